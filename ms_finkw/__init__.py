@@ -1,0 +1,33 @@
+"""Grow finance seed words into search keywords, and test whether they help a forecast."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+# MindSpore reads its log level once, when imported. 3 keeps its errors and drops its warnings.
+os.environ.setdefault("GLOG_v", "3")
+
+if TYPE_CHECKING:
+    from ms_finkw.encoders import load_encoder
+    from ms_finkw.errors import InputError
+    from ms_finkw.forecasting.paper import forecast
+    from ms_finkw.keywords.expansion import expand
+    from ms_finkw.keywords.extraction import extract
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "expand", "extract", "forecast", "load_encoder"]
+
+_MODULES = {
+    "InputError": "errors",
+    "expand": "keywords.expansion",
+    "extract": "keywords.extraction",
+    "forecast": "forecasting.paper",
+    "load_encoder": "encoders",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that ``finkw --help`` waits for neither pandas nor MindSpore."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

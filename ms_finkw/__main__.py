@@ -1,0 +1,3 @@
+from ms_finkw.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The ``finkw`` command. Each subcommand parses, calls the library and prints."""
+
+import logging
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from ms_finkw import __version__
+from ms_finkw.cli import jobs, words
+from ms_finkw.errors import InputError
+from ms_finkw.progress import log
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (jobs.demo, jobs.run, jobs.expand, jobs.forecast):
+    app.command()(command)
+for text_command in (words.extract, words.similarity, words.embed):
+    app.command()(text_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"finkw {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _finkw(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Grow finance seed words into search keywords, and test whether they help a forecast."""
+
+
+def main() -> None:
+    _log_to_stderr()
+    try:
+        app(prog_name="finkw")
+    except InputError as error:
+        print(f"finkw: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _log_to_stderr() -> None:
+    """Our messages, and not the libraries' remarks on their own future."""
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log.propagate = False
+    log.setLevel(logging.INFO)

@@ -1,0 +1,103 @@
+"""The commands that write a folder of results."""
+
+import dataclasses
+from enum import Enum
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ms_finkw import defaults
+from ms_finkw.cli import options as o
+from ms_finkw.cli.printing import print_forecast, print_keywords
+
+if TYPE_CHECKING:
+    from ms_finkw.pipeline import ExpandJob, ForecastJob
+
+Job = TypeVar("Job", "ExpandJob", "ForecastJob")
+
+
+def demo(out: o.Out, model: o.Model = defaults.MODEL, device: o.Device = o.Devices.auto) -> None:
+    """Run the main job on a small built-in sample."""
+    from ms_finkw.demo import run_demo
+
+    keywords, result = run_demo(out, model, device.value)
+    print_keywords(keywords)
+    print_forecast(result)
+
+
+def run(
+    seeds: o.Seeds,
+    corpus: o.Corpus,
+    prices: o.Prices,
+    search: o.Search,
+    out: o.Out,
+    method: o.Method = o.Methods.paper,
+    top: o.Top = defaults.TOP,
+    threshold: o.Threshold = defaults.THRESHOLD,
+    min_paragraphs: o.MinParagraphs = None,
+    model: o.Model = defaults.MODEL,
+    scorer: o.Scorer = None,
+    scorer_encoder: o.ScorerEncoder = None,
+    keywords: o.Keywords = None,
+    protocol: o.Protocol = o.Protocols.paper,
+    train_from: o.TrainFrom = None,
+    test_from: o.TestFrom = None,
+    test_to: o.TestTo = None,
+    min_correlation: o.MinCorrelation = defaults.MIN_CORRELATION,
+    epochs: o.Epochs = defaults.EPOCHS,
+    repeats: o.Repeats = defaults.REPEATS,
+    device: o.Device = o.Devices.auto,
+) -> None:
+    """Expand the seeds, then forecast with them and with the new words."""
+    flags = locals() | {"keywords": o.keyword_sets(keywords)}
+    from ms_finkw import pipeline
+
+    words, test = _job(pipeline.ExpandJob, flags), _job(pipeline.ForecastJob, flags)
+    table, result = pipeline.run(words, test, out, device.value)
+    print_keywords(table)
+    print_forecast(result)
+
+
+def expand(
+    seeds: o.Seeds,
+    corpus: o.Corpus,
+    out: o.Out,
+    method: o.Method = o.Methods.paper,
+    top: o.Top = defaults.TOP,
+    threshold: o.Threshold = defaults.THRESHOLD,
+    min_paragraphs: o.MinParagraphs = None,
+    model: o.Model = defaults.MODEL,
+    scorer: o.Scorer = None,
+    scorer_encoder: o.ScorerEncoder = None,
+    device: o.Device = o.Devices.auto,
+) -> None:
+    """Grow seed words into a ranked list of keywords."""
+    flags = dict(locals())
+    from ms_finkw import pipeline
+
+    print_keywords(pipeline.run_expand(_job(pipeline.ExpandJob, flags), out, device.value))
+
+
+def forecast(
+    prices: o.Prices,
+    out: o.Out,
+    search: o.OptionalSearch = None,
+    keywords: o.Keywords = None,
+    protocol: o.Protocol = o.Protocols.paper,
+    train_from: o.TrainFrom = None,
+    test_from: o.TestFrom = None,
+    test_to: o.TestTo = None,
+    min_correlation: o.MinCorrelation = defaults.MIN_CORRELATION,
+    epochs: o.Epochs = defaults.EPOCHS,
+    repeats: o.Repeats = defaults.REPEATS,
+    device: o.Device = o.Devices.auto,
+) -> None:
+    """Test whether search volumes help to forecast the close."""
+    flags = locals() | {"keywords": o.keyword_sets(keywords), "search": search or []}
+    from ms_finkw import pipeline
+
+    print_forecast(pipeline.run_forecast(_job(pipeline.ForecastJob, flags), out, device.value))
+
+
+def _job(kind: type[Job], flags: dict[str, Any]) -> Job:
+    """A job's fields are named as the flags are."""
+    values = (flags[field.name] for field in dataclasses.fields(kind))
+    return kind(*(value.value if isinstance(value, Enum) else value for value in values))

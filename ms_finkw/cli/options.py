@@ -1,0 +1,77 @@
+"""Flags that several commands share."""
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ms_finkw.errors import InputError
+
+
+class Devices(str, Enum):
+    auto = "auto"
+    ascend = "ascend"
+    gpu = "gpu"
+    cpu = "cpu"
+
+
+class Methods(str, Enum):
+    paper = "paper"
+
+
+class Protocols(str, Enum):
+    paper = "paper"
+
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Device = Annotated[Devices, Option(help="auto takes Ascend, else a GPU, else the CPU.")]
+Model = Annotated[str, Option(metavar="NAME|DIR", help="BERT or NEZHA: a hub name or a folder.")]
+Scorer = Annotated[
+    Path | None, Option(metavar="DIR", help="An importance scorer, instead of the built-in one.")
+]
+ScorerEncoder = Annotated[
+    str | None,
+    Option(metavar="DIR", help="A local copy of the encoder that the scorer was trained on."),
+]
+
+Seeds = Annotated[Path, Option(metavar="FILE", help="Seed words, one to a line.")]
+Corpus = Annotated[
+    list[Path], Option(metavar="PATH", help="A text or Markdown file, or a folder. Repeatable.")
+]
+Method = Annotated[Methods, Option(help="paper: cosine similarity, then importance.")]
+Top = Annotated[int, Option(min=1, help="How many keywords to keep.")]
+Threshold = Annotated[float, Option(min=-1, max=1, help="The cosine that a word must exceed.")]
+MinParagraphs = Annotated[
+    int | None,
+    Option(min=1, help="Leave out words in fewer paragraphs.  [default: 1 to 3, by corpus size]"),
+]
+
+Prices = Annotated[Path, Option(metavar="FILE", help="Daily prices, with date and close.")]
+_SEARCH = Option(metavar="PATH", help="Daily search volumes: a file or a folder. Repeatable.")
+Search = Annotated[list[Path], _SEARCH]
+OptionalSearch = Annotated[list[Path] | None, _SEARCH]
+Keywords = Annotated[
+    list[str] | None, Option(metavar="NAME=FILE", help="A set of words to test. Repeatable.")
+]
+Protocol = Annotated[Protocols, Option(help="paper: one split, a Pearson screen and an LSTM.")]
+TrainFrom = Annotated[
+    str | None, Option(metavar="DATE", help="[default: when half of the series have begun]")
+]
+TestFrom = Annotated[str | None, Option(metavar="DATE", help="[default: the last tenth]")]
+TestTo = Annotated[str | None, Option(metavar="DATE", help="[default: the end of the data]")]
+MinCorrelation = Annotated[float, Option(min=0, max=1, help="The |r| that a series must exceed.")]
+Epochs = Annotated[int, Option(min=1, help="Passes over the training days.")]
+Repeats = Annotated[int, Option(min=1, help="How many random seeds each LSTM is fitted from.")]
+
+
+def keyword_sets(flags: list[str] | None) -> dict[str, Path]:
+    sets: dict[str, Path] = {}
+    for flag in flags or ():
+        name, _, file = flag.partition("=")
+        if not name or not file:
+            raise InputError(f"--keywords takes NAME=FILE, such as mine=words.txt, not {flag!r}")
+        if name in sets:
+            raise InputError(f"--keywords names the set {name} twice")
+        sets[name] = Path(file).expanduser()  # the shell leaves a ~ after = alone
+    return sets

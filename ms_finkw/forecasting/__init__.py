@@ -1,0 +1,1 @@
+"""From prices and search volumes to tested forecasts."""

@@ -1,0 +1,1 @@
+"""Users' files as plain records and DataFrames. Never imports MindSpore."""

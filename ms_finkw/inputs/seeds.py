@@ -1,0 +1,100 @@
+"""Lists of words: seeds, and keyword sets for a forecast."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.cells import unguarded
+from ms_finkw.inputs.files import lines_of, read_text
+from ms_finkw.inputs.tables import column_key
+from ms_finkw.text.folding import fold, narrow
+
+MAX_BYTES = 16 * 2**20
+MAX_WORDS = 10_000
+MAX_WORD_LENGTH = 40
+
+WORD_COLUMNS = (
+    "keyword",
+    "keywords",
+    "word",
+    "words",
+    "term",
+    "关键词",
+    "关键字",
+    "seed",
+    "seeds",
+    "种子词",
+)
+GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
+SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
+SECTION = re.compile(r"[\[【](.+)[\]】]")
+
+
+def read_seeds(path: Path) -> dict[str, str]:
+    """Each word and its group, or "" where it has none.
+
+    The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
+    a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
+    """
+    lines = [line for line in lines_of(read_text(path, MAX_BYTES)) if not line.startswith("#")]
+    try:
+        return as_seeds(_from_table(lines) or _from_list(lines))
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
+    """Word -> group, with each word once, in its first spelling."""
+    if isinstance(words, str):
+        words = [words]
+    groups = words if isinstance(words, Mapping) else dict.fromkeys(words, "")
+    distinct: dict[str, tuple[str, str]] = {}
+    for word, group in groups.items():
+        word = narrow(" ".join(word.split()))
+        if len(word) > MAX_WORD_LENGTH:
+            raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
+        if word:
+            distinct.setdefault(fold(word), (word, group))
+    if not distinct:
+        raise InputError("there are no words")
+    if len(distinct) > MAX_WORDS:
+        raise InputError(f"{len(distinct)} words are more than the limit of {MAX_WORDS}")
+    return dict(distinct.values())
+
+
+def _from_table(lines: list[str]) -> dict[str, str]:
+    for number, line in enumerate(lines[:20]):
+        separator = next((s for s in "\t,;|，" if s in line), ",")
+        header = [column_key(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
+        word = next((header.index(name) for name in WORD_COLUMNS if name in header), None)
+        if word is None:
+            continue
+        if sum(map(bool, header)) == 1 and word == 0:  # a heading over a list
+            return _from_list(lines[number + 1 :])
+        group = next((header.index(name) for name in GROUP_COLUMNS if name in header), -1)
+        rows = (
+            dict(enumerate(row)) for row in csv.reader(lines[number + 1 :], delimiter=separator)
+        )
+        return {unguarded(row.get(word, "")): row.get(group, "").strip() for row in rows}
+    return {}
+
+
+def _from_list(lines: list[str]) -> dict[str, str]:
+    rows = [[cell.strip().strip('"') for cell in SEPARATORS.split(line)] for line in lines]
+    rows = [cells for row in rows if (cells := [unguarded(cell) for cell in row if cell])]
+    # Two columns without a header: the second is the group if it repeats, or names the paper's.
+    if rows and all(len(row) == 2 for row in rows):
+        seconds = {row[1].lower() for row in rows}
+        if 2 * len(seconds) <= len(rows) or seconds <= {"macro", "micro", "宏观", "微观"}:
+            return {row[0]: row[1] for row in rows}
+    words: dict[str, str] = {}
+    group = ""
+    for row in rows:
+        if len(row) == 1 and (section := SECTION.fullmatch(row[0])):
+            group = section[1].strip()
+        else:
+            for word in row:
+                words.setdefault(word, group)
+    return words

@@ -1,0 +1,1 @@
+"""From seeds and text to ranked keywords."""

@@ -1,0 +1,126 @@
+"""Stages 1 and 2 of the paper: seeds and text in, ranked keywords out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw import defaults
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.encoders import TextEncoder
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.corpus import Paragraph, as_paragraphs
+from ms_finkw.inputs.seeds import as_seeds
+from ms_finkw.keywords.candidates import find_candidates, seed_texts
+from ms_finkw.keywords.importance import importances
+from ms_finkw.keywords.scorers import Scorer, load_scorer
+from ms_finkw.keywords.similarity import similar_candidates
+from ms_finkw.progress import listed, log
+from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.wordpiece import WordPiece
+
+COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
+
+
+def expand(
+    seeds: Iterable[str] | Mapping[str, str],
+    texts: Iterable[str | Paragraph],
+    *,
+    method: str = "paper",
+    top: int | None = defaults.TOP,
+    threshold: float = defaults.THRESHOLD,
+    min_paragraphs: int | None = None,
+    model: str | Path = defaults.MODEL,
+    scorer: str | Path | Scorer | None = None,
+    scorer_encoder: str | Path | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """The ``top`` keywords (all of them for None), best first, in ``COLUMNS`` and ``group``.
+
+    ``seeds`` are words, or a mapping from each word to its group. A line of ``texts`` is a
+    paragraph. The table's ``attrs`` hold the settings, the models' names and notes on the seeds.
+    """
+    if method != "paper":
+        raise InputError(f"unknown method {method!r}: choose paper")
+    if top is not None and top < 1:
+        raise InputError("top must be at least 1")
+    groups, paragraphs = as_seeds(seeds), as_paragraphs(texts)
+    if min_paragraphs is None:
+        min_paragraphs = default_min_paragraphs(len(paragraphs))
+    words = list(groups)
+    own_texts = seed_texts(paragraphs, words)
+    in_corpus = np.diff(own_texts.indptr) > 0
+    if not in_corpus.any():
+        raise InputError(f"no seed occurs in the corpus: {listed(words)}")
+
+    checkpoint = Checkpoint(model)
+    usable, notes = _usable_seeds(words, in_corpus, checkpoint.tokenizer)
+    if scorer is None or isinstance(scorer, str | Path):
+        scorer = load_scorer(scorer, encoder=scorer_encoder, at_hand=checkpoint, device=device)
+    encoder = TextEncoder(checkpoint, defaults.LAYER, device)
+
+    segmenter = Segmenter(words)
+    candidates = find_candidates(paragraphs, segmenter, words, min_paragraphs)
+    used = [words[index] for index in usable]
+    similar = similar_candidates(candidates, used, own_texts[usable], encoder, threshold)
+    if not similar:
+        raise InputError(
+            f"no word has a cosine above {threshold} with its seed; lower --threshold, or add text"
+        )
+    contexts = {candidates.keys[found.candidate]: found.contexts for found in similar}
+    important = importances(contexts, [p.text for p in paragraphs], segmenter, scorer)
+
+    counts = candidates.counts.sum(axis=1)
+    rows = []
+    for word, seed, cosine, _ in similar:
+        score, quote = important[candidates.keys[word]]
+        rows.append(
+            (candidates.spellings[word], score, used[seed], cosine, score, counts[word], quote)
+        )
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table["group"] = table["seed"].map(groups)
+    table = table.sort_values("score", ascending=False, kind="stable", ignore_index=True)[:top]
+    table.attrs = {
+        "method": method,
+        "similarity_encoder": checkpoint.name,
+        **scorer.describe(),
+        "device": encoder.device,
+        "threshold": threshold,
+        "min_paragraphs": min_paragraphs,
+        "seeds": len(words),
+        "paragraphs": len(paragraphs),
+        "candidates": len(candidates.keys),
+        "similar": len(similar),
+        "notes": notes,
+    }
+    return table
+
+
+def default_min_paragraphs(paragraphs: int) -> int:
+    """In a large corpus, a word seen once or twice is mostly a slip of the segmenter."""
+    return min(1 + paragraphs // 2000, 3)
+
+
+def _usable_seeds(
+    seeds: Sequence[str], in_corpus: np.ndarray, tokenizer: WordPiece
+) -> tuple[np.ndarray, list[str]]:
+    unknown = np.array([tokenizer.unknown_share(seed) for seed in seeds])
+    usable = np.flatnonzero(in_corpus & (unknown < 1))
+    notes = [
+        f"{what}: {listed(np.array(seeds)[which], 30)}"
+        for what, which in (
+            ("seeds that are not in the corpus", ~in_corpus),
+            ("seeds left out, as the encoder knows none of their characters", unknown == 1),
+            (
+                "seeds with a character that the encoder does not know",
+                (unknown > 0) & (unknown < 1),
+            ),
+        )
+        if which.any()
+    ]
+    if not len(usable):
+        raise InputError("; ".join(["no seed can be used", *notes]))
+    for note in notes:
+        log.warning(note)
+    return usable, notes

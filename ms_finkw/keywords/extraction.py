@@ -1,0 +1,58 @@
+"""The keywords of single documents."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ms_finkw.errors import InputError
+from ms_finkw.keywords.scorers import Scorer, load_scorer
+from ms_finkw.keywords.terms import Passage, find_terms
+from ms_finkw.progress import log
+from ms_finkw.text.folding import fold
+from ms_finkw.text.segmenter import Segmenter
+
+DOCUMENTS_AT_ONCE = 2000  # bounds the memory that their terms take
+
+
+class Keyword(NamedTuple):
+    word: str
+    score: float
+
+
+def extract(
+    documents: Iterable[str],
+    top: int = 5,
+    *,
+    scorer: str | Path | Scorer | None = None,
+    scorer_encoder: str | Path | None = None,
+    device: str = "auto",
+) -> list[list[Keyword]]:
+    """Each document's ``top`` terms of 1 to 3 words, best first, spelled as in the document."""
+    if top < 1:
+        raise InputError("top must be at least 1")
+    texts = [documents] if isinstance(documents, str) else list(documents)
+    if scorer is None or isinstance(scorer, str | Path):
+        scorer = load_scorer(scorer, encoder=scorer_encoder, device=device)
+    log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
+    segmenter = Segmenter()
+    keywords = []
+    for start in range(0, len(texts), DOCUMENTS_AT_ONCE):
+        chunk = texts[start : start + DOCUMENTS_AT_ONCE]
+        passages = [Passage(text, find_terms(segmenter(text))) for text in chunk]
+        for passage, scores in zip(passages, scorer.score(passages), strict=True):
+            best = np.argsort(-scores, kind="stable")[:top]
+            words = (passage.text[slice(*passage.terms[index].spans[0])] for index in best)
+            keywords.append(list(map(Keyword, words, scores[best].tolist())))
+    return keywords
+
+
+def micro_f1(found: Sequence[Iterable[str]], true: Sequence[Iterable[str]]) -> float:
+    """In percent, by exact match after folding, against all true keywords, in the text or not."""
+    hits = total = 0
+    for ours, theirs in zip(found, true, strict=True):
+        ours, theirs = set(map(fold, ours)), set(map(fold, theirs))
+        hits += len(ours & theirs)
+        total += len(ours) + len(theirs)
+    return 200 * hits / total if total else 0.0

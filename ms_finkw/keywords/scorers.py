@@ -1,0 +1,93 @@
+"""What a scorer is, and how one is saved and loaded."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import safetensors.numpy
+
+from ms_finkw import __version__
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.config import read_json
+from ms_finkw.encoders import TextEncoder
+from ms_finkw.errors import InputError
+from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
+from ms_finkw.keywords.terms import Passage
+from ms_finkw.outputs import as_json, write_files
+
+FORMAT_VERSION = 1
+BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
+
+
+class Scorer(Protocol):
+    def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
+        """For each passage, the probability that each of its terms is a keyword of it."""
+
+    def describe(self) -> dict[str, Any]:
+        """``scorer`` and ``scorer_encoder``, for a report."""
+
+
+def load_scorer(
+    folder: str | Path | None = None,
+    *,
+    encoder: str | Path | None = None,
+    at_hand: Checkpoint | None = None,
+    device: str = "auto",
+) -> Scorer:
+    """The scorer in ``folder``, or the built-in one, on the encoder that it was trained on.
+
+    That encoder is known by a hash of its weights, so ``encoder`` may say where a copy is. So that
+    a machine without the hub needs one flag and not two, the checkpoint ``at_hand`` is tried first.
+    """
+    name = "built-in (one-pass, trained on CSL)" if folder is None else str(folder)
+    path = BUILT_IN if folder is None else Path(folder)
+    if not (path / "config.json").is_file():
+        raise InputError(f"{path}: no such scorer folder")
+    about = read_json(path / "config.json").get("finkw")
+    if not isinstance(about, dict) or about.get("kind") != "one-pass":
+        raise InputError(f"{path}: this is not a scorer; an encoder goes to --model")
+    if about.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{path}: saved by a later ms-finkw than this one ({__version__})")
+    try:
+        trained_on, fingerprint, depth = about["encoder"], about["fingerprint"], about["layer"]
+        head = safetensors.numpy.load_file(path / "model.safetensors")
+        units = head["out.weight"].shape[-1]
+    except (KeyError, OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path}: this scorer is damaged ({error!r})") from error
+
+    def is_its_own(checkpoint: Checkpoint) -> bool:
+        deep_enough = checkpoint.config.num_hidden_layers >= depth
+        return deep_enough and checkpoint.fingerprint(depth) == fingerprint
+
+    checkpoint = at_hand
+    if encoder or checkpoint is None or not is_its_own(checkpoint):
+        checkpoint = Checkpoint(encoder or trained_on)
+        if not is_its_own(checkpoint):
+            raise InputError(
+                f"{checkpoint.name} does not hold the weights of {trained_on} that the scorer "
+                "was trained on; give a copy of those with --scorer-encoder"
+            )
+    shapes = {key: value.shape for key, value in head.items()}
+    if wrong := shapes.items() ^ head_shapes(checkpoint.config.hidden_size, units).items():
+        raise InputError(f"{path}: the tensor {min(wrong)[0]} is missing, unexpected or misshapen")
+    return OnePassScorer(name, TextEncoder(checkpoint, depth, device), head)
+
+
+def save_head(
+    folder: Path, head: Mapping[str, np.ndarray], encoder: TextEncoder, provenance: dict[str, Any]
+) -> None:
+    """A scorer that holds only its head, and names the encoder under it."""
+    depth = encoder.config.num_hidden_layers
+    about = {
+        "format_version": FORMAT_VERSION,
+        "kind": "one-pass",
+        "encoder": encoder.checkpoint.name,
+        "fingerprint": encoder.checkpoint.fingerprint(depth),
+        "layer": depth,
+        "provenance": {"ms_finkw": __version__, **provenance},
+    }
+    config = as_json({"finkw": about})
+    write_files(
+        folder, {"model.safetensors": safetensors.numpy.save(dict(head)), "config.json": config}
+    )

@@ -1,0 +1,46 @@
+"""The terms of one text that a scorer may be asked about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ms_finkw.text.segmenter import Word
+from ms_finkw.text.stopwords import is_term, stop_words
+
+MAX_WORDS = 3
+JOINERS = frozenset(" -/&·")  # may stand between the words of a term, and count as none
+
+
+@dataclass
+class Term:
+    key: str  # the folded spelling
+    words: tuple[str, ...]
+    spans: list[tuple[int, int]] = field(default_factory=list)  # its occurrences, in characters
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    terms: list[Term]
+
+
+def find_terms(words: Sequence[Word]) -> list[Term]:
+    """Every run of 1 to 3 words without punctuation or a stop word, in order of appearance."""
+    terms: dict[str, Term] = {}
+    for first, start in enumerate(words):
+        key, run, joined = "", [], True
+        for word in words[first : first + 2 * MAX_WORDS - 1]:
+            key += word.text
+            if word.text in JOINERS:
+                if joined or (word.text == " " and not run[-1].isascii()):
+                    break
+                joined = True
+                continue
+            if word.text in stop_words() or not any(map(str.isalnum, word.text)):
+                break
+            run.append(word.text)
+            joined = False
+            if is_term(key):
+                terms.setdefault(key, Term(key, tuple(run))).spans.append((start.start, word.end))
+            if len(run) == MAX_WORDS:
+                break
+    return list(terms.values())

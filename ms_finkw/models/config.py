@@ -1,0 +1,30 @@
+"""The shape of an encoder."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    """BERT and NEZHA differ only in ``positions``. Sizes carry their Hugging Face names."""
+
+    vocab_size: int
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    intermediate_size: int
+    positions: Literal["absolute", "sinusoidal"] = "absolute"
+    gelu: Literal["erf", "tanh"] = "erf"
+    max_position_embeddings: int = 512
+    max_relative_position: int = 64
+    type_vocab_size: int = 2
+    layer_norm_eps: float = 1e-12
+
+    @property
+    def head_size(self) -> int:
+        return self.hidden_size // self.num_attention_heads
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest single pass. NEZHA has no limit of its own, but attention is quadratic."""
+        return self.max_position_embeddings if self.positions == "absolute" else 2048

@@ -1,0 +1,60 @@
+"""Writing files whole or not at all."""
+
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.cells import guarded
+
+
+def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Fail now, not after the work, if ``names`` cannot be written or would replace an input."""
+    given = {path.resolve() for path in inputs}
+    for path in (folder / name for name in names):
+        if path.resolve() in given:
+            raise InputError(f"{path} is an input and would be overwritten; choose another --out")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and a file of that name is to be written")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """No file replaces an earlier one until all of them are on the disk."""
+    staged = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for name, content in files.items():
+                with staged[name].open("wb") as file:
+                    file.write(content.encode() if isinstance(content, str) else content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name, path in staged.items():
+                path.replace(folder / name)
+        finally:
+            for path in staged.values():
+                path.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """Text stays text in a spreadsheet. Chinese gets the byte-order mark that Excel needs."""
+    table = table.map(lambda cell: guarded(cell) if isinstance(cell, str) else cell)
+    text = table.to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def as_json(content: Mapping[str, Any]) -> str:
+    return json.dumps(content, ensure_ascii=False, indent=2, allow_nan=False) + "\n"

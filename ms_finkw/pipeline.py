@@ -1,0 +1,161 @@
+"""The main job and its two halves: files in, a folder of results out.
+
+Each job reads and checks all that it was given before it starts any long work.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ms_finkw import __version__, defaults
+from ms_finkw.errors import InputError
+from ms_finkw.forecasting.paper import check_set_names, forecast
+from ms_finkw.forecasting.result import Forecast
+from ms_finkw.forecasting.study import align
+from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.files import files_under
+from ms_finkw.inputs.prices import read_prices
+from ms_finkw.inputs.search import read_search
+from ms_finkw.inputs.seeds import read_seeds
+from ms_finkw.keywords.expansion import COLUMNS, expand
+from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
+from ms_finkw.progress import log
+from ms_finkw.report.page import render
+from ms_finkw.text.folding import fold
+
+KEYWORD_FILES = ("keywords.csv", "keywords.json")
+FORECAST_FILES = ("metrics.json", "forecasts.csv", "screen.csv", "to_collect.txt", "report.html")
+BAIDU_GROUP = 5  # Baidu Index compares at most five words at a time
+
+
+@dataclass(frozen=True)
+class ExpandJob:
+    seeds: Path
+    corpus: Sequence[Path]
+    method: str = "paper"
+    top: int = defaults.TOP
+    threshold: float = defaults.THRESHOLD
+    min_paragraphs: int | None = None
+    model: str = defaults.MODEL
+    scorer: Path | None = None
+    scorer_encoder: str | None = None
+
+    def files(self) -> list[Path]:
+        return files_under([self.seeds, *self.corpus])
+
+
+@dataclass(frozen=True)
+class ForecastJob:
+    prices: Path
+    search: Sequence[Path] = ()
+    keywords: Mapping[str, Path] = field(default_factory=dict)
+    protocol: str = "paper"
+    train_from: str | None = None
+    test_from: str | None = None
+    test_to: str | None = None
+    min_correlation: float = defaults.MIN_CORRELATION
+    epochs: int = defaults.EPOCHS
+    repeats: int = defaults.REPEATS
+
+    def files(self) -> list[Path]:
+        return files_under([self.prices, *self.search, *self.keywords.values()])
+
+
+@dataclass(frozen=True)
+class Market:
+    """What the files of a ``ForecastJob`` hold."""
+
+    prices: pd.Series
+    search: pd.DataFrame | None
+    sets: dict[str, list[str]]
+
+
+def run(
+    words: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
+) -> tuple[pd.DataFrame, Forecast]:
+    """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
+    check_writable(out, KEYWORD_FILES + FORECAST_FILES, words.files() + test.files())
+    check_set_names(test.keywords, reserved=("seeds", "generated"))
+    seeds = read_seeds(words.seeds)
+    market = _read_market(test)
+
+    ranking = _expand(words, seeds, out, device)
+    # Few generated words have a series at first, so look past the top for the best that do.
+    series = set() if market.search is None else set(map(fold, market.search.columns))
+    tracked = ranking[ranking["keyword"].map(fold).isin(series)][: words.top]
+    shown = ranking[ranking.index.isin(tracked.index) | (ranking.index < words.top)]
+
+    sets = {"seeds": list(seeds), "generated": list(shown["keyword"]), **market.sets}
+    result = _forecast(test, market, sets, device)
+    _write_forecast(result, render(result, shown, notice), out)
+    return ranking[: words.top], result
+
+
+def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
+    check_writable(out, KEYWORD_FILES, job.files())
+    return _expand(job, read_seeds(job.seeds), out, device)[: job.top]
+
+
+def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
+    check_writable(out, FORECAST_FILES, job.files())
+    market = _read_market(job)
+    result = _forecast(job, market, market.sets, device)
+    _write_forecast(result, render(result), out)
+    return result
+
+
+def in_baidu_groups(words: Iterable[str]) -> str:
+    """Lines of five words, each ready to paste into Baidu Index's search box."""
+    distinct = list({fold(word): word for word in words}.values())
+    groups = (distinct[i : i + BAIDU_GROUP] for i in range(0, len(distinct), BAIDU_GROUP))
+    return "".join(",".join(group) + "\n" for group in groups)
+
+
+def _expand(job: ExpandJob, seeds: dict[str, str], out: Path, device: str) -> pd.DataFrame:
+    """Writes the top of the ranking, and returns all of it."""
+    settings = asdict(job) | {"seeds": seeds, "top": None}
+    ranking = expand(texts=read_corpus(settings.pop("corpus")), device=device, **settings)
+    about = {"format_version": 1, "ms_finkw": __version__, **ranking.attrs}
+    table = ranking[COLUMNS][: job.top]
+    write_files(out, {"keywords.csv": as_csv(table), "keywords.json": as_json(about)})
+    log.info("wrote %d keywords to %s", len(table), out / "keywords.csv")
+    return ranking
+
+
+def _read_market(job: ForecastJob) -> Market:
+    check_set_names(job.keywords)
+    if job.keywords and not job.search:
+        raise InputError("--keywords names words, and their volumes are needed too: add --search")
+    sets = {name: list(read_seeds(path)) for name, path in job.keywords.items()}
+    prices = read_prices(job.prices)
+    search = read_search(job.search) if job.search else None
+    try:
+        align(prices, search, job.train_from, job.test_from, job.test_to)
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, [job.prices, *job.search]))}: {error}") from error
+    return Market(prices, search, sets)
+
+
+def _forecast(
+    job: ForecastJob, market: Market, sets: Mapping[str, list[str]], device: str
+) -> Forecast:
+    settings = asdict(job) | {"prices": market.prices, "search": market.search, "keywords": sets}
+    return forecast(device=device, **settings)
+
+
+def _write_forecast(result: Forecast, page: str, out: Path) -> None:
+    sets = result.metrics["sets"].values()
+    to_collect = in_baidu_groups(word for found in sets for word in found["without_series"])
+    contents = (
+        as_json(result.metrics),
+        as_csv(result.forecasts.reset_index()),
+        as_csv(result.screen.reset_index()),
+        to_collect,
+        page,
+    )
+    write_files(out, dict(zip(FORECAST_FILES, contents, strict=True)))
+    if to_collect:
+        log.info("the words without a series are in %s, five to a line", out / "to_collect.txt")
+    log.info("wrote %s", out / "report.html")

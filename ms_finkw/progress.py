@@ -1,0 +1,38 @@
+"""What a run tells its user on the way. It all goes through the ``ms_finkw`` logger."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+log = logging.getLogger("ms_finkw")
+
+Item = TypeVar("Item")
+SECONDS_BETWEEN_LINES = 20
+
+
+def track(items: Sequence[Item], label: str) -> Iterator[Item]:
+    """Yield ``items``, with a bar on a terminal and an occasional line in a log file."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        import rich.console
+        import rich.progress
+
+        console = rich.console.Console(stderr=True)
+        yield from rich.progress.track(items, label, console=console, transient=True)
+        return
+    start = last_line = time.monotonic()
+    for done, item in enumerate(items):
+        now = time.monotonic()
+        if done and now - last_line >= SECONDS_BETWEEN_LINES:
+            left = (now - start) * (len(items) - done) / done
+            log.info("%s: %d%%, about %.0f s left", label, 100 * done / len(items), left)
+            last_line = now
+        yield item
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """``a, b, c and 4 more``, for a message."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,1 @@
+"""Devices, graph compilation and batching."""

@@ -1,0 +1,33 @@
+"""Grouping sequences so that little of a batch is padding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices in batches of at most ``budget`` tokens, padding included, the longest first.
+
+    A sequence over the budget goes alone. No sequence is padded by more than an eighth, so single
+    words are never padded at all.
+    """
+    batches: list[list[int]] = []
+    width = 0
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        fits = batches and (len(batches[-1]) + 1) * width <= budget
+        if fits and 8 * (width - lengths[index]) <= lengths[index]:
+            batches[-1].append(index)
+        else:
+            batches.append([index])
+            width = lengths[index]
+    return batches
+
+
+def pad(sequences: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Ids [B, L], and a mask that is 1 on real tokens."""
+    ids = np.zeros((len(sequences), max(map(len, sequences))), np.int32)
+    mask = np.zeros(ids.shape, np.float32)
+    for row, sequence in enumerate(sequences):
+        ids[row, : len(sequence)] = sequence
+        mask[row, : len(sequence)] = 1
+    return ids, mask

@@ -1,0 +1,49 @@
+"""Choosing the device. MindSpore allows one per process."""
+
+import functools
+
+from ms_finkw.errors import InputError
+
+TARGETS = {"ascend": "Ascend", "gpu": "GPU", "cpu": "CPU"}
+NEEDS = {
+    "ascend": "an Ascend card and CANN (source its set_env.sh first)",
+    "gpu": "an NVIDIA card with CUDA 11.1 or 11.6 and cuDNN 8",
+}
+
+_current: str | None = None
+
+
+def use_device(device: str = "auto") -> str:
+    """Run on ``device`` from now on, and return its name.
+
+    ``auto`` keeps an earlier choice, or else takes the first of Ascend, GPU and CPU that works. A
+    device that was asked for and is absent is an error, never a quiet run on the CPU.
+    """
+    global _current
+    if device == "auto":
+        device = _current or next(name for name in TARGETS if is_available(name))
+    if device not in TARGETS:
+        raise InputError(f"unknown device {device!r}: choose auto, {', '.join(TARGETS)}")
+    if not is_available(device):
+        raise InputError(f"MindSpore finds no {TARGETS[device]} here; it needs {NEEDS[device]}")
+    if _current is None:
+        import mindspore as ms
+
+        ms.set_device(TARGETS[device])
+        _current = device
+    if device != _current:
+        raise InputError(f"this process already runs on {_current}, and cannot move to {device}")
+    return device
+
+
+@functools.cache
+def is_available(device: str) -> bool:
+    if device == "cpu":
+        return True
+    import mindspore as ms
+
+    backend = getattr(ms.device_context, device)
+    try:  # is_available only says that the plug-in loaded, and counting raises without a driver
+        return bool(backend.is_available() and backend.device_count() > 0)
+    except RuntimeError:
+        return False

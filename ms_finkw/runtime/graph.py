@@ -1,0 +1,42 @@
+"""Running a cell as a compiled graph, with NumPy arrays in and out."""
+
+from collections.abc import Iterable
+
+import mindspore as ms
+import numpy as np
+from mindspore import nn
+
+Signature = tuple[tuple[int | None, ...], str]  # a shape, with None for any size, and a dtype
+
+
+class Graph:
+    """``cell`` in graph mode. With ``inputs`` it compiles once for all sizes, else once a shape.
+
+    ``compile_and_run`` is what a cell does under ``GRAPH_MODE``, without changing the mode of the
+    whole process. ``ms.jit`` would start a thread that spins beside the CPU kernels: on 2 cores it
+    makes a small training step several times slower.
+    """
+
+    def __init__(self, cell: nn.Cell, *inputs: Signature) -> None:
+        self.cell = cell
+        # STRICT makes a fall-back to the Python interpreter an error.
+        cell.set_jit_config(ms.JitConfig(jit_level="O0", jit_syntax_level="STRICT"))
+        if inputs:
+            cell.set_inputs(*(ms.Tensor(shape=s, dtype=getattr(ms, dtype)) for s, dtype in inputs))
+
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray:
+        tensors = [ms.Tensor(np.asarray(array, order="C")) for array in arrays]
+        return np.array(self.cell.compile_and_run(*tensors).asnumpy())
+
+
+def set_weights(cell: nn.Cell, weights: Iterable[tuple[str, np.ndarray]]) -> None:
+    """Give every parameter its value. Unlike ``load_param_into_net``, guess and skip nothing."""
+    unset = dict(cell.parameters_and_names())
+    for name, value in weights:
+        unset.pop(name).set_data(ms.Tensor(value, ms.float32))
+    if unset:
+        raise KeyError(f"no value for {', '.join(unset)}")
+
+
+def get_weights(cell: nn.Cell) -> dict[str, np.ndarray]:
+    return {name: np.array(value.asnumpy()) for name, value in cell.parameters_and_names()}

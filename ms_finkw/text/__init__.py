@@ -1,0 +1,1 @@
+"""Chinese text as words and as model tokens. Never imports MindSpore."""

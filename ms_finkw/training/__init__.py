@@ -1,0 +1,1 @@
+"""Fitting cells to data."""

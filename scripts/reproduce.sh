@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# The paper's experiment on real data. Arguments go to `finkw run`.
+# The data is read from FINKW_DATA. Where that is unset, it is downloaded into data/ first.
+set -euo pipefail
+# shellcheck source=scripts/venv.sh
+source "$(dirname "$0")/venv.sh"
+
+use_venv
+if [[ -z "${FINKW_DATA:-}" ]]; then
+  FINKW_DATA="$ROOT/data"
+  python "$ROOT/scripts/download_data.py" "$FINKW_DATA" --only corpus --only search --only prices >&2
+fi
+finkw run --method paper --protocol paper \
+  --seeds "$ROOT/ms_finkw/assets/seeds.txt" \
+  --corpus "$FINKW_DATA/corpus" \
+  --search "$FINKW_DATA/search" \
+  --prices "$FINKW_DATA/prices/hs300_daily_raw.csv" \
+  --test-from 2020-03-01 --test-to 2021-03-01 \
+  --out out/reproduce "$@"

@@ -1,0 +1,79 @@
+"""Train the built-in scorer's head on CSL, or score a scorer on it.
+
+    python scripts/train_scorer.py train $FINKW_DATA/csl/dev.tsv --out ms_finkw/assets/scorer
+    python scripts/train_scorer.py train $FINKW_DATA/csl/dev.tsv --out /tmp/trial --hold-out 300
+    python scripts/train_scorer.py score $FINKW_DATA/csl/test.tsv
+
+Choose settings with --hold-out on dev.tsv. test.tsv is for the final score only.
+"""
+
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ms_finkw import defaults, extract, load_encoder
+from ms_finkw.inputs.keyworded import Keyworded, read_csl
+from ms_finkw.keywords.extraction import micro_f1
+from ms_finkw.keywords.head_training import train_head
+from ms_finkw.keywords.scorers import save_head
+
+CREDIT = (
+    "CSL, the Chinese Scientific Literature dataset (https://github.com/ydli-ai/CSL, Apache-2.0): "
+    "abstracts with the keywords that their authors chose"
+)
+
+app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
+
+
+@app.command()
+def train(
+    data: Path,
+    out: Annotated[Path, typer.Option()],
+    model: str = defaults.MODEL,
+    layer: int = 8,
+    hold_out: int = 0,
+) -> None:
+    documents = read_csl(data)
+    training = documents[: len(documents) - hold_out]
+    encoder = load_encoder(model, layer=layer)
+    provenance = {
+        "data": CREDIT,
+        "file": data.name,
+        "sha256": hashlib.sha256(data.read_bytes()).hexdigest(),
+        "documents": len(training),
+    }
+    save_head(out, train_head(training, encoder), encoder, provenance)
+    if hold_out:
+        compare(documents[-hold_out:], out)
+
+
+@app.command()
+def score(data: Path, scorer: Path | None = None) -> None:
+    compare(read_csl(data), scorer)
+
+
+def compare(documents: Sequence[Keyworded], scorer: Path | None) -> None:
+    import jieba.analyse
+
+    texts, true = zip(*documents, strict=True)
+    methods = {
+        "jieba TF-IDF": lambda: [jieba.analyse.extract_tags(text, 5) for text in texts],
+        "finkw extract": lambda: [[k.word for k in row] for row in extract(texts, scorer=scorer)],
+    }
+    for name, method in methods.items():
+        start = time.perf_counter()
+        f1 = micro_f1(method(), true)
+        print(
+            f"{name}: F1@5 {f1:.1f} on {len(texts)} documents, {time.perf_counter() - start:.0f} s"
+        )
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ms_finkw").setLevel(logging.INFO)
+    app()
