@@ -13,7 +13,7 @@ from ms_finkw.progress import log
 ASSETS = Path(__file__).parent / "assets"
 DAYS = 900
 EPOCHS = 120
-PLANTED, LEAD = "融资融券", 3
+PLANTED, LEAD = "券商", 3
 ECHO = "股市"
 NOISE = ("牛市", "港股", "熊市", "印花税", "降息")
 NOTICE = (
@@ -37,7 +37,7 @@ def run_demo(out: Path, model: str, device: str) -> tuple[pd.DataFrame, Forecast
     write_files(out / "sample", sample)
     seeds, glossary, prices_file, search_file = (out / "sample" / name for name in sample)
     words = pipeline.ExpandJob(seeds, [glossary], model=model)
-    test = pipeline.ForecastJob(prices_file, [search_file], epochs=EPOCHS)
+    test = pipeline.ForecastJob(prices_file, [search_file], epochs=EPOCHS, repeats=defaults.REPEATS)
     return pipeline.run(words, test, out, device, NOTICE)
 
 

@@ -115,7 +115,8 @@ def in_baidu_groups(words: Iterable[str]) -> str:
 
 def _expand(job: ExpandJob, seeds: dict[str, str], out: Path, device: str) -> pd.DataFrame:
     """Writes the top of the ranking, and returns all of it."""
-    settings = asdict(job) | {"seeds": seeds, "top": None}
+    settings = asdict(job)
+    settings.update(seeds=seeds, top=None)
     ranking = expand(texts=read_corpus(settings.pop("corpus")), device=device, **settings)
     about = {"format_version": 1, "ms_finkw": __version__, **ranking.attrs}
     table = ranking[COLUMNS][: job.top]
@@ -141,7 +142,8 @@ def _read_market(job: ForecastJob) -> Market:
 def _forecast(
     job: ForecastJob, market: Market, sets: Mapping[str, list[str]], device: str
 ) -> Forecast:
-    settings = asdict(job) | {"prices": market.prices, "search": market.search, "keywords": sets}
+    settings = asdict(job)
+    settings.update(prices=market.prices, search=market.search, keywords=sets)
     return forecast(device=device, **settings)
 
 

@@ -18,7 +18,7 @@ SHORT = 50  # the paper keeps paragraphs longer than this, in characters
 LINK = re.compile(r"\[([^\[\]]{0,200})\]\([^()]{0,1000}\)")
 MARKUP = re.compile(
     r"""!\[[^\[\]]{0,200}\]\([^()]{0,1000}\)       # an image
-    | </?[A-Za-z][\w-]{0,20}(\s[\w-]{1,20}=[^<>]{0,500})?\s?/?>   # a tag
+    | </?(?a:[A-Za-z][\w-]{0,20}(\s[\w-]{1,20}=[^<>]{0,500})?)\s?/?>   # a tag
     | \[\^?\d{1,3}\]                               # a footnote mark
     | \*\* | `
     | ^\s*([-*+>]|\#{2,6})\s                       # a bullet, quote or subheading""",

@@ -61,7 +61,8 @@ def expand(
     encoder = TextEncoder(checkpoint, defaults.LAYER, device)
 
     segmenter = Segmenter(words)
-    candidates = find_candidates(paragraphs, segmenter, words, min_paragraphs)
+    on_topic = own_texts.sum(axis=0) > 0
+    candidates = find_candidates(paragraphs, on_topic, segmenter, words, min_paragraphs)
     used = [words[index] for index in usable]
     similar = similar_candidates(candidates, used, own_texts[usable], encoder, threshold)
     if not similar:

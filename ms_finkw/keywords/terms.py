@@ -27,7 +27,8 @@ def find_terms(words: Sequence[Word]) -> list[Term]:
     """Every run of 1 to 3 words without punctuation or a stop word, in order of appearance."""
     terms: dict[str, Term] = {}
     for first, start in enumerate(words):
-        key, run, joined = "", [], True
+        run: list[str] = []
+        key, joined = "", True
         for word in words[first : first + 2 * MAX_WORDS - 1]:
             key += word.text
             if word.text in JOINERS:

@@ -39,7 +39,7 @@ class Encoder(nn.Cell):
         batch, length = ids.shape
         padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
         padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
-        distances = None
+        distances = ()
         if self.relative:
             distances = distance_indices(batch * self.heads, length, self.reach)
         x = self.embeddings(ids, segments)
@@ -80,7 +80,7 @@ class Layer(nn.Cell):
         self.down = dense(config.intermediate_size, config.hidden_size)
         self.output_norm = layer_norm(config)
 
-    def construct(self, x: Tensor, padding: Tensor, distances: tuple[Tensor, ...] | None) -> Tensor:
+    def construct(self, x: Tensor, padding: Tensor, distances: tuple[Tensor, ...]) -> Tensor:
         x = self.attention_norm(x + self.attention(x, padding, distances))
         return self.output_norm(x + self.down(self.gelu(self.up(x))))
 
@@ -108,7 +108,7 @@ class Attention(nn.Cell):
         self.times_transposed = ops.BatchMatMul(transpose_b=True)
         self.relative = RelativePositions(config) if config.positions == "sinusoidal" else None
 
-    def construct(self, x: Tensor, padding: Tensor, distances: tuple[Tensor, ...] | None) -> Tensor:
+    def construct(self, x: Tensor, padding: Tensor, distances: tuple[Tensor, ...]) -> Tensor:
         batch, _, _, length = padding.shape
         qkv = self.qkv(x).reshape(batch, length, 3 * self.heads, self.head_size)
         q, k, v = ops.Split(1, 3)(qkv.transpose(0, 2, 1, 3))  # each [B, H, L, d]

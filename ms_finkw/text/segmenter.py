@@ -66,6 +66,10 @@ def dictionary_count(word: str) -> int:
     return int(_dictionary().FREQ.get(word, 0))
 
 
+def dictionary_share(word: str) -> float:
+    return dictionary_count(word) / int(_dictionary().total)
+
+
 @functools.cache
 def _dictionary() -> jieba.Tokenizer:
     """jieba's own dictionary, folded. Built here, since jieba would cache it in the shared /tmp."""
