@@ -1,0 +1,43 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from ms_finkw import InputError
+from ms_finkw.checkpoints.hub import model_folder
+
+
+def similarity_from(endpoint, cache):
+    """In a process of its own, since the hub's client reads its settings when it is imported."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": endpoint, "HF_HOME": str(cache), "no_proxy": "127.0.0.1"}
+    command = [sys.executable, "-m", "ms_finkw", "similarity", "股票", "债券", "--model", "a/b"]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+
+
+def test_an_unreachable_hub_gets_one_message(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        endpoint = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        result = similarity_from(endpoint, tmp_path)
+    _fetching, message = result.stderr.splitlines()
+    assert result.returncode == 2
+    assert f"cannot download a/b from {endpoint}" in message
+    assert "HF_ENDPOINT" in message
+
+
+def test_hf_endpoint_is_the_hub_that_is_asked(tmp_path, server):
+    result = similarity_from(server.url, tmp_path)
+    assert any("a/b" in path for path in server.asked)
+    assert result.returncode == 2
+    assert "Traceback" not in result.stderr
+
+
+def test_paths_that_are_no_model(tmp_path):
+    (tmp_path / "config.json").touch()
+    with pytest.raises(InputError, match="has no vocab"):
+        model_folder(str(tmp_path))
+    with pytest.raises(InputError, match="no such model folder"):
+        model_folder(str(tmp_path / "absent"))

@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import GLOSSARY
+
+from ms_finkw.demo import LEAD, PLANTED, synthetic_market
+
+
+@pytest.fixture
+def flags(file, tmp_path, tiny_bert, tiny_scorer):
+    close, search = synthetic_market(0, 200)
+    return {
+        "--seeds": file("seeds.txt", "股市\n证券\n利率\n"),
+        "--corpus": GLOSSARY,
+        "--prices": file("prices.csv", close.to_csv()),
+        "--search": file("search.csv", search.assign(**{"<b>x</b>": search[PLANTED]}).to_csv()),
+        "--model": tiny_bert,
+        "--scorer": tiny_scorer,
+        "--out": tmp_path / "out",
+    }
+
+
+def as_arguments(flags):
+    return [str(part) for flag in flags.items() for part in flag]
+
+
+def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):
+    quick = {"--threshold": -1, "--top": 7, "--epochs": 1, "--repeats": 2}
+    assert finkw("run", *as_arguments(flags | quick)).status == 0
+    out = flags["--out"]
+
+    keywords = pd.read_csv(out / "keywords.csv")
+    assert ",".join(keywords) == "keyword,score,seed,similarity,importance,count,context"
+    assert len(keywords) == 7
+
+    metrics, table = (
+        json.loads((out / "metrics.json").read_bytes()),
+        pd.read_csv(out / "forecasts.csv"),
+    )
+    names = ["last_value", "lstm:none", "lstm:seeds", "lstm:generated", "lstm:all"]
+    assert list(table) == ["date", "actual", *names]
+    assert metrics["test_days"] == len(table) == 20
+    for name in names:
+        error = np.sqrt(((table[name] - table["actual"]) ** 2).mean())
+        assert metrics["forecasts"][name]["rmse"] == pytest.approx(error, abs=1e-3)
+    assert len(set(metrics["forecasts"]["lstm:none"]["rmse_by_seed"])) == 2
+
+    groups = [line.split(",") for line in (out / "to_collect.txt").read_text("utf-8").split()]
+    assert {len(group) for group in groups[:-1]} == {5}
+    assert {"证券", "利率"} <= set(groups[0])
+
+    page = (out / "report.html").read_text("utf-8")
+    assert page.count(str(tiny_bert)) == 2  # the two encoders
+    assert "<b>x" not in page
+    assert "&lt;b&gt;x" in page
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "message"),
+    [
+        ("--prices", None, "no such file"),
+        ("--corpus", "太短了\n", "no paragraph is longer than 50"),
+        ("--search", "date,股市\n2001-01-01,1\n2001-01-02,2\n", "the dates do not overlap"),
+    ],
+)
+def test_a_mistake_is_refused_before_mindspore_is_imported(flags, file, flag, text, message):
+    path = flags["--out"].with_name("bad.txt") if text is None else file("bad.txt", text)
+    program = "import sys; sys.modules['mindspore'] = None; from ms_finkw.cli import main; main()"
+    command = [sys.executable, "-c", program, "run", *as_arguments(flags | {flag: path})]
+    result = subprocess.run(command, capture_output=True, text=True)
+    last_line = result.stderr.splitlines()[-1]
+    assert (result.returncode, result.stdout) == (2, "")
+    assert str(path) in last_line
+    assert message in last_line
+    assert not flags["--out"].exists()
+
+
+def test_the_demo_finds_its_planted_word_and_says_what_it_is(
+    finkw, bert_base, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("ms_finkw.defaults.REPEATS", 1)
+    assert finkw("demo", "--out", tmp_path).status == 0
+    metrics = json.loads((tmp_path / "metrics.json").read_bytes())
+    assert metrics["sets"]["generated"]["lags"] == {PLANTED: LEAD}
+    assert metrics["forecasts"]["lstm:generated"]["verdict"] == "helps"
+    assert metrics["forecasts"]["lstm:seeds"]["verdict"] == "no evidence"
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(label in page for label in ("model-written", "synthetic", "120 epochs"))

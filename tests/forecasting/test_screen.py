@@ -1,0 +1,28 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ms_finkw.demo import LEAD, PLANTED, synthetic_market
+from ms_finkw.forecasting.screen import screen
+from ms_finkw.forecasting.study import align
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lags_and_correlations_match_pandas(seed):
+    close, search = synthetic_market(seed, 400)
+    table = screen(align(close, search), 0.6)
+    for word, series in search.items():
+        by_lag = pd.Series({n: series.shift(n).corr(close.iloc[10:360]) for n in range(1, 11)})
+        lag = by_lag.abs().idxmax()
+        assert table.loc[word, "lag"] == lag
+        assert table.loc[word, "correlation"] == pytest.approx(by_lag[lag])
+        assert (table.loc[word, "result"] == "passes") == (abs(by_lag[lag]) > 0.6)
+    assert table.loc[PLANTED, "lag"] == LEAD
+
+
+def test_series_that_cannot_be_used_say_why():
+    close, search = synthetic_market(0, 400)
+    late = search[PLANTED].where(np.arange(400) >= 200)
+    results = screen(align(close, search.assign(empty=0, late=late)), 0.6)["result"]
+    assert results["empty"] == "never changes"
+    assert results["late"] == "known on only 45% of the training days"

@@ -1,0 +1,49 @@
+import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ms_finkw import InputError
+from ms_finkw.inputs.cells import guarded, parse_dates, parse_numbers, unguarded
+
+FORMS = [
+    "{0:%Y-%m-%d}",
+    "{0:%Y%m%d}",
+    "{0.year}/{0.month}/{0.day}",
+    "{0.year}年{0.month}月{0.day}日",
+    "{0:%Y-%m-%d} 15:00:00",
+    "{0:%b} {0.day}, {0.year}",
+    "{0:%d/%m/%Y}",
+    "{0:%m/%d/%Y}",
+]
+
+
+@given(st.dates(datetime.date(1990, 1, 1), datetime.date(2090, 1, 1)), st.sampled_from(FORMS))
+def test_a_month_of_dates_in_any_spelling(first, form):
+    days = [first + datetime.timedelta(n) for n in range(31)]
+    assert list(parse_dates([form.format(day) for day in days]).date) == days
+
+
+def test_day_and_month_are_never_guessed():
+    with pytest.raises(InputError, match="cannot tell day from month"):
+        parse_dates(["06/01/2025", "07/01/2025"])
+
+
+def test_a_day_that_does_not_exist():
+    with pytest.raises(InputError, match="'2021-02-29' is not a date"):
+        parse_dates(["2021-02-29"])
+
+
+@pytest.mark.parametrize(
+    "cells", [["5251.76", "", "3"], ["5,251.76", "null", "3"], ["5.251,76", "--", "3"]]
+)
+def test_numbers(cells):
+    np.testing.assert_array_equal(parse_numbers(cells), [5251.76, np.nan, 3])
+
+
+@given(st.text("'=+-@\ta股", max_size=5))
+def test_a_guarded_cell_is_no_formula_and_comes_back(text):
+    assert not guarded(text).startswith(tuple("=+-@\t"))
+    assert unguarded(guarded(text)) == text

@@ -1,0 +1,44 @@
+from collections import Counter
+
+import pytest
+
+from ms_finkw import InputError
+from ms_finkw.demo import ASSETS
+from ms_finkw.inputs.seeds import read_seeds
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "股票\n利率\nA股\n",
+        "# mine\r\n股票 \r\n\r\n利率\r\nＡ股\r\na股",
+        "股票、利率，A股",
+        "keyword,score,seed\n股票,1,x\n利率,1,y\nA股,1,z\n",
+    ],
+)
+def test_one_list_as_people_save_it(file, text, encoding):
+    assert list(read_seeds(file("seeds.txt", text, encoding))) == ["股票", "利率", "A股"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[macro]\n利率\n[micro]\nS&P 500\n",
+        "利率\tmacro\nS&P 500\tmicro\n",
+        "Group;Word\nmacro;利率\nmicro;S&P 500\n",
+    ],
+)
+def test_groups(file, text):
+    assert read_seeds(file("seeds.txt", text)) == {"利率": "macro", "S&P 500": "micro"}
+
+
+def test_the_built_in_list_has_the_papers_87():
+    groups = Counter(read_seeds(ASSETS / "seeds.txt").values())
+    assert (set(groups), groups.total()) == ({"macro", "micro"}, 87)
+
+
+@pytest.mark.parametrize(("text", "message"), [("\n\n", "no words"), ("股" * 41, "not a word")])
+def test_what_is_no_list_of_words(file, text, message):
+    with pytest.raises(InputError, match=message):
+        read_seeds(file("seeds.txt", text))

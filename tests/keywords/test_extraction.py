@@ -1,0 +1,39 @@
+import pytest
+
+from ms_finkw import extract
+from ms_finkw.inputs.keyworded import read_csl
+from ms_finkw.keywords.extraction import micro_f1
+from ms_finkw.keywords.scorers import load_scorer
+
+
+@pytest.fixture(scope="module")
+def built_in(bert_base):
+    return load_scorer(at_hand=bert_base)
+
+
+def test_keywords_are_terms_and_never_clauses(built_in):
+    (found,) = extract(["央行宣布降准，沪深300指数大涨。"], scorer=built_in)
+    words = [word for word, _ in found]
+    assert "降准" in words
+    assert all(len(word) <= 7 and "，" not in word for word in words)
+
+
+def test_a_term_after_600_characters_is_found(built_in):
+    (found,) = extract(["是的，" * 200 + "量化宽松"], scorer=built_in)
+    assert "量化宽松" in [word for word, _ in found]
+
+
+def test_every_document_gets_its_own_answer_in_order(tiny_scorer):
+    found = extract(["债券", "", "。", "GDP"], scorer=tiny_scorer)
+    assert [[word for word, _ in row] for row in found] == [["债券"], [], [], ["GDP"]]
+
+
+def test_micro_f1_counts_keywords_that_are_not_in_the_text():
+    # 2 hits of 4 found and 6 true: precision 1/2, recall 1/3
+    assert micro_f1([["a", "B"], ["c", "d"]], [["A", "b", "x"], ["y", "z", "w"]]) == 40
+
+
+def test_the_built_in_scorer_is_far_above_tf_idf_on_unseen_abstracts(built_in, data):
+    texts, true = zip(*read_csl(data / "csl" / "test.tsv")[:60], strict=True)
+    found = [[word for word, _ in row] for row in extract(texts, scorer=built_in)]
+    assert micro_f1(found, true) > 25  # TF-IDF has 15; 60 documents leave about 3 points of noise

@@ -1,0 +1,64 @@
+"""Small random models and model-written text for the tests."""
+
+import json
+import string
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from ms_finkw.checkpoints.names import name_table
+from ms_finkw.demo import ASSETS
+from ms_finkw.models.config import EncoderConfig
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+GLOSSARY = ASSETS / "glossary.md"
+
+_CHINESE = sorted({c for c in GLOSSARY.read_text("utf-8") if not c.isascii()})
+_LATIN = list(string.ascii_lowercase + string.digits)
+VOCABULARY = [
+    *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
+    *_CHINESE,
+    *_LATIN,
+    *(f"##{c}" for c in _LATIN),
+]
+TINY = {
+    "vocab_size": len(VOCABULARY),
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "intermediate_size": 48,
+}
+
+
+def write_model(folder, model_type="bert", seed=0, scale=0.2, **settings):
+    """A random encoder in the Hugging Face layout."""
+    positions = "absolute" if model_type == "bert" else "sinusoidal"
+    sizes = {key: settings.get(key, value) for key, value in TINY.items()}
+    random = np.random.default_rng(seed)
+    tensors = {
+        name: random.normal(name.endswith("LayerNorm.weight"), scale, source.shape).astype("f4")
+        for source in name_table(EncoderConfig(**sizes, positions=positions)).values()
+        for name in source.names
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    safetensors.numpy.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    (folder / "config.json").write_text(json.dumps({"model_type": model_type} | TINY | settings))
+    (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n", "utf-8")
+    return folder
+
+
+def edit_tensors(folder, edit):
+    path = folder / "model.safetensors"
+    safetensors.numpy.save_file(edit(safetensors.numpy.load_file(path)), path)
+
+
+def edit_config(folder, **settings):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | settings))
+
+
+def long_paragraph(text):
+    """``text``, made long enough to count as a paragraph by words that are no candidates."""
+    return text + "，是的" * 18
