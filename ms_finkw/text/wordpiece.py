@@ -1,14 +1,23 @@
-"""BERT's tokenizer, built from a vocabulary alone."""
+"""BERT's tokenizer, built from a vocabulary alone.
 
+Spans need each token's place in the text, which the tokenizers library no longer gives from 1.0.
+"""
+
+import functools
 import re
-from collections.abc import Sequence
+import string
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from ms_finkw.text.folding import narrow
 
 SPECIAL = ("[UNK]", "[CLS]", "[SEP]")
+MAX_WORD_LENGTH = 100
+CHINESE = re.compile(
+    "[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002ceaf"
+    "\U0002f800-\U0002fa1f]"
+)
 
 
 class Tokens(NamedTuple):
@@ -17,24 +26,25 @@ class Tokens(NamedTuple):
 
 
 class WordPiece:
-    """Lower-cases exactly when the vocabulary has no capitals.
+    """Lower-cases, and strips accents, exactly when the vocabulary has no capitals.
 
     The hub's tokenizer config for bert-base-chinese says not to, although its vocabulary has none;
     obeying it turns GDP and CPI into the same [UNK].
     """
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
-        ids = {token: index for index, token in enumerate(vocabulary)}
-        self.unknown, self.cls, self.sep = (ids[token] for token in SPECIAL)
-        cased = any(re.fullmatch("[A-Z][A-Za-z]*", token) for token in vocabulary)
-        self._tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
-        self._tokenizer.normalizer = normalizers.BertNormalizer(lowercase=not cased)
-        self._tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        self._ids = {token: index for index, token in enumerate(vocabulary)}
+        self.unknown, self.cls, self.sep = (self._ids[token] for token in SPECIAL)
+        self.cased = any(re.fullmatch("[A-Z][A-Za-z]*", token) for token in vocabulary)
 
     def __call__(self, text: str) -> Tokens:
         """Without [CLS] and [SEP]. A literal "[SEP]" in the text is text."""
-        encoding = self._tokenizer.encode(narrow(text))
-        return Tokens(encoding.ids, encoding.offsets)
+        tokens = Tokens([], [])
+        for word, places in self._words(narrow(text)):
+            for token, start, end in self._pieces(word):
+                tokens.ids.append(token)
+                tokens.offsets.append((places[start], places[end - 1] + 1))
+        return tokens
 
     def framed(self, ids: Sequence[int]) -> list[int]:
         return [self.cls, *ids, self.sep]
@@ -43,3 +53,48 @@ class WordPiece:
         """The share of the tokens that are [UNK]; 1 where there are no tokens."""
         ids = self(text).ids
         return ids.count(self.unknown) / len(ids) if ids else 1.0
+
+    def _words(self, text: str) -> Iterator[tuple[str, list[int]]]:
+        """Each normalised word, with the place in ``text`` of each of its characters."""
+        word, places = "", list[int]()
+        for place, original in enumerate(text + " "):
+            for character in _normalised(original, self.cased):
+                if character != " ":
+                    word += character
+                    places.append(place)
+                elif word:
+                    yield word, places
+                    word, places = "", []
+
+    def _pieces(self, word: str) -> list[tuple[int, int, int]]:
+        """Greedily the longest known pieces, each as id, start and end; or one [UNK] for all."""
+        pieces = []
+        start, end = 0, len(word) if len(word) <= MAX_WORD_LENGTH else 0
+        while start < end:
+            token = self._ids.get("##" * (start > 0) + word[start:end])
+            if token is None:
+                end -= 1
+            else:
+                pieces.append((token, start, end))
+                start, end = end, len(word)
+        return pieces if start == len(word) else [(self.unknown, 0, len(word))]
+
+
+@functools.cache
+def _normalised(character: str, cased: bool) -> str:
+    """What the character becomes. Spaces set a Chinese character or a punctuation mark apart."""
+    category = unicodedata.category(character)
+    if character in "\t\n\r" or category.startswith("Z"):
+        return " "
+    if category in ("Cc", "Cf", "Co") or character == "\ufffd":
+        return ""
+    parts = [character]
+    if not cased:
+        decomposed = unicodedata.normalize("NFD", character)
+        parts = [part.lower() for part in decomposed if unicodedata.category(part) != "Mn"]
+    return "".join(f" {part} " if _stands_alone(part) else part for part in parts)
+
+
+def _stands_alone(character: str) -> bool:
+    punctuation = character in string.punctuation or unicodedata.category(character)[0] == "P"
+    return punctuation or CHINESE.match(character) is not None

@@ -1,15 +1,28 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from support import GLOSSARY, VOCABULARY
 
 from ms_finkw.text.wordpiece import WordPiece
 
+CHARACTERS = "股市GDPgdp5019.%$，。[]#—“ \t\n\u200b\xa0\x00\u2028éİßΣがパ한😀𠀀①\u0301\ue000"
 
-def test_matches_transformers_when_that_lower_cases(bert_base):
+
+@pytest.mark.parametrize("cased", [False, True])
+def test_ids_and_offsets_match_transformers(bert_base, cased):
     transformers = pytest.importorskip("transformers")
-    vocabulary = {token: index for index, token in enumerate(bert_base.vocabulary)}
-    theirs = transformers.BertTokenizer(vocabulary, do_lower_case=True)
-    for line in GLOSSARY.read_text("utf-8").splitlines():
-        assert bert_base.tokenizer(line).ids == theirs.encode(line, add_special_tokens=False)
+    vocabulary = bert_base.vocabulary + ["GDP", "G", "##D", "é", "が"] * cased
+    ids = {token: index for index, token in enumerate(vocabulary)}
+    ours, theirs = WordPiece(vocabulary), transformers.BertTokenizer(ids, do_lower_case=not cased)
+
+    @given(st.text(CHARACTERS, min_size=20))
+    @example(GLOSSARY.read_text("utf-8"))
+    @example(f"{'a' * 100} {'a' * 101}")
+    def check(text):
+        expected = theirs(text, add_special_tokens=False, return_offsets_mapping=True)
+        assert ours(text) == (expected["input_ids"], expected["offset_mapping"])
+
+    check()
 
 
 def test_capitals_are_folded_only_for_a_vocabulary_without_them():
