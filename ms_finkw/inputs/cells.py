@@ -72,9 +72,9 @@ def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> n
     if not point and not comma:
         bad = next(text for text in texts if not POINT_DECIMAL.fullmatch(text))
         raise InputError(f"{bad!r} is not a number")
-    marked = next((text for text in texts if "," in text), None)
+    marked = next((text for text in texts if "," in text or "." in text), None)
     if point and comma and marked and decimal_comma_likely:
-        raise InputError(f"cannot tell whether the comma in {marked} marks decimals or thousands")
+        raise InputError(f"cannot tell whether {marked} has a decimal mark or a thousands mark")
     marks = str.maketrans("", "", ", '") if point else str.maketrans(",", ".", ". '")
     values = {
         cell: np.nan if text in MISSING else float(text.translate(marks))

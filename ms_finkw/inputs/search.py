@@ -64,7 +64,9 @@ def _long_rows(table: Table) -> pd.DataFrame:
         parts = [
             pd.DataFrame({"date": dates, "keyword": name, "value": table.numbers(column)})
             for column, name in enumerate(names)
-            if column != table.date_column and column_key(name) not in NOT_SERIES
+            if column != table.date_column
+            and column_key(name) not in NOT_SERIES
+            and not _holds_remarks(table, column)
         ]
         if not parts:
             raise InputError(f"{table.path}: no column holds search volumes")
@@ -73,6 +75,15 @@ def _long_rows(table: Table) -> pd.DataFrame:
         total = np.array([fold(kind) == "all" for kind in table.texts(column)])
         parts = [part[total] for part in parts] if total.any() else parts
     return pd.concat(parts)
+
+
+def _holds_remarks(table: Table, column: int) -> bool:
+    text = "".join(table.texts(column))
+    if remarks := bool(text) and not any(map(str.isdigit, text)):
+        log.warning(
+            "%s: left out the column %s, which has no numbers", table.path, table.header[column]
+        )
+    return remarks
 
 
 def _wide(rows: pd.DataFrame) -> pd.DataFrame:

@@ -40,7 +40,8 @@ def read_seeds(path: Path) -> dict[str, str]:
     """
     lines = [line for line in lines_of(read_text(path, MAX_BYTES)) if not line.startswith("#")]
     try:
-        return as_seeds(_from_table(lines) or _from_list(lines))
+        table = _from_table(lines)
+        return as_seeds(_from_list(lines) if table is None else table)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -55,7 +56,7 @@ def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
         word = narrow(" ".join(word.split()))
         if len(word) > MAX_WORD_LENGTH:
             raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
-        if word:
+        if any(map(str.isalnum, word)):
             distinct.setdefault(fold(word), (word, group))
     if not distinct:
         raise InputError("there are no words")
@@ -64,7 +65,7 @@ def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
     return dict(distinct.values())
 
 
-def _from_table(lines: list[str]) -> dict[str, str]:
+def _from_table(lines: list[str]) -> dict[str, str] | None:
     for number, line in enumerate(lines[:20]):
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
@@ -78,7 +79,7 @@ def _from_table(lines: list[str]) -> dict[str, str]:
             dict(enumerate(row)) for row in csv.reader(lines[number + 1 :], delimiter=separator)
         )
         return {unguarded(row.get(word, "")): row.get(group, "").strip() for row in rows}
-    return {}
+    return None
 
 
 def _from_list(lines: list[str]) -> dict[str, str]:

@@ -34,3 +34,8 @@ def test_an_empty_corpus_says_what_was_skipped(file, tmp_path):
 def test_a_file_over_the_limit(file):
     with pytest.raises(InputError, match="larger than the limit of 1 MiB"):
         read_text(file("a.txt", "a" * (2**20 + 1)), 2**20)
+
+
+def test_utf_8_is_never_taken_for_gbk(file):
+    text = "Sië Tâdé-Raçdôrö,股市\n" * 20
+    assert read_text(file("a.txt", text)) == text

@@ -24,6 +24,7 @@ def test_one_table_as_people_save_it(file, text, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("date;close\n2021-03-01;5.418\n2021-03-02;5.349\n", "decimal mark or a thousands"),
         ("", "found no table"),
         ("date,open\n2021-03-01,1\n2021-03-02,1\n", "no column is named close"),
         ("date,close\n2021-03-01,1\n2021-03-01,2\n", "2021-03-01 has two different closes"),
