@@ -8,3 +8,14 @@ TOP = 100
 MIN_CORRELATION = 0.6
 EPOCHS = 500
 REPEATS = 3
+
+NEZHA = "sijunhe/nezha-cn-base"
+BATCH = 128
+TRAINING_EPOCHS = 4
+WARMUP = 0.1
+DECAY = 0.01
+CLIP = 1.0
+DROPOUT = 0.1
+# The paper gives no learning rate. LAMB's is a share of each weight's size, so it is larger.
+RATES = {"lamb": 5e-4, "adamw": 2e-5, "bert-adam": 2e-5}
+HOLD_OUT = 500

@@ -10,7 +10,7 @@ import numpy as np
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.defaults import LAYER, MODEL
 from ms_finkw.progress import track
-from ms_finkw.runtime.batching import batches_by_length, pad
+from ms_finkw.runtime.batching import TOKEN_INPUTS, batches_by_length, pad
 from ms_finkw.runtime.device import use_device
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class TextEncoder:
 
         cell = Encoder(self.config)
         set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
-        return Graph(cell, *(((None, None), dtype) for dtype in ("int32", "int32", "float32")))
+        return Graph(cell, *TOKEN_INPUTS)
 
 
 def load_encoder(

@@ -1,10 +1,12 @@
 """Writing files whole or not at all."""
 
+import contextlib
 import json
 import os
+import re
 import tempfile
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +25,14 @@ def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = 
         if path.is_dir():
             raise InputError(f"{path} is a folder, and a file of that name is to be written")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    try:
+    with writing_to(folder):
         tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 
 
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """No file replaces an earlier one until all of them are on the disk."""
     staged = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             for name, content in files.items():
@@ -45,6 +45,17 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         finally:
             for path in staged.values():
                 path.unlink(missing_ok=True)
+
+
+def is_staged(path: Path) -> bool:
+    """Whether ``write_files`` made it. Only a killed process leaves one behind."""
+    return re.fullmatch(r"\..+\.[0-9a-f]{32}", path.name) is not None
+
+
+@contextlib.contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 

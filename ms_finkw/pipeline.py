@@ -14,7 +14,7 @@ from ms_finkw.errors import InputError
 from ms_finkw.forecasting.paper import check_set_names, forecast
 from ms_finkw.forecasting.result import Forecast
 from ms_finkw.forecasting.study import align
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Paragraph, read_corpus
 from ms_finkw.inputs.files import files_under
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
@@ -76,12 +76,8 @@ def run(
     words: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
 ) -> tuple[pd.DataFrame, Forecast]:
     """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
-    check_writable(out, KEYWORD_FILES + FORECAST_FILES, words.files() + test.files())
-    check_set_names(test.keywords, reserved=("seeds", "generated"))
-    seeds = read_seeds(words.seeds)
-    market = _read_market(test)
-
-    ranking = _expand(words, seeds, out, device)
+    seeds, corpus, market = check(words, test, out)
+    ranking = _expand(words, seeds, corpus, out, device)
     # Few generated words have a series at first, so look past the top for the best that do.
     series = set() if market.search is None else set(map(fold, market.search.columns))
     tracked = ranking[ranking["keyword"].map(fold).isin(series)][: words.top]
@@ -93,9 +89,19 @@ def run(
     return ranking[: words.top], result
 
 
+def check(
+    words: ExpandJob, test: ForecastJob, out: Path
+) -> tuple[dict[str, str], list[Paragraph], Market]:
+    """What the files of a run hold, if they can be used."""
+    check_writable(out, KEYWORD_FILES + FORECAST_FILES, words.files() + test.files())
+    check_set_names(test.keywords, reserved=("seeds", "generated"))
+    seeds, market = read_seeds(words.seeds), _read_market(test)
+    return seeds, read_corpus(words.corpus), market
+
+
 def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
     check_writable(out, KEYWORD_FILES, job.files())
-    return _expand(job, read_seeds(job.seeds), out, device)[: job.top]
+    return _expand(job, read_seeds(job.seeds), read_corpus(job.corpus), out, device)[: job.top]
 
 
 def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
@@ -113,11 +119,14 @@ def in_baidu_groups(words: Iterable[str]) -> str:
     return "".join(",".join(group) + "\n" for group in groups)
 
 
-def _expand(job: ExpandJob, seeds: dict[str, str], out: Path, device: str) -> pd.DataFrame:
+def _expand(
+    job: ExpandJob, seeds: dict[str, str], corpus: list[Paragraph], out: Path, device: str
+) -> pd.DataFrame:
     """Writes the top of the ranking, and returns all of it."""
     settings = asdict(job)
     settings.update(seeds=seeds, top=None)
-    ranking = expand(texts=read_corpus(settings.pop("corpus")), device=device, **settings)
+    del settings["corpus"]
+    ranking = expand(texts=corpus, device=device, **settings)
     about = {"format_version": 1, "ms_finkw": __version__, **ranking.attrs}
     table = ranking[COLUMNS][: job.top]
     write_files(out, {"keywords.csv": as_csv(table), "keywords.json": as_json(about)})

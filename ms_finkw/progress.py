@@ -31,6 +31,16 @@ def track(items: Sequence[Item], label: str) -> Iterator[Item]:
         yield item
 
 
+def counted(items: Iterable[Item], label: str) -> Iterator[Item]:
+    """``track``, for a stream of unknown length."""
+    last_line = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+            log.info("%s: %d so far", label, done)
+            last_line = time.monotonic()
+        yield item
+
+
 def listed(names: Iterable[object], most: int = 12) -> str:
     """``a, b, c and 4 more``, for a message."""
     texts = [str(name) for name in names]

@@ -17,7 +17,7 @@ from typing import Annotated
 import typer
 
 from ms_finkw import defaults, extract, load_encoder
-from ms_finkw.inputs.keyworded import Keyworded, read_csl
+from ms_finkw.inputs.keyworded import Keyworded, read_keyworded
 from ms_finkw.keywords.extraction import micro_f1
 from ms_finkw.keywords.head_training import train_head
 from ms_finkw.keywords.scorers import save_head
@@ -38,7 +38,7 @@ def train(
     layer: int = 8,
     hold_out: int = 0,
 ) -> None:
-    documents = read_csl(data)
+    documents = list(read_keyworded(data))
     training = documents[: len(documents) - hold_out]
     encoder = load_encoder(model, layer=layer)
     provenance = {
@@ -54,7 +54,7 @@ def train(
 
 @app.command()
 def score(data: Path, scorer: Path | None = None) -> None:
-    compare(read_csl(data), scorer)
+    compare(list(read_keyworded(data)), scorer)
 
 
 def compare(documents: Sequence[Keyworded], scorer: Path | None) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import hypothesis
 import numpy as np
 import pytest
-from support import write_model
+from support import write_documents, write_model
 
 from ms_finkw import InputError, cli, defaults, load_encoder
 from ms_finkw.checkpoints.checkpoint import Checkpoint
@@ -55,6 +55,16 @@ def tiny_scorer(tmp_path_factory, tiny_encoder):
     folder = tmp_path_factory.mktemp("tiny-scorer")
     head = initial_head(32, np.random.default_rng(0))
     save_head(folder, {name: x.astype("f4") for name, x in head.items()}, tiny_encoder, {})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """One-layer encoders, which compile quickest, and documents that they can learn."""
+    folder = tmp_path_factory.mktemp("small")
+    for kind in ("bert", "nezha"):
+        write_model(folder / kind, kind, scale=0.1, num_hidden_layers=1)
+    write_documents(folder / "train.jsonl", 200)
     return folder
 
 

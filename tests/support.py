@@ -23,6 +23,8 @@ VOCABULARY = [
     *_LATIN,
     *(f"##{c}" for c in _LATIN),
 ]
+KEYWORDS = ["股票", "债券", "股息", "股东", "债权", "美股"]
+FILLERS = ["价格", "政府", "企业", "时期", "收入", "水平", "成本", "需求"]
 TINY = {
     "vocab_size": len(VOCABULARY),
     "hidden_size": 32,
@@ -62,3 +64,27 @@ def edit_config(folder, **settings):
 def long_paragraph(text):
     """``text``, made long enough to count as a paragraph by words that are no candidates."""
     return text + "，是的" * 18
+
+
+def write_documents(path, count, seed=0):
+    """Synthetic news2016zh: lists of words, of which those in ``KEYWORDS`` are the keywords."""
+    random = np.random.default_rng(seed)
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(count):
+            keywords = random.choice(KEYWORDS, 3, replace=False).tolist()
+            words = random.permutation([*keywords, *random.choice(FILLERS, 5, replace=False)])
+            text = "，".join(words)
+            record = {"keywords": "，".join(keywords), "title": str(number), "content": text}
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+    return path
+
+
+def as_arguments(flags):
+    return [str(part) for flag in flags.items() for part in flag]
+
+
+def largest_difference(first, second):
+    """Between the weights in two model folders."""
+    first, second = (safetensors.numpy.load_file(x / "model.safetensors") for x in (first, second))
+    assert first.keys() == second.keys()
+    return max(np.abs(first[name] - second[name]).max() for name in first)

@@ -9,6 +9,7 @@ from ms_finkw.models.config import EncoderConfig
 UNUSED = re.compile(
     r"""(pooler\.dense | classifier | cls\.seq_relationship)\.(weight|bias)
     | cls\.predictions\.(bias | (decoder | transform\.dense | transform\.LayerNorm)\.(weight|bias))
+    | span_head\.\w+\.(weight|bias)
     | embeddings\.(position_ids | token_type_ids)""",
     re.VERBOSE,
 )
@@ -60,3 +61,7 @@ def canonical(stored_name: str) -> str:
     name = re.sub(r"^(bert|nezha)\.", "", stored_name)
     name = re.sub(r"LayerNorm\.gamma$", "LayerNorm.weight", name)
     return re.sub(r"LayerNorm\.beta$", "LayerNorm.bias", name)
+
+
+def head_name(ours: str) -> str:
+    return re.sub(r"^pooler\.", "pooler.dense.", ours)

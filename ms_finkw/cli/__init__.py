@@ -4,12 +4,13 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from ms_finkw import __version__
-from ms_finkw.cli import jobs, words
+from ms_finkw.cli import jobs, training, words
 from ms_finkw.errors import InputError
 from ms_finkw.progress import log
 
@@ -19,10 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (jobs.demo, jobs.run, jobs.expand, jobs.forecast):
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(jobs.demo, jobs.run, jobs.expand, jobs.forecast),
+    *(words.extract, words.similarity, words.embed),
+    *(training.finetune, training.compare, training.doctor),
+)
+for command in COMMANDS:
     app.command()(command)
-for text_command in (words.extract, words.similarity, words.embed):
-    app.command()(text_command)
 
 
 def _print_version(asked: bool) -> None:

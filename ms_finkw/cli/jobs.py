@@ -1,17 +1,8 @@
 """The commands that write a folder of results."""
 
-import dataclasses
-from enum import Enum
-from typing import TYPE_CHECKING, Any, TypeVar
-
 from ms_finkw import defaults
 from ms_finkw.cli import options as o
 from ms_finkw.cli.printing import print_forecast, print_keywords
-
-if TYPE_CHECKING:
-    from ms_finkw.pipeline import ExpandJob, ForecastJob
-
-Job = TypeVar("Job", "ExpandJob", "ForecastJob")
 
 
 def demo(out: o.Out, model: o.Model = defaults.MODEL, device: o.Device = o.Devices.auto) -> None:
@@ -45,12 +36,16 @@ def run(
     epochs: o.Epochs = defaults.EPOCHS,
     repeats: o.Repeats = defaults.REPEATS,
     device: o.Device = o.Devices.auto,
+    check: o.Check = False,
 ) -> None:
     """Expand the seeds, then forecast with them and with the new words."""
     flags = locals() | {"keywords": o.keyword_sets(keywords)}
     from ms_finkw import pipeline
 
-    words, test = _job(pipeline.ExpandJob, flags), _job(pipeline.ForecastJob, flags)
+    words, test = o.gathered(pipeline.ExpandJob, flags), o.gathered(pipeline.ForecastJob, flags)
+    if check:
+        pipeline.check(words, test, out)
+        return
     table, result = pipeline.run(words, test, out, device.value)
     print_keywords(table)
     print_forecast(result)
@@ -73,7 +68,7 @@ def expand(
     flags = dict(locals())
     from ms_finkw import pipeline
 
-    print_keywords(pipeline.run_expand(_job(pipeline.ExpandJob, flags), out, device.value))
+    print_keywords(pipeline.run_expand(o.gathered(pipeline.ExpandJob, flags), out, device.value))
 
 
 def forecast(
@@ -94,10 +89,6 @@ def forecast(
     flags = locals() | {"keywords": o.keyword_sets(keywords), "search": search or []}
     from ms_finkw import pipeline
 
-    print_forecast(pipeline.run_forecast(_job(pipeline.ForecastJob, flags), out, device.value))
-
-
-def _job(kind: type[Job], flags: dict[str, Any]) -> Job:
-    """A job's fields are named as the flags are."""
-    values = (flags[field.name] for field in dataclasses.fields(kind))
-    return kind(*(value.value if isinstance(value, Enum) else value for value in values))
+    print_forecast(
+        pipeline.run_forecast(o.gathered(pipeline.ForecastJob, flags), out, device.value)
+    )

@@ -1,8 +1,9 @@
 """Flags that several commands share."""
 
+import dataclasses
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -63,6 +64,13 @@ TestTo = Annotated[str | None, Option(metavar="DATE", help="[default: the end of
 MinCorrelation = Annotated[float, Option(min=0, max=1, help="The |r| that a series must exceed.")]
 Epochs = Annotated[int, Option(min=1, help="Passes over the training days.")]
 Repeats = Annotated[int, Option(min=1, help="How many random seeds each LSTM is fitted from.")]
+Check = Annotated[bool, Option("--check", help="Only check the files and flags.")]
+
+
+def gathered(kind: type, flags: dict[str, Any]) -> Any:
+    """A dataclass from the flags that are named as its fields are."""
+    values = {f.name: flags[f.name] for f in dataclasses.fields(kind) if f.name in flags}
+    return kind(**{name: v.value if isinstance(v, Enum) else v for name, v in values.items()})
 
 
 def keyword_sets(flags: list[str] | None) -> dict[str, Path]:

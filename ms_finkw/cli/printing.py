@@ -1,13 +1,14 @@
 """Summaries for the terminal."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ms_finkw.doctor import Check
     from ms_finkw.forecasting.result import Forecast
 
 SHOWN = 10
@@ -27,6 +28,37 @@ def print_forecast(result: "Forecast") -> None:
     print()
     _print_table(("forecast", "RMSE", "single fits", "p", "verdict", "keywords"), result.table())
     print(f"\n{result.verdict()}")
+
+
+def print_comparison(result: dict[str, Any]) -> None:
+    rows = {**result["rows"], "rule": result["rule"]}
+    for style in ("paper", "hard"):
+        pairs = rows["rule"][style]["pairs"]
+        print(f"{pairs} {style} pairs from {result['tested_on']}, at a threshold of 0.5")
+        lines = [
+            (
+                name,
+                f"{row[style]['precision']:.2f}",
+                "{:.1f} to {:.1f}".format(*row[style]["precision_interval"]),
+                *(f"{row[style][score]:.2f}" for score in ("recall", "f1")),
+                f"{row['training']['seconds'] / 60:.1f} min" if "training" in row else "",
+                row.get("from", "several jieba words, or not in the text"),
+            )
+            for name, row in rows.items()
+        ]
+        _print_table(("model", "precision", "95%", "recall", "F1", "training", "from"), lines)
+        print()
+    best = result["best"]
+    print(f"Best by F1 on the held-out documents: {best}, in {rows[best]['folder']}")
+
+
+def print_checks(checks: Sequence["Check"]) -> None:
+    print()
+    rows = (
+        (c.name, f"{c.difference:.1e}", f"{c.tolerance:g}", "ok" if c.passed else "WRONG")
+        for c in checks
+    )
+    _print_table(("against the CPU in fp32", "difference", "allowed", ""), rows)
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

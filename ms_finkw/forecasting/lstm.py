@@ -22,7 +22,7 @@ def lstm_forecast(
     from ms_finkw.models.lstm import Lstm, SquaredError
     from ms_finkw.runtime.graph import Graph, set_weights
     from ms_finkw.training.optimizers import AdamW
-    from ms_finkw.training.step import TrainStep
+    from ms_finkw.training.step import SmallStep
 
     train_days = len(train_targets)
     input_low, input_range = _extent(inputs[:train_days])
@@ -36,7 +36,7 @@ def lstm_forecast(
     shapes = {name: weight.shape for name, weight in model.parameters_and_names()}
     bound = UNITS**-0.5
     set_weights(model, ((name, random.uniform(-bound, bound, s)) for name, s in shapes.items()))
-    step = Graph(TrainStep(SquaredError(model), AdamW(model.trainable_params())))
+    step = Graph(SmallStep(SquaredError(model), AdamW(model.trainable_params())))
     for _ in track(range(epochs), label):
         order = random.permutation(len(targets))
         for batch in np.split(order, range(BATCH, len(order), BATCH)):

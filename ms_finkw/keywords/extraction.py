@@ -43,7 +43,7 @@ def extract(
         passages = [Passage(text, find_terms(segmenter(text))) for text in chunk]
         for passage, scores in zip(passages, scorer.score(passages), strict=True):
             best = np.argsort(-scores, kind="stable")[:top]
-            words = (passage.text[slice(*passage.terms[index].spans[0])] for index in best)
+            words = (passage.spelling(passage.terms[index]) for index in best)
             keywords.append(list(map(Keyword, words, scores[best].tolist())))
     return keywords
 

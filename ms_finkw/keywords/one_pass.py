@@ -8,29 +8,33 @@ import numpy as np
 from scipy.special import expit
 
 from ms_finkw.encoders import TextEncoder
-from ms_finkw.keywords.spans import FEATURES, Window, windows_of
+from ms_finkw.keywords.spans import FEATURES, MAX_WINDOW, Window, windows_of
 from ms_finkw.keywords.terms import Passage
+from ms_finkw.runtime.batching import Signature
 
 if TYPE_CHECKING:
     from ms_finkw.runtime.graph import Graph
 
 
 class OnePassScorer:
-    def __init__(self, name: str, encoder: TextEncoder, head: Mapping[str, np.ndarray]) -> None:
-        self.name = name
-        self.encoder = encoder
-        self.head = head
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        head: Mapping[str, np.ndarray],
+        about: dict[str, str],
+        max_length: int = MAX_WINDOW,
+    ) -> None:
+        self.encoder, self.head, self.about = encoder, head, about
+        self.max_length = min(max_length, encoder.config.max_tokens)
 
     def describe(self) -> dict[str, Any]:
-        return {"scorer": self.name, "scorer_encoder": self.encoder.checkpoint.name}
+        return self.about
 
     def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
         """A term's probability comes from the mean logit of its occurrences."""
         owners, windows = [], []
         for index, passage in enumerate(passages):
-            for window in windows_of(
-                passage, self.encoder.tokenizer, self.encoder.config.max_tokens
-            ):
+            for window in windows_of(passage, self.encoder.tokenizer, self.max_length):
                 owners.append(index)
                 windows.append(window)
         sums = [np.zeros(len(passage.terms)) for passage in passages]
@@ -57,7 +61,7 @@ class OnePassScorer:
         return Graph(cell, *head_inputs(width))
 
 
-def head_inputs(width: int) -> list[tuple[tuple[int | None, ...], str]]:
+def head_inputs(width: int) -> list[Signature]:
     spans = ((None,), "int32")
     return [((None, width), "float32"), spans, spans, ((None, FEATURES), "float32")]
 

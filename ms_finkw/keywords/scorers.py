@@ -10,13 +10,14 @@ import safetensors.numpy
 from ms_finkw import __version__
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.config import read_json
+from ms_finkw.checkpoints.save import FORMAT_VERSION, model_type
 from ms_finkw.encoders import TextEncoder
 from ms_finkw.errors import InputError
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
+from ms_finkw.keywords.pair_scorer import PairScorer
 from ms_finkw.keywords.terms import Passage
 from ms_finkw.outputs import as_json, write_files
 
-FORMAT_VERSION = 1
 BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 
 
@@ -35,32 +36,60 @@ def load_scorer(
     at_hand: Checkpoint | None = None,
     device: str = "auto",
 ) -> Scorer:
-    """The scorer in ``folder``, or the built-in one, on the encoder that it was trained on.
+    """The scorer in ``folder``, or the built-in one.
 
-    That encoder is known by a hash of its weights, so ``encoder`` may say where a copy is. So that
-    a machine without the hub needs one flag and not two, the checkpoint ``at_hand`` is tried first.
+    A fine-tuned scorer holds its own encoder. A bare head knows the encoder that it was trained on
+    by a hash of its weights, so ``encoder`` may say where a copy is. So that a machine without the
+    hub needs one flag and not two, the checkpoint ``at_hand`` is tried first.
     """
-    name = "built-in (one-pass, trained on CSL)" if folder is None else str(folder)
     path = BUILT_IN if folder is None else Path(folder)
     if not (path / "config.json").is_file():
         raise InputError(f"{path}: no such scorer folder")
     about = read_json(path / "config.json").get("finkw")
-    if not isinstance(about, dict) or about.get("kind") != "one-pass":
+    if not isinstance(about, dict) or about.get("kind") not in ("pair", "one-pass"):
         raise InputError(f"{path}: this is not a scorer; an encoder goes to --model")
     if about.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path}: saved by a later ms-finkw than this one ({__version__})")
     try:
-        trained_on, fingerprint, depth = about["encoder"], about["fingerprint"], about["layer"]
-        head = safetensors.numpy.load_file(path / "model.safetensors")
-        units = head["out.weight"].shape[-1]
+        if "fingerprint" in about:
+            return _load_head(path, about, encoder, at_hand, device)
+        if encoder:
+            raise InputError(f"{path} holds its own encoder, so leave out --scorer-encoder")
+        return _load_fine_tuned(path, about, device)
     except (KeyError, OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: this scorer is damaged ({error!r})") from error
 
+
+def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
+    checkpoint = Checkpoint(path)
+    family, origin = model_type(checkpoint.config).upper(), about["provenance"]["from"]
+    names = {
+        "scorer": f"{path} ({about['kind']})",
+        "scorer_encoder": f"{family}, fine-tuned from {origin}",
+    }
+    if about["kind"] == "pair":
+        return PairScorer(checkpoint, names, about["max_length"], device)
+    units = (checkpoint.shape_of("span_head.out.weight") or (0,))[-1]
+    shapes = head_shapes(checkpoint.config.hidden_size, units)
+    tensors = checkpoint.head({f"span_head.{name}": shape for name, shape in shapes.items()})
+    head = dict(zip(shapes, tensors.values(), strict=True))
+    return OnePassScorer(TextEncoder(checkpoint, -1, device), head, names, about["max_length"])
+
+
+def _load_head(
+    path: Path,
+    about: dict[str, Any],
+    encoder: str | Path | None,
+    checkpoint: Checkpoint | None,
+    device: str,
+) -> Scorer:
+    trained_on, depth = about["encoder"], about["layer"]
+    head = safetensors.numpy.load_file(path / "model.safetensors")
+
     def is_its_own(checkpoint: Checkpoint) -> bool:
         deep_enough = checkpoint.config.num_hidden_layers >= depth
-        return deep_enough and checkpoint.fingerprint(depth) == fingerprint
+        return deep_enough and checkpoint.fingerprint(depth) == about["fingerprint"]
 
-    checkpoint = at_hand
     if encoder or checkpoint is None or not is_its_own(checkpoint):
         checkpoint = Checkpoint(encoder or trained_on)
         if not is_its_own(checkpoint):
@@ -68,10 +97,12 @@ def load_scorer(
                 f"{checkpoint.name} does not hold the weights of {trained_on} that the scorer "
                 "was trained on; give a copy of those with --scorer-encoder"
             )
-    shapes = {key: value.shape for key, value in head.items()}
-    if wrong := shapes.items() ^ head_shapes(checkpoint.config.hidden_size, units).items():
+    wanted = head_shapes(checkpoint.config.hidden_size, head["out.weight"].shape[-1])
+    if wrong := {key: value.shape for key, value in head.items()}.items() ^ wanted.items():
         raise InputError(f"{path}: the tensor {min(wrong)[0]} is missing, unexpected or misshapen")
-    return OnePassScorer(name, TextEncoder(checkpoint, depth, device), head)
+    name = "built-in (one-pass, trained on CSL)" if path == BUILT_IN else f"{path} (one-pass)"
+    names = {"scorer": name, "scorer_encoder": checkpoint.name}
+    return OnePassScorer(TextEncoder(checkpoint, depth, device), head, names)
 
 
 def save_head(

@@ -22,6 +22,9 @@ class Passage:
     text: str
     terms: list[Term]
 
+    def spelling(self, term: Term) -> str:
+        return self.text[slice(*term.spans[0])]
+
 
 def find_terms(words: Sequence[Word]) -> list[Term]:
     """Every run of 1 to 3 words without punctuation or a stop word, in order of appearance."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+MAX_TRAINING_TOKENS = 512
+DRAWS = 4096  # a token's draw, below this, picks its dropout masks
+
 
 @dataclass(frozen=True)
 class EncoderConfig:

@@ -3,6 +3,46 @@
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ms_finkw.models.encoder import Encoder
+from ms_finkw.models.layers import Dense, add_up
+
+
+class PairClassifier(nn.Cell):
+    """The paper's softmax over two classes on [CLS], as the one logit z1 - z0: [B, L] -> [B].
+
+    z = W tanh(P x[CLS]), which is transformers' BertForSequenceClassification.
+    """
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.pooler = Dense(encoder.hidden_size, encoder.hidden_size)
+        self.classifier = Dense(encoder.hidden_size, 2)
+
+    def construct(
+        self, draws: Tensor | None, ids: Tensor, segments: Tensor, mask: Tensor
+    ) -> Tensor:
+        states = self.encoder.encode(ids, segments, mask, draws)
+        pooled = ops.tanh(self.pooler(states[:, 0]))
+        pooled = self.encoder.drop(pooled, None if draws is None else draws[:, 0], 1)
+        no, yes = ops.Split(1, 2)(self.classifier(pooled))
+        return (yes - no).reshape(-1)
+
+
+class SpanClassifier(nn.Cell):
+    """The one-pass scorer with its encoder: [B, L] -> [S], for spans within the B * L tokens."""
+
+    def __init__(self, encoder: Encoder, features: int, units: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.span_head = SpanHead(encoder.hidden_size, features, units)
+
+    def construct(
+        self, draws: Tensor | None, ids: Tensor, segments: Tensor, mask: Tensor, *spans: Tensor
+    ) -> Tensor:
+        states = self.encoder.encode(ids, segments, mask, draws)
+        return self.span_head(states.reshape(-1, self.encoder.hidden_size), *spans)
+
 
 class SpanHead(nn.Cell):
     """The logit that a span of tokens is a keyword of its text.
@@ -33,22 +73,24 @@ class SpanHead(nn.Cell):
         return self.out(ops.relu(x + self.features(features))).reshape(-1)
 
 
-class SpanLoss(nn.Cell):
-    """The weighted mean of the spans' binary cross-entropy."""
+class WithoutDropout(nn.Cell):
+    """A classifier, for inference."""
 
-    def __init__(self, head: SpanHead) -> None:
+    def __init__(self, classifier: nn.Cell) -> None:
         super().__init__(auto_prefix=False)
-        self.head = head
+        self.classifier = classifier
 
-    def construct(
-        self,
-        states: Tensor,
-        first: Tensor,
-        last: Tensor,
-        features: Tensor,
-        labels: Tensor,
-        weights: Tensor,
-    ) -> Tensor:
-        logits = self.head(states, first, last, features)
-        losses = ops.SigmoidCrossEntropyWithLogits()(logits, labels)
-        return (losses * weights).sum() / weights.sum()
+    def construct(self, *inputs: Tensor) -> Tensor:
+        return self.classifier(None, *inputs)
+
+
+class BinaryLoss(nn.Cell):
+    """The weighted cross-entropy of a model's logits, as its sum and the sum of the weights."""
+
+    def __init__(self, model: nn.Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self.model = model
+
+    def construct(self, labels: Tensor, weights: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        losses = ops.SigmoidCrossEntropyWithLogits()(self.model(*inputs), labels)
+        return add_up(losses * weights), add_up(weights)

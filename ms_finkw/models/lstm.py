@@ -2,6 +2,8 @@
 
 from mindspore import Tensor, nn
 
+from ms_finkw.models.layers import add_up
+
 
 class Lstm(nn.Cell):
     """One LSTM layer, and a linear map of its last state: [B, days, inputs] -> [B]."""
@@ -21,6 +23,6 @@ class SquaredError(nn.Cell):
         super().__init__(auto_prefix=False)
         self.model = model
 
-    def construct(self, windows: Tensor, targets: Tensor) -> Tensor:
+    def construct(self, windows: Tensor, targets: Tensor) -> tuple[Tensor, int]:
         error = self.model(windows) - targets
-        return (error * error).mean()
+        return add_up(error * error), targets.shape[0]

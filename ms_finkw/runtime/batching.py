@@ -4,6 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+Signature = tuple[tuple[int | None, ...], str]  # a shape, with None for any size, and a dtype
+
+# Ids, segments and mask, of any batch size and length.
+TOKEN_INPUTS: list[Signature] = [((None, None), dtype) for dtype in ("int32", "int32", "float32")]
+
 
 def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     """Indices in batches of at most ``budget`` tokens, padding included, the longest first.
@@ -23,7 +28,7 @@ def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return batches
 
 
-def pad(sequences: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+def pad(sequences: Sequence[Sequence[int] | np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Ids [B, L], and a mask that is 1 on real tokens."""
     ids = np.zeros((len(sequences), max(map(len, sequences))), np.int32)
     mask = np.zeros(ids.shape, np.float32)

@@ -29,8 +29,11 @@ def use_device(device: str = "auto") -> str:
     if _current is None:
         import mindspore as ms
 
-        ms.set_device(TARGETS[device])
-        _current = device
+        try:
+            ms.set_device(TARGETS[device])
+            _current = device
+        except RuntimeError:  # the program that imports us has already run MindSpore
+            _current = ms.get_context("device_target").lower()
     if device != _current:
         raise InputError(f"this process already runs on {_current}, and cannot move to {device}")
     return device

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import mindspore as ms
 import numpy as np
-from mindspore import nn
+from mindspore import nn, ops
 
-Signature = tuple[tuple[int | None, ...], str]  # a shape, with None for any size, and a dtype
+from ms_finkw.runtime.batching import Signature
 
 
 class Graph:
@@ -27,6 +27,17 @@ class Graph:
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
         tensors = [ms.Tensor(np.asarray(array, order="C")) for array in arrays]
         return np.array(self.cell.compile_and_run(*tensors).asnumpy())
+
+
+class AllReduce(nn.Cell):
+    """The sum over the workers of a data-parallel job."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sum = ops.AllReduce()
+
+    def construct(self, x: ms.Tensor) -> ms.Tensor:
+        return self.sum(x)
 
 
 def set_weights(cell: nn.Cell, weights: Iterable[tuple[str, np.ndarray]]) -> None:

@@ -28,3 +28,7 @@ def word_pattern(word: str) -> re.Pattern[str]:
         if re.match(kind, word[-1]):
             pattern += f"(?!{kind})"
     return re.compile(pattern)
+
+
+def occurrences(word: str, folded_text: str) -> list[int]:
+    return [match.start() for match in word_pattern(word).finditer(folded_text)]

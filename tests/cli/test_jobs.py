@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import GLOSSARY
+from support import GLOSSARY, as_arguments
 
 from ms_finkw.demo import LEAD, PLANTED, synthetic_market
 
@@ -22,10 +22,6 @@ def flags(file, tmp_path, tiny_bert, tiny_scorer):
         "--scorer": tiny_scorer,
         "--out": tmp_path / "out",
     }
-
-
-def as_arguments(flags):
-    return [str(part) for flag in flags.items() for part in flag]
 
 
 def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):

@@ -1,7 +1,7 @@
 import pytest
 
 from ms_finkw import extract
-from ms_finkw.inputs.keyworded import read_csl
+from ms_finkw.inputs.keyworded import read_keyworded
 from ms_finkw.keywords.extraction import micro_f1
 from ms_finkw.keywords.scorers import load_scorer
 
@@ -34,6 +34,6 @@ def test_micro_f1_counts_keywords_that_are_not_in_the_text():
 
 
 def test_the_built_in_scorer_is_far_above_tf_idf_on_unseen_abstracts(built_in, data):
-    texts, true = zip(*read_csl(data / "csl" / "test.tsv")[:60], strict=True)
+    texts, true = zip(*list(read_keyworded(data / "csl" / "test.tsv"))[:60], strict=True)
     found = [[word for word, _ in row] for row in extract(texts, scorer=built_in)]
     assert micro_f1(found, true) > 25  # TF-IDF has 15; 60 documents leave about 3 points of noise

@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from scipy import special, stats
 from support import FIXTURES, VOCABULARY, write_model
 
 from ms_finkw import load_encoder
+from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.encoders import TextEncoder
-from ms_finkw.models.encoder import distance_indices, sinusoids
+from ms_finkw.models.relative import sinusoids
 from ms_finkw.runtime.batching import pad
 
 
@@ -69,15 +71,26 @@ def test_distance_zero_has_the_released_values():
 
 
 @pytest.mark.parametrize("length", [1, 3, 4, 9])
-def test_distance_indices_match_their_definition(length):
-    reach = 3
-    row_of_key, key_of_row, has_key, left, right = (
-        x.asnumpy() for x in distance_indices(1, length, reach)
-    )
-    for i, j in np.ndindex(length, length):
-        p = np.clip(j - i, -reach, reach) + reach
-        assert row_of_key[i, j] == i * (2 * reach + 1) + p
-        assert (left[0, i, j], right[0, i, j]) == (p == 0, p == 2 * reach)
-        if 0 < p < 2 * reach:
-            assert (key_of_row[i, p - 1], has_key[0, i, p - 1]) == (i * length + j, 1)
-    assert has_key.sum() + left.sum() + right.sum() == length**2
+def test_relative_attention_matches_its_equations(tmp_path, length):
+    """With K = 3, against the [L, L, d] array that the released code builds."""
+    folder = write_model(tmp_path, "nezha", max_relative_position=3, num_hidden_layers=1)
+    ids = np.arange(5, 5 + length)
+    w = dict(Checkpoint(folder).weights(1))
+
+    def dense(name, x):
+        return x @ w[f"layers.0.{name}.weight"].T + w[f"layers.0.{name}.bias"]
+
+    def norm(name, x):
+        return stats.zscore(x, axis=1) * w[f"{name}.gamma"] + w[f"{name}.beta"]
+
+    x = norm("embeddings.norm", w["embeddings.words"][ids] + w["embeddings.segments"][0])
+    q, k, v = dense("attention.qkv", x).reshape(length, 3, 4, 8).transpose(1, 2, 0, 3)
+    table = sinusoids(7, 8)[np.clip(ids - ids[:, None], -3, 3) + 3]
+    weights = special.softmax((q[:, :, None] * (k[:, None] + table)).sum(-1) / 8**0.5, axis=-1)
+    mixed = (weights[..., None] * (v[:, None] + table)).sum(2).transpose(1, 0, 2)
+    x = norm("layers.0.attention_norm", x + dense("attention.out", mixed.reshape(length, 32)))
+    inner = dense("up", x)
+    expected = norm("layers.0.output_norm", x + dense("down", inner * stats.norm.cdf(inner)))
+
+    ((_, states),) = load_encoder(folder, layer=-1).states([ids])
+    np.testing.assert_allclose(states, expected, atol=2e-5)

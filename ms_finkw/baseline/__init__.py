@@ -1,0 +1,1 @@
+"""The PyTorch BERT that MindSpore is compared with. Needs the ``baseline`` extra."""

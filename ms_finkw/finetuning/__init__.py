@@ -1,0 +1,1 @@
+"""Teaching an encoder which words are keywords."""

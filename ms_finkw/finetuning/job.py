@@ -1,0 +1,162 @@
+"""``finkw finetune``: an encoder and documents with keywords in, a scorer out."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any
+
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.save import model_files, model_type
+from ms_finkw.errors import InputError, need
+from ms_finkw.finetuning.examples import Design, Example, collate, examples_of
+from ms_finkw.finetuning.networks import build_network, starting_weights
+from ms_finkw.finetuning.scores import held_out_scores
+from ms_finkw.finetuning.split import Sources, Split
+from ms_finkw.models.config import EncoderConfig
+from ms_finkw.progress import counted, listed, log
+from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.precision import choose_precision
+from ms_finkw.runtime.workers import Workers, join_workers
+from ms_finkw.text.wordpiece import WordPiece
+from ms_finkw.training.learner import Learner, Tensors
+from ms_finkw.training.recipe import Recipe, Resources
+from ms_finkw.training.records import Records
+from ms_finkw.training.run_folder import RunFolder
+from ms_finkw.training.trainer import Task, Trainer
+
+# In one forward and backward pass. BERT-base takes about 1.5 MB a token.
+TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
+
+
+def finetune(
+    model: str | Path,
+    sources: Sources,
+    out: Path,
+    design: Design,
+    recipe: Recipe,
+    resources: Resources,
+    baseline: bool = False,
+) -> dict[str, Any]:
+    """Trains a scorer into ``out``, or resumes it, and returns the outcome.
+
+    With ``baseline``, PyTorch takes the steps instead of MindSpore. All else is the same.
+    """
+    checkpoint, design, settings = check(model, sources, out, design, recipe, baseline)
+    config = checkpoint.config_to(design.layers or 0)
+    if baseline:
+        device, precision, workers = _baseline_device(resources.device), "fp32", Workers()
+    else:
+        device = use_device(resources.device)
+        precision, workers = choose_precision(resources.precision, device), join_workers()
+    if recipe.batch < workers.size:
+        raise InputError(f"a batch of {recipe.batch} cannot be shared by {workers.size} workers")
+    if not workers.leads:
+        log.setLevel(logging.WARNING)
+
+    examples, held_out, digest = read_examples(sources, design, checkpoint.tokenizer, recipe.seed)
+    folder = RunFolder(out, settings | {"data_sha256": digest}, writes=workers.leads)
+
+    def export(weights: Tensors, training: dict[str, Any]) -> dict[str, str | bytes]:
+        data = [path.name for path in sources.train]
+        provenance = {"from": checkpoint.name, "data": data, **folder.settings, **training}
+        about = {"kind": design.kind, "max_length": design.length}
+        return model_files(config, checkpoint.vocabulary, weights, provenance, **about)
+
+    with folder.claimed():
+        if folder.outcome:
+            log.info("this run has already finished")
+            return folder.outcome
+        weights = starting_weights(checkpoint, config.num_hidden_layers, design.kind, recipe.seed)
+        learner: Learner
+        if baseline:
+            from ms_finkw.baseline.bert import TorchLearner
+
+            learner = TorchLearner(config, weights, recipe, device)
+        else:
+            from ms_finkw.training.graph_learner import GraphLearner
+
+            network = build_network(config, design.kind, weights, recipe)
+            learner = GraphLearner(network, recipe, device, precision, workers.size)
+        del weights
+        evaluate = functools.partial(held_out_scores, held_out, workers)
+        task = Task(examples, lambda example: len(example.ids), collate, evaluate, export)
+        micro_batch = resources.micro_batch or TOKENS_PER_MICRO_BATCH[device] // design.length
+        trainer = Trainer(task, learner, recipe, folder, micro_batch, resources.save_every, workers)
+        return trainer.run()
+
+
+def check(
+    model: str | Path,
+    sources: Sources,
+    out: Path,
+    design: Design,
+    recipe: Recipe,
+    baseline: bool = False,
+) -> tuple[Checkpoint, Design, dict[str, Any]]:
+    """Refuses all that can be refused quickly. Gives the encoder, and the settings of the run."""
+    sources.check()
+    checkpoint = Checkpoint(model)
+    if baseline:
+        _check_baseline(checkpoint)
+    design = _fitted(design, checkpoint, recipe)
+    settings = {
+        "framework": "PyTorch" if baseline else "MindSpore",
+        **dataclasses.asdict(design),
+        **dataclasses.asdict(recipe),
+        "weights_sha256": _identity(checkpoint, checkpoint.config_to(design.layers or 0)),
+    }
+    RunFolder(out, settings).check()
+    return checkpoint, design, settings
+
+
+def _fitted(design: Design, checkpoint: Checkpoint, recipe: Recipe) -> Design:
+    """``design`` with the length and the layers that this encoder allows."""
+    layers = checkpoint.depth(design.layers or -1)
+    if recipe.freeze > layers:
+        raise InputError(f"--freeze {recipe.freeze} is more than the {layers} layers that are used")
+    if design.kind == "pair" and checkpoint.config.type_vocab_size < 2:
+        raise InputError(f"{checkpoint.name} knows one segment only, and a pair has two")
+    length = min(design.length, checkpoint.config.max_tokens)
+    return dataclasses.replace(design, max_length=length, layers=layers)
+
+
+def read_examples(
+    sources: Sources, design: Design, tokenizer: WordPiece, seed: int
+) -> tuple[Records[Example], list[Example], str]:
+    """The training examples, the held-out ones, and a hash of the documents behind them."""
+    split, examples, documents = Split(sources), Records[Example](), 0
+    for document in counted(split.training(), "reading documents"):
+        documents += 1
+        for example in examples_of(document, design, tokenizer, seed):
+            examples.append(example)
+    if not examples:
+        hint = "; hard pairs need keywords that are in their text, so try --pairs paper"
+        hard = design.kind == "pair" and design.pairs == "hard"
+        raise InputError(f"{listed(sources.train)}: no example can be drawn{hint * hard}")
+    held_out = [e for d in split.held_out for e in examples_of(d, design, tokenizer, seed)]
+    log.info(
+        "%d examples from %d documents to train, and %d from %d held out",
+        *(len(examples), documents, len(held_out), len(split.held_out)),
+    )
+    return examples, held_out, split.digest
+
+
+def _check_baseline(checkpoint: Checkpoint) -> None:
+    need("torch", "the PyTorch baseline")
+    need("transformers", "the PyTorch baseline")
+    if model_type(checkpoint.config) != "bert":
+        raise InputError(f"{checkpoint.name} is not a BERT, which the PyTorch baseline needs")
+
+
+def _baseline_device(device: str) -> str:
+    from ms_finkw.baseline.bert import choose_device
+
+    return choose_device(device)
+
+
+def _identity(checkpoint: Checkpoint, config: EncoderConfig) -> str:
+    fingerprint = checkpoint.fingerprint(config.num_hidden_layers)
+    shape = config.num_attention_heads, config.positions, config.gelu, config.max_relative_position
+    return hashlib.sha256(f"{fingerprint} {shape}".encode()).hexdigest()

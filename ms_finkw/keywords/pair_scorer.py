@@ -1,0 +1,120 @@
+"""The paper's scorer: one pass of ``[CLS] text [SEP] keyword [SEP]`` for each keyword."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.encoders import TOKENS_PER_BATCH
+from ms_finkw.keywords.terms import Passage
+from ms_finkw.progress import track
+from ms_finkw.runtime.batching import TOKEN_INPUTS, batches_by_length, pad
+from ms_finkw.runtime.device import use_device
+from ms_finkw.text.wordpiece import WordPiece
+
+if TYPE_CHECKING:
+    from ms_finkw.runtime.graph import Graph
+
+PAIRS_AT_ONCE = 256
+
+
+class Pair(NamedTuple):
+    ids: np.ndarray
+    segments: np.ndarray  # 0 for the text and 1 for the keyword
+
+
+class PairMaker:
+    """The pairs of one text. The text is shortened around the keyword; the keyword never is."""
+
+    def __init__(self, text: str, tokenizer: WordPiece, max_length: int) -> None:
+        self.tokenizer, self.max_length = tokenizer, max_length
+        self.ids, offsets = tokenizer(text)
+        self.ends = np.array([end for _, end in offsets])
+
+    def __call__(self, keyword: str, starts: Sequence[int]) -> Pair | None:
+        """``starts``: where in the text it occurs. None if it leaves no room for any text."""
+        ids = self.tokenizer(keyword).ids
+        room = self.max_length - len(ids) - 3
+        if room < 1:
+            return None
+        firsts = np.searchsorted(self.ends, starts, "right")[: max(room // (len(ids) + 2), 1)]
+        kept = nearest(firsts + (len(ids) - 1) / 2, len(self.ids), room)
+        text = self.tokenizer.framed([self.ids[place] for place in kept])
+        return Pair(
+            np.array([*text, *ids, self.tokenizer.sep], np.int32),
+            np.repeat(np.array([0, 1], np.int8), [len(text), len(ids) + 1]),
+        )
+
+
+def nearest(centres: np.ndarray, length: int, count: int) -> np.ndarray:
+    """The ``count`` places below ``length`` that are nearest to a centre, or else the first ones.
+
+    So a short pair still shows how often the text uses the keyword, and a piece of each use.
+    """
+    if not len(centres) or length <= count:
+        return np.arange(min(length, count))
+    centres = centres[:, None]
+    places = np.unique(np.clip(centres.astype(int) + np.arange(-count, count), 0, length - 1))
+    distances = np.abs(places - centres).min(axis=0)
+    return np.sort(places[np.argsort(distances, kind="stable")[:count]])
+
+
+class PairScorer:
+    def __init__(
+        self, checkpoint: Checkpoint, about: dict[str, str], max_length: int, device: str = "auto"
+    ) -> None:
+        self.checkpoint, self.about, self.max_length = checkpoint, about, max_length
+        self.head = checkpoint.head(pair_head_shapes(checkpoint.config.hidden_size))
+        self.device = use_device(device)
+
+    def describe(self) -> dict[str, Any]:
+        return self.about
+
+    def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
+        def make(passage: Passage) -> Iterator[Pair | None]:
+            maker = PairMaker(passage.text, self.checkpoint.tokenizer, self.max_length)
+            starts = ([start for start, _ in term.spans] for term in passage.terms)
+            return map(maker, (passage.spelling(term) for term in passage.terms), starts)
+
+        ends = np.cumsum([len(passage.terms) for passage in passages], dtype=int)
+        pairs = itertools.chain.from_iterable(map(make, passages))
+        return np.split(self.probabilities(pairs, ends[-1] if passages else 0), ends)[:-1]
+
+    def probabilities(self, pairs: Iterable[Pair | None], count: int) -> np.ndarray:
+        """For each of ``count`` pairs, which are made only as they are needed. 0 for None."""
+        pairs, scores = iter(pairs), np.zeros(count)
+        for start in track(range(0, count, PAIRS_AT_ONCE), "scoring pairs"):
+            chunk = enumerate(itertools.islice(pairs, PAIRS_AT_ONCE), start)
+            made = [(place, pair) for place, pair in chunk if pair]
+            lengths = [len(pair.ids) for _, pair in made]
+            for batch in batches_by_length(lengths, TOKENS_PER_BATCH[self.device]):
+                places, its_pairs = zip(*(made[index] for index in batch), strict=True)
+                ids, mask = pad([pair.ids for pair in its_pairs])
+                segments, _ = pad([pair.segments for pair in its_pairs])
+                scores[list(places)] = expit(self._graph(ids, segments, mask))
+        return scores
+
+    @functools.cached_property
+    def _graph(self) -> "Graph":
+        from ms_finkw.models.encoder import Encoder
+        from ms_finkw.models.heads import PairClassifier, WithoutDropout
+        from ms_finkw.runtime.graph import Graph, set_weights
+
+        config = self.checkpoint.config
+        cell = PairClassifier(Encoder(config))
+        encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
+        set_weights(cell, itertools.chain(encoder, self.head.items()))
+        return Graph(WithoutDropout(cell), *TOKEN_INPUTS)
+
+
+def pair_head_shapes(width: int) -> dict[str, tuple[int, ...]]:
+    return {
+        "pooler.weight": (width, width),
+        "pooler.bias": (width,),
+        "classifier.weight": (2, width),
+        "classifier.bias": (2,),
+    }

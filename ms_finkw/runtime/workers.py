@@ -1,0 +1,57 @@
+"""The processes of one data-parallel job, as ``msrun`` starts them."""
+
+import functools
+import os
+import sys
+import zlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ms_finkw.runtime.graph import Graph
+
+
+@dataclass(frozen=True)
+class Workers:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """Over all workers, each of which must call this."""
+        return values if self.size == 1 else _all_reduce()(values.astype(np.float32))
+
+    def agree(self, value: object) -> bool:
+        """Whether all workers have the same ``value``."""
+        checksums = np.zeros(self.size)
+        checksums[self.rank] = zlib.crc32(repr(value).encode()) >> 8  # 24 bits are exact in fp32
+        return len(set(self.sum(checksums))) == 1
+
+
+def under_msrun() -> bool:
+    return "MS_ROLE" in os.environ
+
+
+@functools.cache
+def join_workers() -> Workers:
+    """Call it once the device is chosen, and before making any tensor."""
+    if not under_msrun():
+        return Workers()
+    from mindspore import communication
+
+    communication.init()
+    if os.environ["MS_ROLE"] == "MS_SCHED":
+        sys.exit(0)  # it only introduces the workers, and MindSpore's exit hook waits for them
+    return Workers(communication.get_rank(), communication.get_group_size())
+
+
+@functools.cache
+def _all_reduce() -> "Graph":
+    from ms_finkw.runtime.graph import AllReduce, Graph
+
+    return Graph(AllReduce())

@@ -1,0 +1,131 @@
+"""The folder of one training run.
+
+run.json           the settings and, once the run has finished, its outcome
+state.safetensors  the last checkpoint, in one file so that it is replaced in one move
+metrics.jsonl      a line for each step and each evaluation
+
+Beside them lies the best model so far.
+"""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import safetensors.numpy
+
+from ms_finkw import __version__
+from ms_finkw.checkpoints.config import read_json
+from ms_finkw.errors import InputError
+from ms_finkw.outputs import as_json, check_writable, is_staged, write_files, writing_to
+
+FORMAT_VERSION = 1
+RUN, STATE, LOG, LOCK = "run.json", "state.safetensors", "metrics.jsonl", ".lock"
+
+
+class RunFolder:
+    """Every worker reads the folder, and only the one that ``writes`` changes it."""
+
+    def __init__(self, path: Path, settings: Mapping[str, Any], writes: bool = True) -> None:
+        self.path, self.writes = path, writes
+        self.settings = dict(settings)
+        self.outcome: dict[str, Any] | None = None
+
+    def check(self) -> None:
+        """Refuses a folder that holds anything but this very run."""
+        check_writable(self.path, [RUN, STATE, LOG])
+        files = self.path.iterdir() if self.path.is_dir() else ()
+        names = {file.name for file in files if file.name != LOCK and not is_staged(file)}
+        if names and RUN not in names:
+            raise InputError(f"{self.path} is not empty and holds no run; choose another --out")
+        if not names:
+            return
+        run = read_json(self.path / RUN)
+        if run.get("format_version") != FORMAT_VERSION or "settings" not in run:
+            raise InputError(f"{self.path} holds a run that ms-finkw {__version__} did not write")
+        if names <= {RUN, LOG} and not run.get("outcome"):
+            return  # it stopped before it had anything to lose
+        for key, value in self.settings.items():
+            if (theirs := run["settings"].get(key)) != value:
+                hashed = key.endswith("_sha256")
+                difference = (
+                    f"other {key.removesuffix('_sha256')}"
+                    if hashed
+                    else f"{key} = {theirs}, not {value}"
+                )
+                raise InputError(
+                    f"{self.path} holds another run, with {difference}. Repeat its command to "
+                    "resume it, or choose another --out"
+                )
+        self.outcome = run.get("outcome")
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other processes out, and clears away what a killed one was writing."""
+        self.check()
+        if not self.writes:
+            yield
+            return
+        lock = filelock.FileLock(self.path / LOCK)
+        with writing_to(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout as error:
+                raise InputError(f"another process is training in {self.path}") from error
+        try:
+            self.check()
+            for file in filter(is_staged, list(self.path.iterdir())):
+                file.unlink()
+            self.record(self.outcome)
+            yield
+        finally:
+            lock.release()
+
+    def record(self, outcome: dict[str, Any] | None) -> None:
+        """A run with an outcome has finished, and needs its checkpoint no longer."""
+        run = {"format_version": FORMAT_VERSION, "settings": self.settings, "outcome": outcome}
+        self.publish({RUN: as_json(run)})
+        if outcome and self.writes:
+            (self.path / STATE).unlink(missing_ok=True)
+
+    def publish(self, files: Mapping[str, str | bytes]) -> None:
+        if self.writes:
+            write_files(self.path, files)
+
+    def save_state(self, progress: Mapping[str, Any], tensors: dict[str, np.ndarray]) -> None:
+        about = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress)}
+        self.publish({STATE: safetensors.numpy.save(tensors, about)})
+
+    def load_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+        path = self.path / STATE
+        if not path.exists():
+            return None
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                return json.loads((file.metadata() or {})["progress"]), tensors
+        except (safetensors.SafetensorError, OSError, KeyError, ValueError) as error:
+            raise InputError(f"{path} is damaged ({error}); remove it to start again") from error
+
+    def log(self, line: Mapping[str, Any]) -> None:
+        if self.writes:
+            with writing_to(self.path), (self.path / LOG).open("a", encoding="utf-8") as file:
+                file.write(json.dumps(line, allow_nan=False) + "\n")
+
+    def cut_log(self, step: int) -> None:
+        """Forgets the steps after ``step``, which will be taken again."""
+        path = self.path / LOG
+        if not (self.writes and path.exists()):
+            return
+        size = 0
+        with path.open("rb") as file, contextlib.suppress(ValueError):  # a line cut short
+            for line in file:
+                if not line.endswith(b"\n") or json.loads(line)["step"] > step:
+                    break
+                size += len(line)
+        os.truncate(path, size)

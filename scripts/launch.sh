@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# What run_ascend.sh and run_gpu.sh share.
+set -euo pipefail
+# shellcheck source=scripts/venv.sh
+source "$(dirname "$0")/venv.sh"
+
+usage() {
+  cat <<'TEXT'
+Usage: run_ascend.sh | scripts/run_gpu.sh
+         --train FILE --seeds FILE --corpus PATH --prices FILE --search PATH --out DIR [FLAG VALUE]...
+
+Checks the files and the device, fine-tunes a scorer into DIR/scorer, and runs the main job with it
+into DIR. If it is stopped, the same command resumes.
+
+  --model NAME|DIR      the encoder to fine-tune  [sijunhe/nezha-cn-base]
+  --devices N           devices on this machine  [1]
+  --machines N          machines; each runs this command, with DIR on a shared file system  [1]
+  --machine-rank N      0 on the first machine, which also writes the report  [0]
+  --master ADDRESS      the first machine's IP address  [127.0.0.1]
+  --port N              a free port there  [8118]
+  --device cpu          rehearse without an accelerator
+  --skip-doctor         do not check the device first
+  --similarity-model M  `finkw run`'s --model
+  --forecast-epochs N   `finkw run`'s --epochs
+
+The other flags of `finkw run` go to it, and all the rest, such as --kind one-pass, to `finkw finetune`.
+TEXT
+}
+
+refuse() {
+  echo "$1; see --help" >&2
+  exit 2
+}
+
+model=sijunhe/nezha-cn-base devices=1 machines=1 rank=0 master=127.0.0.1 port=8118
+device=auto precision=auto doctor=yes out='' finetune=() run=()
+while (($#)); do
+  case "$1" in
+    -h | --help) usage && exit ;;
+    --skip-doctor) doctor='' && shift && continue ;;
+    --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
+  esac
+  [[ "$1" == --* && $# -gt 1 ]] || refuse "expected a flag and its value, not $1"
+  case "$1" in
+    --model) model=$2 ;;
+    --devices) devices=$2 ;;
+    --machines) machines=$2 ;;
+    --machine-rank) rank=$2 ;;
+    --master) master=$2 ;;
+    --port) port=$2 ;;
+    --device) device=$2 ;;
+    --precision) precision=$2 ;;
+    --out) out=$2 ;;
+    --similarity-model) run+=(--model "$2") ;;
+    --forecast-epochs) run+=(--epochs "$2") ;;
+    --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
+      --keywords | --protocol | --train-from | --test-from | --test-to | --min-correlation | --repeats)
+      run+=("$1" "$2") ;;
+    *) finetune+=("$1" "$2") ;;
+  esac
+  shift 2
+done
+[[ -n "$out" && ${#run[@]} -gt 0 && ${#finetune[@]} -gt 0 ]] ||
+  refuse "--train, --seeds, --corpus, --prices, --search and --out are needed"
+[[ "$devices $machines $rank" =~ ^[1-9][0-9]*\ [1-9][0-9]*\ (0|[1-9][0-9]*)$ ]] ||
+  refuse "--devices and --machines must be whole numbers from 1, and --machine-rank from 0"
+((rank < machines)) || refuse "--machine-rank must be below --machines"
+[[ $machines == 1 || $master != 127.0.0.1 ]] || refuse "several machines need --master"
+
+command -v finkw >/dev/null || use_venv bin
+run+=(--device "$device" --scorer "$out/scorer" --out "$out")
+finetune+=(--device "$device" --precision "$precision" --model "$model" --out "$out/scorer")
+
+# Refuse now what would otherwise be refused after hours of training, or by every worker at once.
+((rank)) || finkw run --check "${run[@]}"
+finkw finetune --check "${finetune[@]}"
+[[ -z "$doctor" ]] || finkw doctor --device "$device" --precision "$precision" >&2
+
+if ((devices * machines == 1)); then
+  finkw finetune "${finetune[@]}" >&2
+else
+  msrun --worker_num $((devices * machines)) --local_worker_num "$devices" --node_rank "$rank" \
+    --master_addr "$master" --master_port "$port" --log_dir "$out/logs/machine-$rank" --join True \
+    "$(command -v finkw)" finetune "${finetune[@]}" >&2
+  # msrun also exits with 0 when it is interrupted.
+  grep -q '"outcome": {' "$out/scorer/run.json" || exit 1
+fi
+((rank)) || finkw run "${run[@]}"

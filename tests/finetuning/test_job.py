@@ -1,0 +1,87 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from support import FILLERS, KEYWORDS, VOCABULARY, as_arguments, long_paragraph, write_documents
+
+from ms_finkw import expand, extract, load_encoder
+from ms_finkw.finetuning.examples import Design
+from ms_finkw.finetuning.job import read_examples
+from ms_finkw.finetuning.split import Sources
+from ms_finkw.keywords.scorers import load_scorer
+from ms_finkw.text.wordpiece import WordPiece
+
+TEXT = "，".join([*FILLERS[:3], KEYWORDS[0], *FILLERS[3:5], *KEYWORDS[1:3]])
+
+
+@pytest.fixture
+def flags(small, tmp_path):
+    return {"--train": small / "train.jsonl", "--batch": 16, "--out": tmp_path / "scorer"}
+
+
+@pytest.mark.parametrize("kind", ["pair", "one-pass"])
+def test_a_nezha_scorer_learns_and_serves_expand_and_extract(finkw, flags, small, tiny_bert, kind):
+    flags |= {"--model": small / "nezha", "--kind": kind, "--steps": 60, "--rate": 0.02}
+    result = finkw("finetune", *as_arguments(flags))
+    assert json.loads(result.out)["best"]["f1"] > 95
+
+    scorer = load_scorer(flags["--out"])
+    found, nothing = extract([TEXT, ""], 3, scorer=scorer)
+    assert ({word for word, _ in found}, nothing) == (set(KEYWORDS[:3]), [])
+    table = expand(["股票"], [long_paragraph(TEXT)], model=tiny_bert, scorer=scorer, threshold=-1)
+    assert set(table["keyword"][:2]) == set(KEYWORDS[1:3])
+    assert table.attrs["scorer_encoder"] == f"NEZHA, fine-tuned from {small / 'nezha'}"
+
+    before, after = (
+        load_encoder(m, layer=-1).embed([TEXT]) for m in (small / "nezha", flags["--out"])
+    )
+    assert np.abs(before - after).max() > 0.01  # the encoder was trained, and is a model too
+
+
+def test_frozen_layers_stay_and_transformers_reads_the_result(finkw, flags, tiny_bert):
+    torch, transformers = (pytest.importorskip(name) for name in ("torch", "transformers"))
+    flags |= {"--model": tiny_bert, "--freeze": 1, "--steps": 5, "--rate": 0.01}
+    assert finkw("finetune", *as_arguments(flags)).status == 0
+    out = flags["--out"]
+    before, after = (safetensors.numpy.load_file(m / "model.safetensors") for m in (tiny_bert, out))
+    changed = {name for name, x in before.items() if not np.array_equal(x, after[f"bert.{name}"])}
+    assert changed == {name for name in before if name.startswith("encoder.layer.1.")}
+
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(out)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(out)
+    for word, score in extract([TEXT + "，GDP"], 99, scorer=out)[0]:
+        with torch.no_grad():
+            logits = model(**tokenizer(TEXT + "，GDP", word, return_tensors="pt")).logits
+        assert score == pytest.approx(logits.softmax(-1)[0, 1].item(), abs=1e-5)
+
+    other = finkw("finetune", *as_arguments(flags | {"--max-documents": 50}))
+    assert other.status == 2
+    assert "holds another run, with other data" in other.err
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ({"--precision": "bf16", "--device": "cpu"}, "no bf16 on this cpu"),
+        ({"--freeze": 3}, "more than the 2 layers"),
+        ({"--dev": "absent.tsv"}, "absent.tsv: no such file"),
+    ],
+)
+def test_a_mistake_leaves_no_folder(finkw, flags, tiny_bert, flag, message):
+    result = finkw("finetune", "--model", tiny_bert, *as_arguments(flags | flag))
+    assert (result.status, message in result.err, flags["--out"].exists()) == (2, True, False)
+
+
+def test_memory_does_not_grow_with_the_pairs(tmp_path):
+    """scripts/measure_reading.py does the same from 50,000 to 500,000 pairs."""
+    tokenizer, peaks = WordPiece(VOCABULARY), []
+    path = write_documents(tmp_path / "train.jsonl", 2500)
+    for documents in (20, 250, 2500):  # the first loads jieba
+        tracemalloc.start()
+        examples, *_ = read_examples(Sources([path], None, 5, documents), Design(), tokenizer, 0)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert len(examples) > 14_000
+    assert peaks[2] < peaks[1] + 200_000

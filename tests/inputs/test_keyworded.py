@@ -1,0 +1,53 @@
+import pytest
+
+from ms_finkw import InputError
+from ms_finkw.inputs.keyworded import read_keyworded, split_keywords
+
+EXPECTED = [("央行 宣布降准", ("降准", "A股")), ("利率下行", ("利率",))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"news_id": "1", "keywords": "降准，A股", "title": "央行", "content": "宣布降准"}\n\n'
+        '{"keywords": "利率 利率", "title": "", "content": "利率下行"}\n',
+        '{"Text": "央行 宣布降准", "Keywords": ["降准", "A股"]}\r\n'
+        '{"text": "利率下行", "tags": "利率"}',
+        "to keywords\t央行 宣布降准\t降准_A股\nto keywords\t利率下行\t利率\n",
+        'CSL\n"央行 宣布降准"\t"降准_A股"\t"to keywords"\n利率下行\t利率\n',
+        '新闻导出\n\n关键词,标题,正文\n"降准,A股",央行,宣布降准\n,,\n利率,,利率下行\n',
+        'Keywords;Text\r\n降准、A股;"央行\r\n宣布降准"\r\n利率;利率下行\r\n',
+    ],
+)
+def test_the_same_documents_in_every_form(file, text, encoding):
+    assert list(read_keyworded(file("train.txt", text, encoding))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ("GDP CPI　股市", ["GDP", "CPI", "股市"]),
+        ("S&P 500,股市 楼市，债市", ["S&P 500", "股市", "楼市", "债市"]),
+    ],
+)
+def test_spaces_split_keywords_but_not_a_name_between_commas(cell, words):
+    assert split_keywords(cell) == words
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n", "is empty"),
+        ("只是一段文字\n", "expected JSON Lines"),
+        ('{"text": "a", "keywords": "a"}\n{"text": "b', "line 2 is not a whole JSON object"),
+        ('{"text": "a", "label": 1}\n', "line 1 needs keywords"),
+        ("text,keywords\n央行降准,降准,央行\n", "line 2: more cells"),
+        ('text,keywords\n"央行降准,降准\n利率,利率\n', "unexpected end of data"),
+        ("text,keywords\n" + "a" * 2_000_000, "over the limit"),
+    ],
+    ids=range(7),
+)
+def test_a_refusal_names_the_file_and_the_cause(file, text, message):
+    with pytest.raises(InputError, match=rf"train\.txt.*{message}"):
+        list(read_keyworded(file("train.txt", text)))

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.finetuning.examples import Design, collate, inputs_of
+from ms_finkw.finetuning.job import read_examples
+from ms_finkw.finetuning.networks import build_network, starting_weights
+from ms_finkw.finetuning.split import Sources
+from ms_finkw.training.graph_learner import GraphLearner
+from ms_finkw.training.recipe import Recipe
+
+GOOGLES = Recipe(optimizer="bert-adam", dropout=0, clip=0.5)
+
+
+@pytest.fixture(scope="module")
+def setup(small):
+    checkpoint = Checkpoint(small / "bert")
+    sources = Sources([small / "train.jsonl"])
+    examples, *_ = read_examples(sources, Design(), checkpoint.tokenizer, 0)
+    return checkpoint.config, starting_weights(checkpoint, 1, "pair", 0), list(examples)
+
+
+def learner_for(setup, precision="fp32", recipe=GOOGLES):
+    config, weights, _ = setup
+    return GraphLearner(build_network(config, "pair", weights, recipe), recipe, "cpu", precision)
+
+
+def batch(setup, step, sizes=(12,)):
+    """The step's 12 examples, in micro-batches of these sizes."""
+    examples, randoms = setup[2][12 * step :], [np.random.default_rng(step)] * 12
+    starts = np.cumsum([0, *sizes])
+    return [collate(examples[a:][:n], randoms[:n]) for a, n in zip(starts, sizes, strict=False)]
+
+
+@pytest.fixture(scope="module")
+def fp32(setup):
+    """Twenty steps, each accumulated from uneven parts."""
+    learner = learner_for(setup)
+    return learner, [learner.update(2e-3, 1, batch(setup, n, (7, 4, 1))) for n in range(20)]
+
+
+def test_twenty_steps_match_pytorch(setup, fp32):
+    pytest.importorskip("transformers")
+    from ms_finkw.baseline.bert import TorchLearner
+
+    (ours, updates), theirs = fp32, TorchLearner(*setup[:2], GOOGLES, "cpu")
+    expected = [theirs.update(2e-3, 1, batch(setup, n)) for n in range(20)]
+    np.testing.assert_allclose(np.array(updates), np.array(expected), atol=1e-3)
+    assert updates[-1].loss < 0.6 * updates[0].loss
+    assert max(update.gradient_norm for update in updates) > GOOGLES.clip
+
+    inputs, their_weights = inputs_of(setup[2][:9]), theirs.weights()
+    np.testing.assert_allclose(ours.predict(*inputs), theirs.predict(*inputs), atol=1e-3)
+    for name, weight in ours.weights().items():
+        np.testing.assert_allclose(weight, their_weights[name], atol=1e-3, err_msg=name)
+
+
+def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32):
+    half, losses = learner_for(setup, "fp16"), []
+    for step in range(20):
+        if step == 10:
+            before = half.state()
+            assert not half.update(2e-3, 2.0**24, batch(setup, step)).applied
+            assert all(np.array_equal(x, before[name]) for name, x in half.state().items())
+        losses.append(half.update(2e-3, 1024, batch(setup, step)).loss)
+    gap = np.abs(np.array(losses) - [update.loss for update in fp32[1]]).max()
+    assert 1e-6 < gap < 0.02  # it is not fp32 under another name
+    assert {weight.dtype for weight in half.weights().values()} == {np.dtype("float32")}
