@@ -17,7 +17,10 @@ from ms_finkw.errors import InputError
 from ms_finkw.finetuning.examples import Example, collate, inputs_of
 from ms_finkw.finetuning.networks import build_network
 from ms_finkw.forecasting.lstm import lstm_forecast
+from ms_finkw.keywords.head_training import UNITS
+from ms_finkw.keywords.one_pass import head_shapes
 from ms_finkw.keywords.pair_scorer import pair_head_shapes
+from ms_finkw.keywords.spans import FEATURES
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.runtime.device import TARGETS, is_available, use_device
 from ms_finkw.runtime.precision import choose_precision, precisions
@@ -107,40 +110,48 @@ def numbers(device: str, precision: str) -> Iterator[tuple[str, np.ndarray]]:
     from ms_finkw.training.graph_learner import GraphLearner
 
     random, recipe = np.random.default_rng(0), Recipe()
-    examples = [
-        Example(
-            random.integers(99, size=n),
-            np.arange(n) // 70,
-            np.full(1, n % 2, "f4"),
-            np.ones(1, "f4"),
-        )
-        for n in (80, 75, 64, 31)
-    ]
-    batches = [collate(half, [random] * 2) for half in (examples[:2], examples[2:])]
-    for name, config in (
-        ("BERT", EncoderConfig(99, 64, 1, 2, 128, "absolute")),
-        ("NEZHA", EncoderConfig(99, 64, 1, 2, 128, "sinusoidal")),
+    for name, kind, config in (
+        ("BERT, one-pass", "one-pass", EncoderConfig(99, 64, 1, 2, 128, "absolute", "erf")),
+        ("NEZHA, pair", "pair", EncoderConfig(99, 64, 1, 2, 128, "sinusoidal", "tanh")),
     ):
-        network = build_network(config, "pair", random_weights(config, random), recipe)
+        examples = [_random_example(kind, length, random) for length in (80, 75, 64, 31)]
+        batches = [collate(half, [random] * 2) for half in (examples[:2], examples[2:])]
+        network = build_network(config, kind, _random_weights(config, kind, random), recipe)
         learner = GraphLearner(network, recipe, device, precision)
-        before = learner.predict(*inputs_of(examples))
-        yield f"{name} forward", before
+        yield f"{name}: forward", learner.predict(*inputs_of(examples))
+        overflow = learner.update(1e-3, 1e12 if precision == "fp16" else np.inf, batches)
+        yield f"{name}: an overflow is skipped", np.array([not overflow.applied], float)
         update = learner.update(1e-3, 64.0 if precision == "fp16" else 1.0, batches)
-        yield f"{name} loss and gradient norm", np.array(update[:2])
-        yield f"{name} after a LAMB step", learner.predict(*inputs_of(examples))
+        yield f"{name}: loss and gradient norm", np.array(update[:2])
+        yield f"{name}: after a LAMB step", learner.predict(*inputs_of(examples))
     series = random.uniform(size=(70, 2))
-    yield "LSTM fit and forecast", lstm_forecast(series, series[:61, 0], epochs=3, seed=0)
+    yield "LSTM: fit and forecast", lstm_forecast(series, series[:61, 0], epochs=3, seed=0)
 
 
-def random_weights(config: EncoderConfig, random: np.random.Generator) -> dict[str, np.ndarray]:
-    """For a pair classifier."""
+def _random_example(kind: str, length: int, random: np.random.Generator) -> Example:
+    place, features = np.array([length // 2], np.int32), random.random((1, FEATURES), np.float32)
+    return Example(
+        random.integers(99, size=length),
+        np.arange(length) // 70,
+        np.full(1, length % 2, np.float32),
+        np.ones(1, np.float32),
+        () if kind == "pair" else (place, place + 2, features),
+    )
+
+
+def _random_weights(
+    config: EncoderConfig, kind: str, random: np.random.Generator
+) -> dict[str, np.ndarray]:
+    width = config.hidden_size
     shapes = {
         f"encoder.{name}": (len(source.names) * source.shape[0], *source.shape[1:])
         for name, source in name_table(config).items()
     }
+    span_head = {f"span_head.{name}": shape for name, shape in head_shapes(width, UNITS).items()}
+    shapes |= pair_head_shapes(width) if kind == "pair" else span_head
     return {
         name: random.normal(name.endswith("gamma"), 0.1, shape).astype(np.float32)
-        for name, shape in (shapes | pair_head_shapes(config.hidden_size)).items()
+        for name, shape in shapes.items()
     }
 
 

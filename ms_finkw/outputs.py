@@ -26,7 +26,7 @@ def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = 
             raise InputError(f"{path} is a folder, and a file of that name is to be written")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     with writing_to(folder):
-        tempfile.TemporaryFile(dir=nearest).close()
+        tempfile.TemporaryFile(dir=nearest, suffix=f".{uuid.uuid4().hex}", prefix=".").close()
 
 
 def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
@@ -48,7 +48,7 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 
 def is_staged(path: Path) -> bool:
-    """Whether ``write_files`` made it. Only a killed process leaves one behind."""
+    """Whether it is a passing file of this module. Only a killed process leaves one behind."""
     return re.fullmatch(r"\..+\.[0-9a-f]{32}", path.name) is not None
 
 

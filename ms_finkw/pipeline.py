@@ -19,7 +19,7 @@ from ms_finkw.inputs.files import files_under
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 from ms_finkw.inputs.seeds import read_seeds
-from ms_finkw.keywords.expansion import COLUMNS, expand
+from ms_finkw.keywords.expansion import COLUMNS, check_seeds, expand
 from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
 from ms_finkw.progress import log
 from ms_finkw.report.page import render
@@ -76,7 +76,7 @@ def run(
     words: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
 ) -> tuple[pd.DataFrame, Forecast]:
     """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
-    seeds, corpus, market = check(words, test, out)
+    seeds, corpus, market = _read(words, test, out)
     ranking = _expand(words, seeds, corpus, out, device)
     # Few generated words have a series at first, so look past the top for the best that do.
     series = set() if market.search is None else set(map(fold, market.search.columns))
@@ -89,10 +89,15 @@ def run(
     return ranking[: words.top], result
 
 
-def check(
+def check(words: ExpandJob, test: ForecastJob, out: Path) -> None:
+    """Refuses what ``run`` would, but for the scorer, which may be yet to be trained."""
+    seeds, corpus, _ = _read(words, test, out)
+    check_seeds(list(seeds), corpus, words.model)
+
+
+def _read(
     words: ExpandJob, test: ForecastJob, out: Path
 ) -> tuple[dict[str, str], list[Paragraph], Market]:
-    """What the files of a run hold, if they can be used."""
     check_writable(out, KEYWORD_FILES + FORECAST_FILES, words.files() + test.files())
     check_set_names(test.keywords, reserved=("seeds", "generated"))
     seeds, market = read_seeds(words.seeds), _read_market(test)

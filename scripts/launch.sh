@@ -68,6 +68,7 @@ done
 [[ $machines == 1 || $master != 127.0.0.1 ]] || refuse "several machines need --master"
 
 command -v finkw >/dev/null || use_venv bin
+PATH="$(dirname "$(readlink -f "$(command -v finkw)")"):$PATH" # its own msrun and python3
 run+=(--device "$device" --scorer "$out/scorer" --out "$out")
 finetune+=(--device "$device" --precision "$precision" --model "$model" --out "$out/scorer")
 
@@ -79,10 +80,16 @@ finkw finetune --check "${finetune[@]}"
 if ((devices * machines == 1)); then
   finkw finetune "${finetune[@]}" >&2
 else
+  logs="$out/logs/machine-$rank"
   msrun --worker_num $((devices * machines)) --local_worker_num "$devices" --node_rank "$rank" \
-    --master_addr "$master" --master_port "$port" --log_dir "$out/logs/machine-$rank" --join True \
-    "$(command -v finkw)" finetune "${finetune[@]}" >&2
-  # msrun also exits with 0 when it is interrupted.
-  grep -q '"outcome": {' "$out/scorer/run.json" || exit 1
+    --master_addr "$master" --master_port "$port" --log_dir "$logs" --join True \
+    python3 "$(command -v finkw)" finetune "${finetune[@]}" >&2 &
+  # The workers have sessions of their own, and only on SIGINT does msrun take them with it.
+  trap 'kill -INT $!; wait; exit 130' INT TERM HUP
+  if ! wait $!; then
+    grep -h '^finkw: ' "$logs"/worker_*.log | sort -u >&2 && exit 2
+    exit 1
+  fi
+  trap - INT TERM HUP
 fi
 ((rank)) || finkw run "${run[@]}"

@@ -2,23 +2,15 @@
 
 import re
 
-import numpy as np
 import pytest
 from mindspore import ops
 from mindspore.common.api import _cell_graph_executor
 from mindspore.ops.auto_generate import gen_ops_prim
 from mindspore.train.mind_ir_pb2 import ModelProto
-from support import ROOT, TINY
+from support import ROOT
 
 from ms_finkw import doctor
-from ms_finkw.finetuning.examples import Example, collate
-from ms_finkw.finetuning.networks import build_network
-from ms_finkw.keywords.head_training import initial_head
-from ms_finkw.keywords.spans import FEATURES
-from ms_finkw.models.config import EncoderConfig
 from ms_finkw.runtime.graph import Graph
-from ms_finkw.training.graph_learner import GraphLearner
-from ms_finkw.training.recipe import Recipe
 
 # The graph's own wiring and its arithmetic on shapes, which no device's kernel computes.
 WIRING = re.compile(
@@ -44,20 +36,6 @@ def declared_devices(name):
     return set(re.findall(r"Ascend|GPU", platforms[1])) if platforms else None
 
 
-def train_a_one_pass_scorer():
-    config, random = (
-        EncoderConfig(**TINY | {"num_hidden_layers": 1}, gelu="tanh"),
-        np.random.default_rng(0),
-    )
-    weights = {n: w for n, w in doctor.random_weights(config, random).items() if "encoder" in n}
-    weights |= {f"span_head.{name}": w for name, w in initial_head(32, random).items()}
-    recipe, one = Recipe(optimizer="adamw"), np.ones(1, "f4")
-    spans = np.int32([1]), np.int32([2]), np.ones((1, FEATURES), "f4")
-    batch = collate([Example(np.arange(5), np.zeros(5), one, one, spans)], [random])
-    network = build_network(config, "one-pass", weights, recipe)
-    GraphLearner(network, recipe, "cpu", "fp32").update(1e-3, 1, [batch])
-
-
 @pytest.fixture(scope="module")
 def operators():
     cells, run = set(), Graph.__call__
@@ -68,8 +46,7 @@ def operators():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Graph, "__call__", recording)
-        dict(doctor.numbers("cpu", "fp16"))  # BERT and NEZHA, forward and with LAMB, and the LSTM
-        train_a_one_pass_scorer()
+        dict(doctor.numbers("cpu", "fp16"))  # both encoders, both heads, LAMB and the LSTM
     found = {name for cell in cells for name in operators_of(cell)} | {"AllReduce"}
     assert {"BatchMatMul", "CumSum", "LSTM", "LayerNormGrad"} <= found
     return {name: declared_devices(name) for name in found if not WIRING.fullmatch(name)}

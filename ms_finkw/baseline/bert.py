@@ -13,11 +13,12 @@ from ms_finkw.training.learner import Batch, Tensors, Update
 from ms_finkw.training.recipe import Recipe
 
 
-def choose_device(device: str) -> str:
-    """PyTorch has no Ascend back end of its own, so there the baseline takes what ``auto`` does."""
+def check_device(device: str) -> str:
+    if device not in ("cpu", "gpu"):
+        raise InputError(f"PyTorch cannot run on {device}; give --baseline-device cpu or gpu")
     if device == "gpu" and not torch.cuda.is_available():
         raise InputError("PyTorch finds no GPU here; it needs its CUDA build and an NVIDIA driver")
-    return "gpu" if device != "cpu" and torch.cuda.is_available() else "cpu"
+    return device
 
 
 class TorchLearner:

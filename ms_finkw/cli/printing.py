@@ -42,12 +42,14 @@ def print_comparison(result: dict[str, Any]) -> None:
                 "{:.1f} to {:.1f}".format(*row[style]["precision_interval"]),
                 *(f"{row[style][score]:.2f}" for score in ("recall", "f1")),
                 f"{row['training']['seconds'] / 60:.1f} min" if "training" in row else "",
-                row.get("from", "several jieba words, or not in the text"),
             )
             for name, row in rows.items()
         ]
-        _print_table(("model", "precision", "95%", "recall", "F1", "training", "from"), lines)
+        _print_table(("model", "precision", "95%", "recall", "F1", "training"), lines)
         print()
+    for name, row in result["rows"].items():
+        print(f"{name}: from {row['from']}, with {row['training']['how']}")
+    print("rule: a keyword is several jieba words, or is not in the text")
     best = result["best"]
     print(f"Best by F1 on the held-out documents: {best}, in {rows[best]['folder']}")
 

@@ -113,6 +113,7 @@ def finetune(
     )
     if check:
         job.check(model, sources, out, design, recipe)
+        job.choose_hardware(resources)
     else:
         print(json.dumps(job.finetune(model, sources, out, design, recipe, resources)))
 
@@ -139,6 +140,9 @@ def compare(
     optimizer: Optimizer = Optimizers.lamb,
     rate: Rate = None,
     baseline_rate: Annotated[float | None, Option(help="PyTorch's, for bert-adam.")] = None,
+    baseline_device: Annotated[
+        str | None, Option(metavar="cpu|gpu", help="PyTorch's.  [default: as --device]")
+    ] = None,
     eval_every: EvalEvery = None,
     seed: Seed = 0,
     device: o.Device = o.Devices.auto,
@@ -157,7 +161,7 @@ def compare(
     print_comparison(
         table.compare(
             *(bert, nezha, sources, test, test_documents, out),
-            *(design, recipe, resources, baseline_rate),
+            *(design, recipe, resources, baseline_rate, baseline_device),
         )
     )
 

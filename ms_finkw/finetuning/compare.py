@@ -11,7 +11,7 @@ import numpy as np
 from ms_finkw.checkpoints.save import model_type
 from ms_finkw.errors import InputError
 from ms_finkw.finetuning.examples import Design
-from ms_finkw.finetuning.job import check, finetune
+from ms_finkw.finetuning.job import check, choose_hardware, finetune
 from ms_finkw.finetuning.pairs import Labelled, draw_pairs, shortcut
 from ms_finkw.finetuning.scores import counts, percentages, precision_interval
 from ms_finkw.finetuning.split import Sources, Split, document_hash, usable
@@ -20,8 +20,6 @@ from ms_finkw.keywords.pair_scorer import PairMaker, PairScorer
 from ms_finkw.keywords.scorers import load_scorer
 from ms_finkw.outputs import as_json, check_writable, write_files
 from ms_finkw.progress import log
-from ms_finkw.runtime.device import use_device
-from ms_finkw.runtime.precision import choose_precision
 from ms_finkw.runtime.workers import under_msrun
 from ms_finkw.text.folding import fold, occurrences
 from ms_finkw.training.recipe import Recipe, Resources
@@ -42,6 +40,7 @@ def compare(
     recipe: Recipe,
     resources: Resources,
     baseline_rate: float | None = None,
+    baseline_device: str | None = None,
 ) -> dict[str, Any]:
     """Each row is a run of its own under ``out``, so the same command resumes.
 
@@ -62,7 +61,9 @@ def compare(
         if not name.lower().startswith(model_type(checkpoint.config)):
             raise InputError(f"{model} is not the kind of model that the row {name} needs")
     documents = _test_documents(sources, test, test_documents)
-    choose_precision(resources.precision, use_device(resources.device))
+    device, _ = choose_hardware(resources)
+    for_torch = dataclasses.replace(resources, device=baseline_device or device)
+    choose_hardware(for_torch, baseline=True)
     tests = {
         style: [(document, draw_pairs(document, style, recipe.seed)) for document in documents]
         for style in STYLES
@@ -72,7 +73,8 @@ def compare(
     for name, (model, its_recipe) in plan.items():
         log.info("%s, from %s", name, model)
         folder, baseline = out / name.lower(), its_recipe is googles
-        outcome = finetune(model, sources, folder, design, its_recipe, resources, baseline)
+        hardware = for_torch if baseline else resources
+        outcome = finetune(model, sources, folder, design, its_recipe, hardware, baseline)
         scorer = load_scorer(folder, device=resources.device)
         assert isinstance(scorer, PairScorer)
         scores = {style: _scores(_calls(scorer, drawn), drawn) for style, drawn in tests.items()}

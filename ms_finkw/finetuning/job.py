@@ -45,17 +45,16 @@ def finetune(
     """
     checkpoint, design, settings = check(model, sources, out, design, recipe, baseline)
     config = checkpoint.config_to(design.layers or 0)
-    if baseline:
-        device, precision, workers = _baseline_device(resources.device), "fp32", Workers()
-    else:
-        device = use_device(resources.device)
-        precision, workers = choose_precision(resources.precision, device), join_workers()
+    device, precision = choose_hardware(resources, baseline)
+    workers = Workers() if baseline else join_workers()
     if recipe.batch < workers.size:
         raise InputError(f"a batch of {recipe.batch} cannot be shared by {workers.size} workers")
     if not workers.leads:
         log.setLevel(logging.WARNING)
 
     examples, held_out, digest = read_examples(sources, design, checkpoint.tokenizer, recipe.seed)
+    if recipe.patience and not held_out:
+        raise InputError("--patience needs held-out documents, and there are none; give --dev")
     folder = RunFolder(out, settings | {"data_sha256": digest}, writes=workers.leads)
 
     def export(weights: Tensors, training: dict[str, Any]) -> dict[str, str | bytes]:
@@ -67,6 +66,7 @@ def finetune(
     with folder.claimed():
         if folder.outcome:
             log.info("this run has already finished")
+            Checkpoint(out)  # and its model is still whole
             return folder.outcome
         weights = starting_weights(checkpoint, config.num_hidden_layers, design.kind, recipe.seed)
         learner: Learner
@@ -126,15 +126,19 @@ def read_examples(
     sources: Sources, design: Design, tokenizer: WordPiece, seed: int
 ) -> tuple[Records[Example], list[Example], str]:
     """The training examples, the held-out ones, and a hash of the documents behind them."""
-    split, examples, documents = Split(sources), Records[Example](), 0
+    split, examples, documents, positives = Split(sources), Records[Example](), 0, 0
     for document in counted(split.training(), "reading documents"):
+        if not documents:
+            log.info("the first text is %.30s… with %s", document.text, listed(document.keywords))
         documents += 1
         for example in examples_of(document, design, tokenizer, seed):
             examples.append(example)
-    if not examples:
-        hint = "; hard pairs need keywords that are in their text, so try --pairs paper"
-        hard = design.kind == "pair" and design.pairs == "hard"
-        raise InputError(f"{listed(sources.train)}: no example can be drawn{hint * hard}")
+            positives += example.labels.any()
+    if not positives:
+        raise InputError(
+            f"{listed(sources.train)}: there is nothing to learn from; a text must hold one of its "
+            "keywords and other words like it"
+        )
     held_out = [e for d in split.held_out for e in examples_of(d, design, tokenizer, seed)]
     log.info(
         "%d examples from %d documents to train, and %d from %d held out",
@@ -150,10 +154,14 @@ def _check_baseline(checkpoint: Checkpoint) -> None:
         raise InputError(f"{checkpoint.name} is not a BERT, which the PyTorch baseline needs")
 
 
-def _baseline_device(device: str) -> str:
-    from ms_finkw.baseline.bert import choose_device
+def choose_hardware(resources: Resources, baseline: bool = False) -> tuple[str, str]:
+    """The device and the precision."""
+    if baseline:
+        from ms_finkw.baseline.bert import check_device
 
-    return choose_device(device)
+        return check_device(resources.device), "fp32"
+    device = use_device(resources.device)
+    return device, choose_precision(resources.precision, device)
 
 
 def _identity(checkpoint: Checkpoint, config: EncoderConfig) -> str:

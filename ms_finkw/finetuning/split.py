@@ -9,7 +9,7 @@ from pathlib import Path
 from ms_finkw import defaults
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.keyworded import Keyworded, read_keyworded
-from ms_finkw.progress import listed
+from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold
 
 ONE_IN = 20
@@ -24,6 +24,8 @@ class Sources:
 
     def check(self) -> None:
         """Reads the start of each file, so that a wrong one is refused before any long work."""
+        if self.dev and not self.hold_out:
+            raise InputError(f"--hold-out 0 would leave {self.dev} unused")
         for path in (*self.train, *filter(None, [self.dev])):
             if next(usable(path), None) is None:
                 raise InputError(f"{path}: no row has both a text and keywords")
@@ -43,7 +45,10 @@ class Split:
 
     def training(self) -> Iterator[Keyworded]:
         train, dev, room = self.sources.train, self.sources.dev, self.sources.hold_out
-        self.held_out = list(itertools.islice(usable(dev), room)) if dev else []
+        given = usable(dev) if dev else iter(())
+        self.held_out = list(itertools.islice(given, room))
+        if next(given, None):
+            log.warning("%s: only its first %d documents are used; see --hold-out", dev, room)
         held, digest, trained = set(map(document_hash, self.held_out)), hashlib.sha256(), 0
         documents = itertools.chain.from_iterable(map(usable, train))
         for document in itertools.islice(documents, self.sources.max_documents):

@@ -4,7 +4,7 @@ import csv
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ TEXT_COLUMNS = ("content", "text", "abstract", "body", "正文", "内容", "文�
 KEYWORD_COLUMNS = ("keywords", "keyword", "tags", "关键词", "关键字")
 CSL_PROMPT = "to keywords"
 SEPARATORS = re.compile(r"[,，、;；|_]")
+# Tab-separated text is often written without quoting, and may begin as "双减"政策 does.
+OPENS_WITH_A_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
 SPACE_BY_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])\s|\s(?=[\u4e00-\u9fff])")
 
 
@@ -54,28 +56,44 @@ def read_keyworded(path: Path) -> Iterator[Keyworded]:
 def split_keywords(cell: str) -> list[str]:
     """At commas and the like, or else at spaces. Between commas, S&P 500 is one keyword."""
     parts = SEPARATORS.split(cell)
+    if cell.startswith("[") and cell.endswith("]"):  # a list, as pandas writes one
+        return [part.strip("[]'\" ") for part in parts]
     if len(parts) == 1:
         return cell.split()
     return [word for part in parts for word in SPACE_BY_CHINESE.split(part)]
 
 
 def _json_lines(lines: Iterator[str]) -> Iterator[Keyworded]:
+    """A record may lack a field, but one of the first must show that this is the right file."""
+    seen: dict[str, Any] = {}
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                record = json.loads(line, strict=False)
-                yield _document({column_key(key): value for key, value in record.items()})
+                record = json.loads(line, strict=False, parse_constant=lambda _: None)  # NaN
+                record = {column_key(key): value for key, value in record.items()}
+                yield _document(record)
             except InputError as error:
                 raise InputError(f"line {number} {error}") from error
             except (ValueError, AttributeError, RecursionError) as error:
                 raise InputError(f"line {number} is not a whole JSON object") from error
+            if number <= HEAD_ROWS:
+                seen |= record
+            elif seen and not _has_the_columns(seen):
+                break
+    if seen and not _has_the_columns(seen):
+        raise InputError(f"needs keywords and a content or text, and has {listed(seen)}")
+
+
+def _has_the_columns(names: Collection[str]) -> bool:
+    kinds = KEYWORD_COLUMNS, TEXT_COLUMNS + TITLE_COLUMNS
+    return all(any(name in names for name in kind) for kind in kinds)
 
 
 def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
     """Its position, the separator and the names."""
     for (position, line), separator in itertools.product(enumerate(head), "\t,;|"):
         names = [column_key(cell.strip().strip('"')) for cell in line.split(separator)]
-        if set(names) & set(KEYWORD_COLUMNS) and set(names) & {*TEXT_COLUMNS, *TITLE_COLUMNS}:
+        if _has_the_columns(names):
             return position, separator, names
     return None
 
@@ -84,7 +102,9 @@ def _table(
     lines: Iterator[str], position: int, separator: str, names: list[str]
 ) -> Iterator[Keyworded]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    body = itertools.islice(lines, position + 1, None)
+    body: Iterator[str] = itertools.islice(lines, position + 1, None)
+    if separator == "\t":
+        body = (OPENS_WITH_A_QUOTATION.sub(_quoted, line) for line in body)
     # Strict, since a stray quote would otherwise swallow the rows after it.
     rows = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -92,17 +112,25 @@ def _table(
             if any(cell.strip() for cell in row[len(names) :]):
                 raise csv.Error("more cells than the header has names")
             if any(map(str.strip, row)) and [column_key(cell[:99]) for cell in row] != names:
-                yield _document(dict.fromkeys(names) | dict(zip(names, row, strict=False)))
+                yield _document(dict(zip(names, row, strict=False)))
     except csv.Error as error:
         raise InputError(f"line {position + 1 + rows.line_num}: {error}") from error
 
 
+def _quoted(cell: re.Match[str]) -> str:
+    return '"' + cell[0].replace('"', '""') + '"'
+
+
 def _find_csl(head: list[str]) -> int | None:
-    """The first row of prompt, text and keywords. The prompt may be left out; texts are longest."""
+    """The first row. Without CSL's own prompt, most rows must have a keyword in their text."""
     rows = {position: cells for position, line in enumerate(head) if (cells := _csl_cells(line))}
-    texts, keywords = (sum(len(cells[n]) for cells in rows.values()) for n in (0, 1))
-    prompted = [position for position in rows if CSL_PROMPT in head[position]]
-    return min(prompted or rows) if texts > keywords or prompted else None
+    if prompted := [position for position in rows if CSL_PROMPT in head[position]]:
+        return prompted[0]
+    fitting = sum(
+        any(len(word) > 1 and word in text for word in split_keywords(keywords))
+        for text, keywords in rows.values()
+    )
+    return min(rows) if 2 * fitting > len(rows) else None
 
 
 def _csl(lines: Iterator[str], position: int) -> Iterator[Keyworded]:
@@ -126,19 +154,15 @@ def _csl_cells(line: str) -> list[str]:
 
 
 def _document(record: Mapping[str, Any]) -> Keyworded:
-    title, body, keywords = (
-        next((name for name in names if name in record), "")
+    title, body, words = (
+        next((record[name] for name in names if record.get(name)), "")
         for names in (TITLE_COLUMNS, TEXT_COLUMNS, KEYWORD_COLUMNS)
     )
-    if not keywords or not (title or body):
-        raise InputError(f"needs keywords and a content or text, and has {listed(record)}")
-    parts = (_text(record.get(name) or "") for name in (title, body))
-    words = record[keywords] or []
     distinct: dict[str, str] = {}
     for word in map(_text, words if isinstance(words, list) else split_keywords(_text(words))):
         if word:
             distinct.setdefault(fold(word), word)
-    return Keyworded(" ".join(filter(None, parts)), tuple(distinct.values()))
+    return Keyworded(" ".join(filter(None, map(_text, (title, body)))), tuple(distinct.values()))
 
 
 def _text(value: object) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ms_finkw import defaults
 from ms_finkw.checkpoints.checkpoint import Checkpoint
@@ -18,7 +19,6 @@ from ms_finkw.keywords.scorers import Scorer, load_scorer
 from ms_finkw.keywords.similarity import similar_candidates
 from ms_finkw.progress import listed, log
 from ms_finkw.text.segmenter import Segmenter
-from ms_finkw.text.wordpiece import WordPiece
 
 COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
 
@@ -49,13 +49,7 @@ def expand(
     if min_paragraphs is None:
         min_paragraphs = default_min_paragraphs(len(paragraphs))
     words = list(groups)
-    own_texts = seed_texts(paragraphs, words)
-    in_corpus = np.diff(own_texts.indptr) > 0
-    if not in_corpus.any():
-        raise InputError(f"no seed occurs in the corpus: {listed(words)}")
-
-    checkpoint = Checkpoint(model)
-    usable, notes = _usable_seeds(words, in_corpus, checkpoint.tokenizer)
+    own_texts, checkpoint, usable, notes = check_seeds(words, paragraphs, model)
     if scorer is None or isinstance(scorer, str | Path):
         scorer = load_scorer(scorer, encoder=scorer_encoder, at_hand=checkpoint, device=device)
     encoder = TextEncoder(checkpoint, defaults.LAYER, device)
@@ -103,10 +97,16 @@ def default_min_paragraphs(paragraphs: int) -> int:
     return min(1 + paragraphs // 2000, 3)
 
 
-def _usable_seeds(
-    seeds: Sequence[str], in_corpus: np.ndarray, tokenizer: WordPiece
-) -> tuple[np.ndarray, list[str]]:
-    unknown = np.array([tokenizer.unknown_share(seed) for seed in seeds])
+def check_seeds(
+    seeds: Sequence[str], paragraphs: Sequence[Paragraph], model: str | Path
+) -> tuple[sparse.csr_array, Checkpoint, np.ndarray, list[str]]:
+    """The seeds' texts, the encoder, the indices of the seeds that can be used, and why not."""
+    own_texts = seed_texts(paragraphs, seeds)
+    in_corpus = np.diff(own_texts.indptr) > 0
+    if not in_corpus.any():
+        raise InputError(f"no seed occurs in the corpus: {listed(seeds)}")
+    checkpoint = Checkpoint(model)
+    unknown = np.array([checkpoint.tokenizer.unknown_share(seed) for seed in seeds])
     usable = np.flatnonzero(in_corpus & (unknown < 1))
     notes = [
         f"{what}: {listed(np.array(seeds)[which], 30)}"
@@ -124,4 +124,4 @@ def _usable_seeds(
         raise InputError("; ".join(["no seed can be used", *notes]))
     for note in notes:
         log.warning(note)
-    return usable, notes
+    return own_texts, checkpoint, usable, notes

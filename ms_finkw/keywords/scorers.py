@@ -17,6 +17,8 @@ from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
 from ms_finkw.keywords.pair_scorer import PairScorer
 from ms_finkw.keywords.terms import Passage
 from ms_finkw.outputs import as_json, write_files
+from ms_finkw.progress import log
+from ms_finkw.training.run_folder import is_unfinished
 
 BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 
@@ -62,6 +64,8 @@ def load_scorer(
 
 def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
     checkpoint = Checkpoint(path)
+    if is_unfinished(path):
+        log.warning("%s has not finished training; this is its best model so far", path)
     family, origin = model_type(checkpoint.config).upper(), about["provenance"]["from"]
     names = {
         "scorer": f"{path} ({about['kind']})",

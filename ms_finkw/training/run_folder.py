@@ -47,8 +47,8 @@ class RunFolder:
         run = read_json(self.path / RUN)
         if run.get("format_version") != FORMAT_VERSION or "settings" not in run:
             raise InputError(f"{self.path} holds a run that ms-finkw {__version__} did not write")
-        if names <= {RUN, LOG} and not run.get("outcome"):
-            return  # it stopped before it had anything to lose
+        if names == {RUN} and not run.get("outcome"):
+            return  # it failed before its first step, and has nothing to lose
         for key, value in self.settings.items():
             if (theirs := run["settings"].get(key)) != value:
                 hashed = key.endswith("_sha256")
@@ -80,7 +80,7 @@ class RunFolder:
         try:
             self.check()
             for file in filter(is_staged, list(self.path.iterdir())):
-                file.unlink()
+                file.unlink(missing_ok=True)
             self.record(self.outcome)
             yield
         finally:
@@ -129,3 +129,7 @@ class RunFolder:
                     break
                 size += len(line)
         os.truncate(path, size)
+
+
+def is_unfinished(path: Path) -> bool:
+    return (path / RUN).is_file() and not read_json(path / RUN).get("outcome")

@@ -84,6 +84,7 @@ class Trainer(Generic[Record]):
             "best": progress.best,
         }
         self.folder.record(outcome)
+        self.workers.sum(np.zeros(1))  # so that none leaves before the model is on the disk
         return outcome
 
     def _resume(self) -> Progress:

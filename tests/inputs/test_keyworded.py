@@ -27,6 +27,7 @@ def test_the_same_documents_in_every_form(file, text, encoding):
 @pytest.mark.parametrize(
     ("cell", "words"),
     [
+        ("['降准', 'S&P 500']", ["降准", "S&P 500"]),
         ("GDP CPI　股市", ["GDP", "CPI", "股市"]),
         ("S&P 500,股市 楼市，债市", ["S&P 500", "股市", "楼市", "债市"]),
     ],
@@ -39,15 +40,26 @@ def test_spaces_split_keywords_but_not_a_name_between_commas(cell, words):
     ("text", "message"),
     [
         ("\n", "is empty"),
+        ("sentence\tlabel\n沪深300涨1%\t1\n", "expected JSON Lines"),
         ("只是一段文字\n", "expected JSON Lines"),
         ('{"text": "a", "keywords": "a"}\n{"text": "b', "line 2 is not a whole JSON object"),
-        ('{"text": "a", "label": 1}\n', "line 1 needs keywords"),
+        ('{"text": "a", "label": 1}\n', "needs keywords .* has text, label"),
         ("text,keywords\n央行降准,降准,央行\n", "line 2: more cells"),
         ('text,keywords\n"央行降准,降准\n利率,利率\n', "unexpected end of data"),
         ("text,keywords\n" + "a" * 2_000_000, "over the limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_refusal_names_the_file_and_the_cause(file, text, message):
     with pytest.raises(InputError, match=rf"train\.txt.*{message}"):
         list(read_keyworded(file("train.txt", text)))
+
+
+def test_a_record_may_lack_a_field(file):
+    text = '{"text": "一"}\n{"title": NaN, "text": "二", "keywords": "二"}\n'
+    assert list(read_keyworded(file("train.txt", text))) == [("一", ()), ("二", ("二",))]
+
+
+def test_a_tab_separated_text_may_begin_with_a_quotation(file):
+    text = 'text\tkeywords\n"双减"政策落地\t双减\n"""双减""政策落地"\t双减\n'
+    assert list(read_keyworded(file("train.txt", text))) == [('"双减"政策落地', ("双减",))] * 2

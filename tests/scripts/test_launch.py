@@ -5,19 +5,28 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import filelock
 import pytest
 from support import GLOSSARY, ROOT, as_arguments, largest_difference
 
 from ms_finkw.demo import synthetic_market
 
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
 
 def launch(script, *arguments, cwd):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     command = [ROOT / script, "--device", "cpu", *arguments]
     return subprocess.run(
-        command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=400
+        command, env=ENVIRONMENT, cwd=cwd, capture_output=True, text=True, timeout=400
     )
 
 
@@ -44,10 +53,7 @@ def flags(file, small, tiny_bert):
 
 def test_two_workers_end_where_one_does(flags, tmp_path):
     """Each of the two takes 5 examples a step, and the one takes all 10."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    two = as_arguments(flags | {"--devices": 2, "--port": port, "--out": "two"})
+    two = as_arguments(flags | {"--devices": 2, "--port": free_port(), "--out": "two"})
     one = as_arguments(flags | {"--out": "one"})
     for script, arguments in (("run_ascend.sh", two), ("scripts/run_gpu.sh", one)):
         result = launch(script, "--skip-doctor", *arguments, cwd=tmp_path)
@@ -66,3 +72,15 @@ def test_a_wrong_price_file_is_refused_before_training(flags, tmp_path):
     result = launch("run_ascend.sh", *arguments, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (2, "finkw: absent.csv: no such file or folder\n")
     assert not (tmp_path / "out").exists()
+
+
+def test_stopping_the_script_stops_its_workers(flags, tmp_path):
+    out = tmp_path / "out"
+    flags |= {"--devices": 2, "--port": free_port(), "--steps": 10**6, "--out": out}
+    command = [ROOT / "run_ascend.sh", "--device", "cpu", "--skip-doctor", *as_arguments(flags)]
+    with subprocess.Popen(command, env=ENVIRONMENT, cwd=tmp_path) as script:
+        while script.poll() is None and not (out / "scorer" / "run.json").exists():
+            time.sleep(0.1)
+        script.terminate()
+    assert script.returncode == 130
+    assert filelock.FileLock(out / "scorer" / ".lock").acquire(timeout=20)

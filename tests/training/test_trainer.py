@@ -142,9 +142,9 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["config.json"]
 
 
-def test_a_run_with_nothing_saved_may_start_again_differently(tmp_path):
+def test_a_run_that_failed_at_once_may_start_again_differently(tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, stop_at(2), steps=9)
+        train(tmp_path, stop_at(1), steps=9)
     assert train(tmp_path, Counter(), steps=3)["steps"] == len(logged(tmp_path)) == 3
 
 
