@@ -11,7 +11,6 @@ from ms_finkw.inputs.keyworded import Keyworded
 from ms_finkw.keywords.terms import Passage, Term, find_terms
 from ms_finkw.text.folding import fold, occurrences
 from ms_finkw.text.segmenter import Segmenter, Word
-from ms_finkw.text.stopwords import is_term
 
 
 class Labelled(NamedTuple):
@@ -22,7 +21,7 @@ class Labelled(NamedTuple):
 def draw_pairs(document: Keyworded, style: str, seed: int) -> list[Labelled]:
     """As many pseudo-keywords as true ones, and never a true one among them.
 
-    ``paper`` sets all true keywords against single jieba words. ``shortcut`` tells most of those
+    ``paper`` sets all true keywords against any single jieba words. ``shortcut`` tells most of those
     apart without reading. ``hard`` takes the true keywords that are in the text, and matches each
     with a term of as many characters and, where there is one, as many words.
     """
@@ -44,7 +43,9 @@ def _paper(
 ) -> Iterator[tuple[str, str]]:
     true = set(map(fold, document.keywords))
     spellings = {word.text: document.text[word.start : word.end] for word in words}
-    others = [spelling for key, spelling in spellings.items() if key not in true and is_term(key)]
+    others = [
+        spelling for key, spelling in spellings.items() if key not in true and key[0].isalnum()
+    ]
     shuffled = (others[index] for index in random.permutation(len(others)))
     return zip(document.keywords, shuffled, strict=False)
 

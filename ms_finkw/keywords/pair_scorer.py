@@ -41,26 +41,29 @@ class PairMaker:
         room = self.max_length - len(ids) - 3
         if room < 1:
             return None
-        firsts = np.searchsorted(self.ends, starts, "right")[: max(room // (len(ids) + 2), 1)]
-        kept = nearest(firsts + (len(ids) - 1) / 2, len(self.ids), room)
-        text = self.tokenizer.framed([self.ids[place] for place in kept])
+        text = self.tokenizer.framed(self._shortened(starts, len(ids), room))
         return Pair(
             np.array([*text, *ids, self.tokenizer.sep], np.int32),
             np.repeat(np.array([0, 1], np.int8), [len(text), len(ids) + 1]),
         )
 
+    def _shortened(self, starts: Sequence[int], width: int, room: int) -> list[int]:
+        """The tokens nearest to the keyword's uses, with an [UNK] for each stretch left out.
 
-def nearest(centres: np.ndarray, length: int, count: int) -> np.ndarray:
-    """The ``count`` places below ``length`` that are nearest to a centre, or else the first ones.
-
-    So a short pair still shows how often the text uses the keyword, and a piece of each use.
-    """
-    if not len(centres) or length <= count:
-        return np.arange(min(length, count))
-    centres = centres[:, None]
-    places = np.unique(np.clip(centres.astype(int) + np.arange(-count, count), 0, length - 1))
-    distances = np.abs(places - centres).min(axis=0)
-    return np.sort(places[np.argsort(distances, kind="stable")[:count]])
+        So a short pair still shows how often, how early and how late the text uses the keyword.
+        """
+        if len(self.ids) <= room or not starts:
+            return self.ids[:room]
+        firsts = np.searchsorted(self.ends, starts, "right")
+        uses = min(len(firsts), max(room // (width + 4), 1))  # each with a little context
+        firsts = firsts[np.linspace(0, len(firsts) - 1, uses).astype(int), None]
+        places = np.unique(np.clip(firsts + np.arange(-room, room), 0, len(self.ids) - 1))
+        distances = np.abs(places - firsts - (width - 1) / 2).min(axis=0)
+        kept = np.sort(places[np.argsort(distances, kind="stable")[: max(room - uses - 1, 0)]])
+        gaps = np.flatnonzero(np.diff(kept, prepend=-1, append=len(self.ids)) > 1)
+        return list(
+            np.insert(np.array([self.ids[n] for n in kept], int), gaps, self.tokenizer.unknown)
+        )
 
 
 class PairScorer:

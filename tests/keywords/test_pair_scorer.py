@@ -25,12 +25,13 @@ def test_the_text_is_shortened_around_the_keyword(before, after, max_length):
     text, keyword = spelled("的" * before + "债券市场" + "的" * after, "债券市场", max_length)
     assert keyword == "债券市场[SEP]"
     assert "债券市场" in text
-    assert len(text) - len("[CLS][SEP]") == min(before + 4 + after, max_length - 7)
+    tokens = len(text.replace("[UNK]", "…")) - len("[CLS][SEP]")
+    assert min(before + 4 + after, max_length - 8) <= tokens <= max_length - 7
 
 
 def test_every_use_of_the_keyword_is_kept_with_its_neighbours():
     text = "利率上升" + "的" * 50 + "市场利率下降" + "的" * 50
-    assert spelled(text, "利率", 15)[0] == "[CLS]利率上升市场利率下降[SEP]"
+    assert spelled(text, "利率", 18)[0] == "[CLS]利率上升[UNK]市场利率下降[UNK][SEP]"
 
 
 def test_a_keyword_is_never_shortened():
