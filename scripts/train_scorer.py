@@ -7,10 +7,11 @@
 Choose settings with --hold-out on dev.tsv. test.tsv is for the final score only.
 """
 
+import functools
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ from ms_finkw import defaults, extract, load_encoder
 from ms_finkw.inputs.keyworded import Keyworded, read_keyworded
 from ms_finkw.keywords.extraction import micro_f1
 from ms_finkw.keywords.head_training import train_head
-from ms_finkw.keywords.scorers import save_head
+from ms_finkw.keywords.scorers import Scorer, load_scorer, save_head
 
 CREDIT = (
     "CSL, the Chinese Scientific Literature dataset (https://github.com/ydli-ai/CSL, Apache-2.0): "
@@ -49,28 +50,34 @@ def train(
     }
     save_head(out, train_head(training, encoder), encoder, provenance)
     if hold_out:
-        compare(documents[-hold_out:], out)
+        compare(documents[-hold_out:], [out])
 
 
 @app.command()
-def score(data: Path, scorer: Path | None = None) -> None:
-    compare(list(read_keyworded(data)), scorer)
+def score(data: Path, scorer: Path | None = None, documents: int | None = None) -> None:
+    """TF-IDF, the built-in scorer and perhaps another, on the same first documents."""
+    compare(list(read_keyworded(data))[:documents], [None, scorer] if scorer else [None])
 
 
-def compare(documents: Sequence[Keyworded], scorer: Path | None) -> None:
+def compare(documents: Sequence[Keyworded], folders: Sequence[Path | None]) -> None:
     import jieba.analyse
 
     texts, true = zip(*documents, strict=True)
-    methods = {
-        "jieba TF-IDF": lambda: [jieba.analyse.extract_tags(text, 5) for text in texts],
-        "finkw extract": lambda: [[k.word for k in row] for row in extract(texts, scorer=scorer)],
-    }
-    for name, method in methods.items():
+
+    def report(name: object, method: Callable[[Sequence[str]], list[list[str]]]) -> None:
+        method(["预先编译"])  # loading and compiling are not timed
         start = time.perf_counter()
-        f1 = micro_f1(method(), true)
-        print(
-            f"{name}: F1@5 {f1:.1f} on {len(texts)} documents, {time.perf_counter() - start:.0f} s"
-        )
+        f1 = micro_f1(method(texts), true)
+        seconds = (time.perf_counter() - start) / len(texts)
+        print(f"{name}: F1@5 {f1:.1f} on {len(texts)} documents, {seconds:.3f} s each", flush=True)
+
+    report("jieba TF-IDF", lambda texts: [jieba.analyse.extract_tags(text, 5) for text in texts])
+    for folder in folders:
+        report(folder or "built-in", functools.partial(top_words, load_scorer(folder)))
+
+
+def top_words(scorer: Scorer, texts: Sequence[str]) -> list[list[str]]:
+    return [[keyword.word for keyword in row] for row in extract(texts, scorer=scorer)]
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ class Labelled(NamedTuple):
 def draw_pairs(document: Keyworded, style: str, seed: int) -> list[Labelled]:
     """As many pseudo-keywords as true ones, and never a true one among them.
 
-    ``paper`` sets all true keywords against any single jieba words. ``shortcut`` tells most of those
+    ``paper`` sets all true keywords against any single jieba words. ``shortcut`` tells most
     apart without reading. ``hard`` takes the true keywords that are in the text, and matches each
     with a term of as many characters and, where there is one, as many words.
     """
