@@ -50,7 +50,8 @@ class PairMaker:
     def _shortened(self, starts: Sequence[int], width: int, room: int) -> list[int]:
         """The tokens nearest to the keyword's uses, with an [UNK] for each stretch left out.
 
-        So a short pair still shows how often, how early and how late the text uses the keyword.
+        Each use brings a fixed amount of context, so the pair's very length shows how often the
+        text uses the keyword. From pairs that always fill the room, BERT is slow to learn that.
         """
         if len(self.ids) <= room or not starts:
             return self.ids[:room]
@@ -59,7 +60,8 @@ class PairMaker:
         firsts = firsts[np.linspace(0, len(firsts) - 1, uses).astype(int), None]
         places = np.unique(np.clip(firsts + np.arange(-room, room), 0, len(self.ids) - 1))
         distances = np.abs(places - firsts - (width - 1) / 2).min(axis=0)
-        kept = np.sort(places[np.argsort(distances, kind="stable")[: max(room - uses - 1, 0)]])
+        count = min(room - uses - 1, uses * (width + self.max_length // 6))
+        kept = np.sort(places[np.argsort(distances, kind="stable")[: max(count, 0)]])
         gaps = np.flatnonzero(np.diff(kept, prepend=-1, append=len(self.ids)) > 1)
         return list(
             np.insert(np.array([self.ids[n] for n in kept], int), gaps, self.tokenizer.unknown)

@@ -5,7 +5,7 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Product, Tensors
+from ms_finkw.models.layers import Product, Tensors, add_up
 
 
 class RelativePositions(nn.Cell):
@@ -14,8 +14,9 @@ class RelativePositions(nn.Cell):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.head_size = config.head_size
-        self.rows = 2 * config.max_relative_position + 1
-        self.table = Tensor(sinusoids(self.rows, config.head_size))
+        table = sinusoids(2 * config.max_relative_position + 1, config.head_size)
+        self.table = Tensor(table)
+        self.first, self.inner, self.last = map(Tensor, np.split(table, [1, -1]))
         self.times = Product()
         self.times_transposed = Product(transposed=True)
 
@@ -33,10 +34,12 @@ class RelativePositions(nn.Cell):
         # Each inner row of T belongs to one key; the first and last collect all the keys beyond K.
         near = ops.gather(weights.reshape(batch * heads, -1), key_of_row, 1) * row_has_key
         weights = weights.reshape(batch * heads, length, length)
-        left = ops.ReduceSum(keep_dims=True)(weights * far_left, 2)
-        right = ops.ReduceSum(keep_dims=True)(weights * far_right, 2)
-        by_row = ops.concat((left, near, right), 2).reshape(-1, self.rows)
-        return self.times(by_row, self.table).reshape(batch, heads, length, self.head_size)
+        mixed = (
+            self.times(near.reshape(-1, self.inner.shape[0]), self.inner)
+            + self.times(add_up(weights * far_left, 2).reshape(-1, 1), self.first)
+            + self.times(add_up(weights * far_right, 2).reshape(-1, 1), self.last)
+        )
+        return mixed.reshape(batch, heads, length, self.head_size)
 
 
 class Distances(nn.Cell):

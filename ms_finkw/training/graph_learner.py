@@ -41,7 +41,7 @@ class GraphLearner:
             if recipe.optimizer == "lamb"
             else AdamW(weights, recipe.decay, EPSILON, corrected=recipe.optimizer == "adamw")
         )
-        step = TrainStep(network.loss, self.optimizer, recipe.clip, workers)
+        step = TrainStep(network.loss, self.optimizer, recipe.clip, workers, device == "ascend")
         self.step = Graph(step, ((), "float32"), ((), "float32"), ((), "bool_"), *network.batch)
         self.inference = Graph(network.inference, *network.inputs)
 

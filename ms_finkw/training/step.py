@@ -16,11 +16,13 @@ class TrainStep(nn.Cell):
     any gradient on any worker is not finite, no worker applies it.
     """
 
-    def __init__(self, loss: nn.Cell, optimizer: AdamW, clip: float, workers: int = 1) -> None:
+    def __init__(
+        self, loss: nn.Cell, optimizer: AdamW, clip: float, workers: int, may_saturate: bool
+    ) -> None:
         super().__init__(auto_prefix=False)
         self.scaled_loss = Scaled(loss)
         self.optimizer = optimizer
-        self.clip = clip
+        self.clip, self.may_saturate = clip, may_saturate
         self.loss_and_gradients = ms.value_and_grad(
             self.scaled_loss, None, optimizer.weights, has_aux=True
         )
@@ -39,8 +41,9 @@ class TrainStep(nn.Cell):
         return self.nothing
 
     def update(self, rate: Tensor, scale: Tensor) -> Tensor:
-        # The Ascend 910A saturates instead of giving infinity; all_finite asks its status register.
-        overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
+        overflow = self.nothing[:1]
+        if self.may_saturate:  # as the Ascend 910A does; all_finite then asks its status register
+            overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
         loss, count, overflow = ops.unstack(self.over_workers(ops.concat((self.totals, overflow))))
         to_mean = 1.0 / (count * scale)
         gradients = [self.over_workers(total) * to_mean for total in self.sums]

@@ -20,9 +20,9 @@ def setup(small):
     return checkpoint.config, starting_weights(checkpoint, 1, "pair", 0), list(examples)
 
 
-def learner_for(setup, precision="fp32", recipe=GOOGLES):
+def learner_for(setup, precision="fp32", device="cpu"):
     config, weights, _ = setup
-    return GraphLearner(build_network(config, "pair", weights, recipe), recipe, "cpu", precision)
+    return GraphLearner(build_network(config, "pair", weights, GOOGLES), GOOGLES, device, precision)
 
 
 def batch(setup, step, sizes=(12,)):
@@ -55,8 +55,9 @@ def test_twenty_steps_match_pytorch(setup, fp32):
         np.testing.assert_allclose(weight, their_weights[name], atol=1e-3, err_msg=name)
 
 
-def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32):
-    half, losses = learner_for(setup, "fp16"), []
+@pytest.mark.parametrize("as_if_on", ["cpu", "ascend"])
+def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32, as_if_on):
+    half, losses = learner_for(setup, "fp16", as_if_on), []
     for step in range(20):
         if step == 10:
             before = half.state()
