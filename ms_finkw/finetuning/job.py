@@ -26,7 +26,7 @@ from ms_finkw.training.records import Records
 from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.trainer import Task, Trainer
 
-# In one forward and backward pass. BERT-base takes about 1.5 MB a token.
+# In one forward and backward pass.
 TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
 
 

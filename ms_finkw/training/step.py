@@ -33,9 +33,9 @@ class TrainStep(nn.Cell):
 
     def construct(self, rate: Tensor, scale: Tensor, last: Tensor, *batch: Tensor) -> Tensor:
         (_, totals), gradients = self.loss_and_gradients(scale, *batch)
-        ops.assign(self.totals, self.totals + totals)
+        ops.assign_add(self.totals, totals)
         for i in range(len(gradients)):
-            ops.assign(self.sums[i], self.sums[i] + gradients[i])
+            ops.assign_add(self.sums[i], gradients[i])
         if last:
             return self.update(rate, scale)
         return self.nothing
@@ -46,11 +46,11 @@ class TrainStep(nn.Cell):
             overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
         loss, count, overflow = ops.unstack(self.over_workers(ops.concat((self.totals, overflow))))
         to_mean = 1.0 / (count * scale)
-        gradients = [self.over_workers(total) * to_mean for total in self.sums]
-        norm = ops.sqrt(ops.addn([squared_norm(gradient) for gradient in gradients]))
+        gradients = [self.over_workers(total) for total in self.sums]
+        norm = ops.sqrt(ops.addn([squared_norm(gradient) for gradient in gradients])) * to_mean
         applied = ops.logical_and(overflow <= 0, ops.isfinite(norm))
         if applied:
-            shrink = self.clip / ops.maximum(norm, self.clip)
+            shrink = to_mean * self.clip / ops.maximum(norm, self.clip)
             self.optimizer([gradient * shrink for gradient in gradients], rate)
         for total in (*self.sums, self.totals):
             ops.assign(total, ops.zeros_like(total))
