@@ -133,7 +133,7 @@ def read_examples(
         documents += 1
         for example in examples_of(document, design, tokenizer, seed):
             examples.append(example)
-            positives += example.labels.any()
+            positives += int(example.labels.any())
     if not positives:
         raise InputError(
             f"{listed(sources.train)}: there is nothing to learn from; a text must hold one of its "
