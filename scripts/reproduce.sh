@@ -6,10 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/venv.sh"
 
 use_venv
-if [[ -z "${FINKW_DATA:-}" ]]; then
-  FINKW_DATA="$ROOT/data"
-  python "$ROOT/scripts/download_data.py" "$FINKW_DATA" --only corpus --only search --only prices >&2
-fi
+use_data corpus search prices
 finkw run --method paper --protocol paper \
   --seeds "$ROOT/ms_finkw/assets/seeds.txt" \
   --corpus "$FINKW_DATA/corpus" \

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the other scripts. Sets ROOT, and defines use_venv.
+# Sourced by the other scripts. Sets ROOT, and defines use_venv and use_data.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -21,6 +21,14 @@ use_venv() {
     echo "Installing into $venv. The first time, this takes a few minutes." >&2
     (cd "$ROOT" && python -m pip install --quiet --editable ".${extra:+[$extra]}") >&2
     echo "$wanted" >"$stamp"
+  fi
+}
+
+# use_data PART...: where FINKW_DATA is unset, download these parts into data/ and use that.
+use_data() {
+  if [[ -z "${FINKW_DATA:-}" ]]; then
+    FINKW_DATA="$ROOT/data"
+    python "$ROOT/scripts/download_data.py" "$FINKW_DATA" "${@/#/--only=}" >&2
   fi
 }
 
