@@ -84,7 +84,7 @@ else
   msrun --worker_num $((devices * machines)) --local_worker_num "$devices" --node_rank "$rank" \
     --master_addr "$master" --master_port "$port" --log_dir "$logs" --join True \
     python3 "$(command -v finkw)" finetune "${finetune[@]}" >&2 &
-  # The workers have sessions of their own, and only on SIGINT does msrun take them with it.
+  # msrun detaches its workers, and only on SIGINT does it take them with it.
   trap 'kill -INT $!; wait; exit 130' INT TERM HUP
   if ! wait $!; then
     grep -h '^finkw: ' "$logs"/worker_*.log | sort -u >&2 && exit 2
