@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.checkpoints.save import model_files, model_type
+from ms_finkw.checkpoints.save import model_files
 from ms_finkw.errors import InputError, need
 from ms_finkw.finetuning.examples import Design, Example, collate, examples_of
 from ms_finkw.finetuning.networks import build_network, starting_weights
@@ -99,7 +99,8 @@ def check(
     sources.check()
     checkpoint = Checkpoint(model)
     if baseline:
-        _check_baseline(checkpoint)
+        need("torch", "the PyTorch baseline")
+        need("transformers", "the PyTorch baseline")
     design = _fitted(design, checkpoint, recipe)
     settings = {
         "framework": "PyTorch" if baseline else "MindSpore",
@@ -145,13 +146,6 @@ def read_examples(
         *(len(examples), documents, len(held_out), len(split.held_out)),
     )
     return examples, held_out, split.digest
-
-
-def _check_baseline(checkpoint: Checkpoint) -> None:
-    need("torch", "the PyTorch baseline")
-    need("transformers", "the PyTorch baseline")
-    if model_type(checkpoint.config) != "bert":
-        raise InputError(f"{checkpoint.name} is not a BERT, which the PyTorch baseline needs")
 
 
 def choose_hardware(resources: Resources, baseline: bool = False) -> tuple[str, str]:
