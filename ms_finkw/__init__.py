@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("GLOG_v", "3")
 
 if TYPE_CHECKING:
+    from ms_finkw.checkpoints.conversion import convert
     from ms_finkw.encoders import load_encoder
     from ms_finkw.errors import InputError
     from ms_finkw.forecasting.paper import forecast
@@ -15,10 +16,11 @@ if TYPE_CHECKING:
     from ms_finkw.keywords.extraction import extract
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "expand", "extract", "forecast", "load_encoder"]
+__all__ = ["InputError", "convert", "expand", "extract", "forecast", "load_encoder"]
 
 _MODULES = {
     "InputError": "errors",
+    "convert": "checkpoints.conversion",
     "expand": "keywords.expansion",
     "extract": "keywords.extraction",
     "forecast": "forecasting.paper",

@@ -1,14 +1,29 @@
 """The one exception that is the user's to fix."""
 
-import importlib.util
+import shlex
 import sys
+from importlib import metadata
+
+from packaging.requirements import Requirement
 
 
 class InputError(ValueError):
     """A file, flag or model that cannot be used. The message names it and the cause."""
 
 
-def need(package: str, purpose: str) -> None:
-    """For the packages that only some jobs use."""
-    if importlib.util.find_spec(package) is None:
-        raise InputError(f"{purpose} needs {package}: {sys.executable} -m pip install {package}")
+def need(extra: str, purpose: str) -> None:
+    """Refuses to go on without an extra of pyproject.toml, and gives the command to install it."""
+    declared = map(Requirement, metadata.requires("ms-finkw") or ())
+    wanted = [each for each in declared if each.marker and each.marker.evaluate({"extra": extra})]
+    if not all(map(_is_installed, wanted)):
+        packages = (f"{each.name}{each.specifier}" for each in wanted)
+        command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+        raise InputError(f"{purpose} needs the extra ms-finkw[{extra}]: {command}")
+
+
+def _is_installed(requirement: Requirement) -> bool:
+    # TensorFlow is one package under two names.
+    for name in {requirement.name, requirement.name.removesuffix("-cpu")}:
+        for found in metadata.distributions(name=name):
+            return requirement.specifier.contains(found.version, prereleases=True)
+    return False

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -45,6 +46,37 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         finally:
             for path in staged.values():
                 path.unlink(missing_ok=True)
+
+
+def check_new(folder: Path) -> None:
+    check_writable(folder, ())
+    if folder.is_dir() and not all(map(is_staged, folder.iterdir())):
+        raise InputError(f"{folder} is not empty, and nothing is overwritten; name a new folder")
+
+
+@contextlib.contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A hidden folder to fill, whose content becomes that of ``folder`` if nothing is raised."""
+    check_new(folder)
+    existed = folder.is_dir()  # then it stays: it may be a mount point, or someone's shell is in it
+    staged = (folder if existed else folder.parent) / f".new.{uuid.uuid4().hex}"
+    with writing_to(folder):
+        try:
+            staged.mkdir(parents=True)
+            yield staged
+            mode = staged.stat().st_mode  # by the umask, which some libraries ignore
+            for path in staged.rglob("*"):
+                path.chmod(mode if path.is_dir() else mode & 0o666)
+                if path.is_file():
+                    with path.open("rb") as file:
+                        os.fsync(file.fileno())
+            if existed:
+                for path in list(staged.iterdir()):
+                    path.rename(folder / path.name)
+            else:
+                staged.rename(folder)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
 
 
 def is_staged(path: Path) -> bool:

@@ -27,7 +27,7 @@ from torch import Tensor
 
 from ms_finkw import defaults
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.checkpoints.hub import model_folder
+from ms_finkw.checkpoints.locate import locate
 from ms_finkw.checkpoints.save import cell_weights, model_files
 from ms_finkw.finetuning.split import usable
 from ms_finkw.models.relative import sinusoids
@@ -44,7 +44,8 @@ def main(texts: Path, out: Path, model: str = defaults.MODEL, documents: int = 1
     rows = (tokenizer(document.text).ids[: LENGTH - 2] for document in usable(texts))
     full = (tokenizer.framed(row) for row in rows if len(row) == LENGTH - 2)
     ids = torch.tensor(list(itertools.islice(full, documents)))
-    bert = transformers.BertModel.from_pretrained(model_folder(model)).eval().requires_grad_(False)
+    folder = locate(model).config.parent
+    bert = transformers.BertModel.from_pretrained(folder).eval().requires_grad_(False)
 
     reach, size = config.max_relative_position, config.head_size
     distances = np.clip(np.arange(LENGTH) - np.arange(LENGTH)[:, None], -reach, reach) + reach

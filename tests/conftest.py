@@ -12,15 +12,25 @@ import pytest
 from support import write_documents, write_model
 
 from ms_finkw import InputError, cli, defaults, load_encoder
+from ms_finkw.checkpoints import cache
 from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.finetuning.examples import Design
+from ms_finkw.finetuning.job import finetune
+from ms_finkw.finetuning.split import Sources
 from ms_finkw.keywords.head_training import initial_head
 from ms_finkw.keywords.scorers import save_head
 from ms_finkw.progress import log
+from ms_finkw.training.recipe import Recipe, Resources
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +76,20 @@ def small(tmp_path_factory):
         write_model(folder / kind, kind, scale=0.1, num_hidden_layers=1)
     write_documents(folder / "train.jsonl", 200)
     return folder
+
+
+@pytest.fixture(scope="session")
+def fine_tuned(small, tmp_path_factory):
+    """Trains a scorer from one of the ``small`` encoders, once for all the tests that ask."""
+
+    @functools.cache
+    def train(family, kind):
+        out, sources = tmp_path_factory.mktemp(family), Sources([small / "train.jsonl"])
+        recipe = Recipe(batch=16, steps=60, rate=0.02)
+        finetune(small / family, sources, out, Design(kind), recipe, Resources())
+        return out
+
+    return train
 
 
 class Outcome(NamedTuple):

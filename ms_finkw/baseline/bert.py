@@ -6,7 +6,8 @@ import numpy as np
 import torch
 import transformers
 
-from ms_finkw.checkpoints.save import cell_weights, stored_config, stored_tensors
+from ms_finkw.checkpoints.config import stored_config
+from ms_finkw.checkpoints.save import cell_weights, stored_tensors
 from ms_finkw.errors import InputError
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.training.learner import Batch, Tensors, Update

@@ -1,43 +1,50 @@
-"""The name table: where each parameter of ``Encoder`` is in a Hugging Face checkpoint."""
+"""The tensors of an encoder and its heads: transformers' names, and those in our cells."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ms_finkw.models.config import EncoderConfig
 
-# Tensors that a checkpoint may hold beside the encoder: task heads, and buffers that we compute.
-UNUSED = re.compile(
-    r"""(pooler\.dense | classifier | cls\.seq_relationship)\.(weight|bias)
-    | cls\.predictions\.(bias | (decoder | transform\.dense | transform\.LayerNorm)\.(weight|bias))
-    | span_head\.\w+\.(weight|bias)
-    | embeddings\.(position_ids | token_type_ids)""",
-    re.VERBOSE,
-)
-NEZHA_BUFFER = re.compile(r"encoder\.layer\.\d+\.attention\.self\.relative_positions_encoding\.\w+")
+Shapes = Mapping[str, tuple[int, ...]]
+
+WORD_TABLE = "embeddings.word_embeddings.weight"
 POSITION_TABLE = "embeddings.position_embeddings.weight"
+# What transformers stores although it follows from the config.
+BUFFERS = re.compile(r"embeddings\.(position_ids|token_type_ids)")
+NEZHA_BUFFERS = re.compile(
+    r"encoder\.layer\.\d+\.attention\.self\.relative_positions_encoding\.\w+"
+)
+# Tensors that are usually a second name for another.
+TIED = {
+    "cls.predictions.decoder.weight": WORD_TABLE,
+    "cls.predictions.decoder.bias": "cls.predictions.bias",
+}
+# The one-pass scorer's, which it checks itself.
+SPAN_HEAD = re.compile(r"span_head\.\w+\.(weight|bias)")
 
 
-class Source(NamedTuple):
+class Stack(NamedTuple):
     """The stored tensors, each of ``shape``, that are stacked to make one parameter."""
 
     names: tuple[str, ...]
     shape: tuple[int, ...]
 
 
-def name_table(config: EncoderConfig) -> dict[str, Source]:
+def name_table(config: EncoderConfig) -> dict[str, Stack]:
     width, inner = config.hidden_size, config.intermediate_size
-    table: dict[str, Source] = {}
+    table: dict[str, Stack] = {}
 
     def embedding(ours: str, theirs: str, rows: int) -> None:
-        table[f"embeddings.{ours}"] = Source((f"embeddings.{theirs}.weight",), (rows, width))
+        table[f"embeddings.{ours}"] = Stack((f"embeddings.{theirs}.weight",), (rows, width))
 
     def dense(ours: str, *theirs: str, shape: tuple[int, int] = (width, width)) -> None:
-        table[f"{ours}.weight"] = Source(tuple(f"{name}.weight" for name in theirs), shape)
-        table[f"{ours}.bias"] = Source(tuple(f"{name}.bias" for name in theirs), shape[:1])
+        table[f"{ours}.weight"] = Stack(tuple(f"{name}.weight" for name in theirs), shape)
+        table[f"{ours}.bias"] = Stack(tuple(f"{name}.bias" for name in theirs), shape[:1])
 
     def norm(ours: str, theirs: str) -> None:
-        table[f"{ours}.gamma"] = Source((f"{theirs}.LayerNorm.weight",), (width,))
-        table[f"{ours}.beta"] = Source((f"{theirs}.LayerNorm.bias",), (width,))
+        table[f"{ours}.gamma"] = Stack((f"{theirs}.LayerNorm.weight",), (width,))
+        table[f"{ours}.beta"] = Stack((f"{theirs}.LayerNorm.bias",), (width,))
 
     embedding("words", "word_embeddings", config.vocab_size)
     embedding("segments", "token_type_embeddings", config.type_vocab_size)
@@ -48,6 +55,10 @@ def name_table(config: EncoderConfig) -> dict[str, Source]:
         ours, theirs = f"layers.{n}", f"encoder.layer.{n}"
         qkv = (f"{theirs}.attention.self.{part}" for part in ("query", "key", "value"))
         dense(f"{ours}.attention.qkv", *qkv)
+        if config.positions == "learned":
+            rows = 2 * config.max_relative_position + 1, config.head_size
+            name = f"{theirs}.attention.self.relative_table.weight"
+            table[f"{ours}.attention.relative.table"] = Stack((name,), rows)
         dense(f"{ours}.attention.out", f"{theirs}.attention.output.dense")
         norm(f"{ours}.attention_norm", f"{theirs}.attention.output")
         dense(f"{ours}.up", f"{theirs}.intermediate.dense", shape=(inner, width))
@@ -56,11 +67,35 @@ def name_table(config: EncoderConfig) -> dict[str, Source]:
     return table
 
 
-def canonical(stored_name: str) -> str:
-    """Without the model's prefix, and with LayerNorm's older gamma and beta as weight and bias."""
-    name = re.sub(r"^(bert|nezha)\.", "", stored_name)
-    name = re.sub(r"LayerNorm\.gamma$", "LayerNorm.weight", name)
-    return re.sub(r"LayerNorm\.beta$", "LayerNorm.bias", name)
+def encoder_shapes(config: EncoderConfig) -> Shapes:
+    return {name: stack.shape for stack in name_table(config).values() for name in stack.names}
+
+
+def head_shapes(config: EncoderConfig, labels: int = 2) -> dict[str, Shapes]:
+    """The tensors of each head that transformers knows."""
+    width = config.hidden_size
+
+    def dense(name: str, outputs: int) -> dict[str, tuple[int, ...]]:
+        return {f"{name}.weight": (outputs, width), f"{name}.bias": (outputs,)}
+
+    return {
+        "pooler": dense("pooler.dense", width),
+        "masked language model": {
+            **dense("cls.predictions.transform.dense", width),
+            "cls.predictions.transform.LayerNorm.weight": (width,),
+            "cls.predictions.transform.LayerNorm.bias": (width,),
+            "cls.predictions.bias": (config.vocab_size,),
+        },
+        "next sentence": dense("cls.seq_relationship", 2),
+        "classifier": dense("classifier", labels),
+        "question answering": dense("qa_outputs", 2),
+    }
+
+
+def prefixed(config: EncoderConfig, name: str) -> str:
+    """As it is stored: the encoder and the pooler lie under the model's name, and heads do not."""
+    inside = name.startswith(("embeddings.", "encoder.", "pooler."))
+    return f"{config.family}.{name}" if inside else name
 
 
 def head_name(ours: str) -> str:

@@ -27,7 +27,7 @@ class Protocols(str, Enum):
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Device = Annotated[Devices, Option(help="auto takes Ascend, else a GPU, else the CPU.")]
-Model = Annotated[str, Option(metavar="NAME|DIR", help="BERT or NEZHA: a hub name or a folder.")]
+Model = Annotated[str, Option(metavar="NAME|DIR", help="BERT or NEZHA: a hub name or a path.")]
 Scorer = Annotated[
     Path | None, Option(metavar="DIR", help="An importance scorer, instead of the built-in one.")
 ]

@@ -1,13 +1,17 @@
 """Summaries for the terminal."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
+from ms_finkw.progress import listed
+
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ms_finkw.checkpoints.conversion import Conversion
     from ms_finkw.doctor import Check
     from ms_finkw.forecasting.result import Forecast
 
@@ -52,6 +56,17 @@ def print_comparison(result: dict[str, Any]) -> None:
     print("rule: a keyword is several jieba words, or is not in the text")
     best = result["best"]
     print(f"Best by F1 on the held-out documents: {best}, in {rows[best]['folder']}")
+
+
+def print_conversion(done: "Conversion", dest: Path) -> None:
+    dropped = [f"{len(names)}, {why}: {listed(names, 6)}" for why, names in done.dropped.items()]
+    rows = [
+        ("model", done.model),
+        ("heads", ", ".join(done.heads) or "none"),
+        *(("dropped", line) for line in dropped or ["nothing"]),
+        ("wrote", f"{dest}: {done.check}"),
+    ]
+    _print_table(("read", done.source), rows)
 
 
 def print_checks(checks: Sequence["Check"]) -> None:

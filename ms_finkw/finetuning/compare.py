@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ms_finkw.checkpoints.save import model_type
 from ms_finkw.errors import InputError
 from ms_finkw.finetuning.examples import Design
 from ms_finkw.finetuning.job import check, choose_hardware, finetune
@@ -58,7 +57,7 @@ def compare(
     for name, (model, its_recipe) in plan.items():
         folder, baseline = out / name.lower(), its_recipe is googles
         checkpoint, *_ = check(model, sources, folder, design, its_recipe, baseline)
-        if not name.lower().startswith(model_type(checkpoint.config)):
+        if not name.lower().startswith(checkpoint.config.family):
             raise InputError(f"{model} is not the kind of model that the row {name} needs")
     documents = _test_documents(sources, test, test_documents)
     device, _ = choose_hardware(resources)

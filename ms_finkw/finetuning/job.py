@@ -99,8 +99,7 @@ def check(
     sources.check()
     checkpoint = Checkpoint(model)
     if baseline:
-        need("torch", "the PyTorch baseline")
-        need("transformers", "the PyTorch baseline")
+        need("baseline", "the PyTorch baseline")
     design = _fitted(design, checkpoint, recipe)
     settings = {
         "framework": "PyTorch" if baseline else "MindSpore",

@@ -7,10 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 import safetensors.numpy
 
-from ms_finkw import __version__
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.checkpoints.config import read_json
-from ms_finkw.checkpoints.save import FORMAT_VERSION, model_type
+from ms_finkw.checkpoints.config import read_settings
+from ms_finkw.checkpoints.save import signature
 from ms_finkw.encoders import TextEncoder
 from ms_finkw.errors import InputError
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
@@ -47,11 +46,9 @@ def load_scorer(
     path = BUILT_IN if folder is None else Path(folder)
     if not (path / "config.json").is_file():
         raise InputError(f"{path}: no such scorer folder")
-    about = read_json(path / "config.json").get("finkw")
+    about = read_settings(path / "config.json").get("finkw")
     if not isinstance(about, dict) or about.get("kind") not in ("pair", "one-pass"):
         raise InputError(f"{path}: this is not a scorer; an encoder goes to --model")
-    if about.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{path}: saved by a later ms-finkw than this one ({__version__})")
     try:
         if "fingerprint" in about:
             return _load_head(path, about, encoder, at_hand, device)
@@ -66,7 +63,7 @@ def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
     checkpoint = Checkpoint(path)
     if is_unfinished(path):
         log.warning("%s has not finished training; this is its best model so far", path)
-    family, origin = model_type(checkpoint.config).upper(), about["provenance"]["from"]
+    family, origin = checkpoint.config.family.upper(), about["provenance"]["from"]
     names = {
         "scorer": f"{path} ({about['kind']})",
         "scorer_encoder": f"{family}, fine-tuned from {origin}",
@@ -114,14 +111,13 @@ def save_head(
 ) -> None:
     """A scorer that holds only its head, and names the encoder under it."""
     depth = encoder.config.num_hidden_layers
-    about = {
-        "format_version": FORMAT_VERSION,
-        "kind": "one-pass",
-        "encoder": encoder.checkpoint.name,
-        "fingerprint": encoder.checkpoint.fingerprint(depth),
-        "layer": depth,
-        "provenance": {"ms_finkw": __version__, **provenance},
-    }
+    about = signature(
+        provenance,
+        kind="one-pass",
+        encoder=encoder.checkpoint.name,
+        fingerprint=encoder.checkpoint.fingerprint(depth),
+        layer=depth,
+    )
     config = as_json({"finkw": about})
     write_files(
         folder, {"model.safetensors": safetensors.numpy.save(dict(head)), "config.json": config}

@@ -9,19 +9,27 @@ DRAWS = 4096  # a token's draw, below this, picks its dropout masks
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """BERT and NEZHA differ only in ``positions``. Sizes carry their Hugging Face names."""
+    """Sizes carry their Hugging Face names.
+
+    BERT's ``positions`` are absolute. NEZHA's are relative: sinusoidal as Huawei released it, and
+    learned in the model of that name in MindSpore's model zoo.
+    """
 
     vocab_size: int
     hidden_size: int
     num_hidden_layers: int
     num_attention_heads: int
     intermediate_size: int
-    positions: Literal["absolute", "sinusoidal"] = "absolute"
+    positions: Literal["absolute", "sinusoidal", "learned"] = "absolute"
     gelu: Literal["erf", "tanh"] = "erf"
     max_position_embeddings: int = 512
     max_relative_position: int = 64
     type_vocab_size: int = 2
     layer_norm_eps: float = 1e-12
+
+    @property
+    def family(self) -> str:
+        return "bert" if self.positions == "absolute" else "nezha"
 
     @property
     def head_size(self) -> int:

@@ -28,7 +28,7 @@ class Encoder(nn.Cell):
         super().__init__()
         self.hidden_size = config.hidden_size
         self.heads = config.num_attention_heads
-        self.distances = Distances(config) if config.positions == "sinusoidal" else None
+        self.distances = Distances(config) if config.family == "nezha" else None
         self.embeddings = Embeddings(config)
         self.layers = nn.CellList([Layer(config) for _ in range(config.num_hidden_layers)])
         self.frozen = frozen
@@ -129,7 +129,7 @@ class Attention(nn.Cell):
         self.out = Dense(config.hidden_size, config.hidden_size)
         self.times = Product(batched=True)
         self.times_transposed = Product(batched=True, transposed=True)
-        self.relative = RelativePositions(config) if config.positions == "sinusoidal" else None
+        self.relative = RelativePositions(config) if config.family == "nezha" else None
 
     def construct(self, x: Tensor, padding: Tensor, distances: Tensors, keep: Tensors) -> Tensor:
         batch, _, _, length = padding.shape

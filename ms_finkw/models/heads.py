@@ -7,25 +7,32 @@ from ms_finkw.models.encoder import Encoder
 from ms_finkw.models.layers import Dense, add_up
 
 
-class PairClassifier(nn.Cell):
-    """The paper's softmax over two classes on [CLS], as the one logit z1 - z0: [B, L] -> [B].
+class Classifier(nn.Cell):
+    """z = W tanh(P x[CLS]), as in transformers' BertForSequenceClassification: [B, L] -> [B, C]."""
 
-    z = W tanh(P x[CLS]), which is transformers' BertForSequenceClassification.
-    """
-
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, labels: int) -> None:
         super().__init__()
         self.encoder = encoder
         self.pooler = Dense(encoder.hidden_size, encoder.hidden_size)
-        self.classifier = Dense(encoder.hidden_size, 2)
+        self.classifier = Dense(encoder.hidden_size, labels)
 
-    def construct(
-        self, draws: Tensor | None, ids: Tensor, segments: Tensor, mask: Tensor
-    ) -> Tensor:
+    def construct(self, draws: Tensor | None, *tokens: Tensor) -> Tensor:
+        return self.logits(draws, *tokens)
+
+    def logits(self, draws: Tensor | None, ids: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
         states = self.encoder.encode(ids, segments, mask, draws)
         pooled = ops.tanh(self.pooler(states[:, 0]))
-        pooled = self.encoder.drop(pooled, None if draws is None else draws[:, 0], 1)
-        no, yes = ops.Split(1, 2)(self.classifier(pooled))
+        return self.classifier(self.encoder.drop(pooled, None if draws is None else draws[:, 0], 1))
+
+
+class PairClassifier(Classifier):
+    """The paper's softmax over two classes, as the one logit z1 - z0: [B, L] -> [B]."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__(encoder, 2)
+
+    def construct(self, draws: Tensor | None, *tokens: Tensor) -> Tensor:
+        no, yes = ops.Split(1, 2)(self.logits(draws, *tokens))
         return (yes - no).reshape(-1)
 
 

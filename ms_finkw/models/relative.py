@@ -1,11 +1,11 @@
-"""NEZHA's functional relative positions. Shapes are named as in ``encoder``."""
+"""NEZHA's relative positions. Shapes are named as in ``encoder``."""
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Product, Tensors, add_up
+from ms_finkw.models.layers import Product, Tensors, add_up, parameter
 
 
 class RelativePositions(nn.Cell):
@@ -14,9 +14,9 @@ class RelativePositions(nn.Cell):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.head_size = config.head_size
-        table = sinusoids(2 * config.max_relative_position + 1, config.head_size)
-        self.table = Tensor(table)
-        self.first, self.inner, self.last = map(Tensor, np.split(table, [1, -1]))
+        shape = 2 * config.max_relative_position + 1, config.head_size
+        learned = config.positions == "learned"
+        self.table = parameter(*shape) if learned else Tensor(sinusoids(*shape))
         self.times = Product()
         self.times_transposed = Product(transposed=True)
 
@@ -34,10 +34,11 @@ class RelativePositions(nn.Cell):
         # Each inner row of T belongs to one key; the first and last collect all the keys beyond K.
         near = ops.gather(weights.reshape(batch * heads, -1), key_of_row, 1) * row_has_key
         weights = weights.reshape(batch * heads, length, length)
+        first, inner, last = self.table[:1], self.table[1:-1], self.table[-1:]
         mixed = (
-            self.times(near.reshape(-1, self.inner.shape[0]), self.inner)
-            + self.times(add_up(weights * far_left, 2).reshape(-1, 1), self.first)
-            + self.times(add_up(weights * far_right, 2).reshape(-1, 1), self.last)
+            self.times(near.reshape(-1, inner.shape[0]), inner)
+            + self.times(add_up(weights * far_left, 2).reshape(-1, 1), first)
+            + self.times(add_up(weights * far_right, 2).reshape(-1, 1), last)
         )
         return mixed.reshape(batch, heads, length, self.head_size)
 

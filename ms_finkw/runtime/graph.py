@@ -22,7 +22,7 @@ class Graph:
         # STRICT makes a fall-back to the Python interpreter an error.
         cell.set_jit_config(ms.JitConfig(jit_level="O0", jit_syntax_level="STRICT"))
         if inputs:
-            cell.set_inputs(*(ms.Tensor(shape=s, dtype=getattr(ms, dtype)) for s, dtype in inputs))
+            cell.set_inputs(*placeholders(inputs))
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
         tensors = [ms.Tensor(np.asarray(array, order="C")) for array in arrays]
@@ -38,6 +38,10 @@ class AllReduce(nn.Cell):
 
     def construct(self, x: ms.Tensor) -> ms.Tensor:
         return self.sum(x)
+
+
+def placeholders(inputs: Iterable[Signature]) -> list[ms.Tensor]:
+    return [ms.Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in inputs]
 
 
 def set_weights(cell: nn.Cell, weights: Iterable[tuple[str, np.ndarray]]) -> None:

@@ -65,7 +65,7 @@ def test_a_setting_that_would_compute_something_else(folder, settings, message):
 def test_a_truncated_file(folder):
     path = folder / "model.safetensors"
     path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(InputError, match="not a whole safetensors file"):
+    with pytest.raises(InputError, match="truncated, or not a safetensors file"):
         Checkpoint(folder)
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.checkpoints.hub import model_folder
+from ms_finkw.checkpoints.locate import locate
 
 
 def similarity_from(endpoint, cache):
@@ -37,7 +37,7 @@ def test_hf_endpoint_is_the_hub_that_is_asked(tmp_path, server):
 
 def test_paths_that_are_no_model(tmp_path):
     (tmp_path / "config.json").touch()
-    with pytest.raises(InputError, match="has no vocab"):
-        model_folder(str(tmp_path))
+    with pytest.raises(InputError, match="has no weights and no vocab"):
+        locate(str(tmp_path))
     with pytest.raises(InputError, match="no such model folder"):
-        model_folder(str(tmp_path / "absent"))
+        locate(str(tmp_path / "absent"))

@@ -4,9 +4,11 @@ import tracemalloc
 import numpy as np
 import pytest
 import safetensors.numpy
+from foreign import write_zoo
 from support import FILLERS, KEYWORDS, VOCABULARY, as_arguments, long_paragraph, write_documents
 
 from ms_finkw import expand, extract, load_encoder
+from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.finetuning.examples import Design
 from ms_finkw.finetuning.job import read_examples
 from ms_finkw.finetuning.split import Sources
@@ -22,28 +24,25 @@ def flags(small, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["pair", "one-pass"])
-def test_a_nezha_scorer_learns_and_serves_expand_and_extract(finkw, flags, small, tiny_bert, kind):
-    flags |= {"--model": small / "nezha", "--kind": kind, "--steps": 60, "--rate": 0.02}
-    result = finkw("finetune", *as_arguments(flags))
-    assert json.loads(result.out)["best"]["f1"] > 95
+def test_a_nezha_scorer_learns_and_serves_expand_and_extract(fine_tuned, small, tiny_bert, kind):
+    out = fine_tuned("nezha", kind)
+    assert json.loads((out / "run.json").read_bytes())["outcome"]["best"]["f1"] > 95
 
-    scorer = load_scorer(flags["--out"])
+    scorer = load_scorer(out)
     found, nothing = extract([TEXT, ""], 3, scorer=scorer)
     assert ({word for word, _ in found}, nothing) == (set(KEYWORDS[:3]), [])
     table = expand(["股票"], [long_paragraph(TEXT)], model=tiny_bert, scorer=scorer, threshold=-1)
     assert set(table["keyword"][:2]) == set(KEYWORDS[1:3])
     assert table.attrs["scorer_encoder"] == f"NEZHA, fine-tuned from {small / 'nezha'}"
 
-    before, after = (
-        load_encoder(m, layer=-1).embed([TEXT]) for m in (small / "nezha", flags["--out"])
-    )
+    before, after = (load_encoder(m, layer=-1).embed([TEXT]) for m in (small / "nezha", out))
     assert np.abs(before - after).max() > 0.01  # the encoder was trained, and is a model too
 
 
 def test_frozen_layers_stay_and_transformers_reads_the_result(finkw, flags, tiny_bert):
     torch, transformers = (pytest.importorskip(name) for name in ("torch", "transformers"))
     flags |= {"--model": tiny_bert, "--freeze": 1, "--steps": 5, "--rate": 0.01}
-    assert finkw("finetune", *as_arguments(flags)).status == 0
+    assert json.loads(finkw("finetune", *as_arguments(flags)).out)["steps"] == 5
     out = flags["--out"]
     before, after = (safetensors.numpy.load_file(m / "model.safetensors") for m in (tiny_bert, out))
     changed = {name for name, x in before.items() if not np.array_equal(x, after[f"bert.{name}"])}
@@ -59,6 +58,23 @@ def test_frozen_layers_stay_and_transformers_reads_the_result(finkw, flags, tiny
     other = finkw("finetune", *as_arguments(flags | {"--max-documents": 50}))
     assert other.status == 2
     assert "holds another run, with other data" in other.err
+
+
+def test_a_ckpt_of_the_zoo_is_fine_tuned_as_it_is_and_its_tables_learn(finkw, flags, tmp_path):
+    write_zoo(tmp_path / "zoo", relative=True)
+    flags |= {
+        "--model": tmp_path / "zoo",
+        "--layers": 1,
+        "--steps": 3,
+        "--decay": 0,
+        "--rate": 0.01,
+    }
+    assert finkw("finetune", *as_arguments(flags)).status == 0
+    before, after = (
+        dict(Checkpoint(model).weights(1))["layers.0.attention.relative.table"]
+        for model in (flags["--model"], flags["--out"])
+    )
+    assert (before != after)[[16, 17, 31, 32]].all()  # [CLS] has no key to its left
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,57 @@
+"""``--model`` in any format: what is not safetensors is converted once, and kept."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import filelock
+
+from ms_finkw import __version__
+from ms_finkw.checkpoints.formats import SAFETENSORS, format_of
+from ms_finkw.checkpoints.locate import ModelFiles, locate
+from ms_finkw.checkpoints.rewrite import rewrite
+from ms_finkw.checkpoints.stored import StoredModel
+from ms_finkw.errors import InputError
+from ms_finkw.outputs import new_folder, writing_to
+from ms_finkw.progress import log
+
+
+def open_model(name: str) -> StoredModel:
+    files = locate(name)
+    if format_of(files.weights) is SAFETENSORS:
+        return StoredModel(files)
+    copy = cache_folder() / "models" / _digest(files)
+    if model := _opened(copy):
+        return model
+    with writing_to(copy.parent):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(copy.with_suffix(".lock")):  # the workers of a job all arrive here
+            if not _opened(copy):
+                source = StoredModel(files)
+                log.info("converting %s into %s", files.weights, copy)
+                shutil.rmtree(copy, ignore_errors=True)
+                with new_folder(copy) as staged:
+                    rewrite(source, name, staged, "safetensors")
+    return StoredModel(locate(str(copy)))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "ms-finkw"
+
+
+def _opened(copy: Path) -> StoredModel | None:
+    """None if it is absent or damaged."""
+    with contextlib.suppress(InputError):
+        return StoredModel(locate(str(copy)))
+    return None
+
+
+def _digest(files: ModelFiles) -> str:
+    digest = hashlib.sha256(__version__.encode())
+    for path in files.all():
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,102 @@
+"""From what the user calls a model to its files."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ms_finkw.checkpoints.formats import FORMATS, SHARDED, WRITERS, files_of, format_of
+from ms_finkw.checkpoints.hub import HUB_NAME, hub_folder
+from ms_finkw.errors import InputError
+from ms_finkw.progress import listed
+
+# Patterns, of which the first that matches a file decides.
+CONFIGS = ("config.json", "bert_config.json", "*bert*config*.json", "*config*.yaml")
+VOCABULARIES = ("vocab.txt", "*vocab*.txt", "tokenizer.json")
+USUAL_WEIGHTS = [writer.file + end for writer in WRITERS.values() for end in ("", SHARDED)]
+# What trainers leave beside the weights.
+NOT_WEIGHTS = re.compile(r"(state|training_args|optimizer|scheduler|scaler|rng_state\w*)\.\w+|\..*")
+LFS_POINTER = b"version https://git-lfs"
+
+
+class ModelFiles(NamedTuple):
+    weights: Path
+    config: Path
+    vocabulary: Path
+
+    def all(self) -> list[Path]:
+        return [*files_of(self.weights), self.config, self.vocabulary]
+
+
+def locate(name: str, config: Path | None = None, vocabulary: Path | None = None) -> ModelFiles:
+    """``name`` is a folder, the weights in one, or a model on the hub."""
+    path = Path(name).expanduser()
+    # TensorFlow's users name a checkpoint by what its files have in common.
+    index = path.parent / (re.sub(r"\.(meta|data-\d+-of-\d+)$", "", path.name) + ".index")
+    if path.is_dir():
+        folder, weights = path, None
+    elif index.is_file():
+        folder, weights = path.parent, index
+    elif path.exists():
+        if not format_of(path):
+            raise InputError(f"{name} is no file of weights; give the model's folder, unpacked")
+        folder, weights = path.parent, path
+    elif HUB_NAME.fullmatch(name) and not format_of(path):
+        folder, weights = hub_folder(name, _is_whole), None
+    else:
+        raise InputError(f"{name}: no such model folder or file")
+    files = _files_in(folder, weights, config, vocabulary)
+    for file in files.all():
+        _check_present(file)
+    return files
+
+
+def _files_in(
+    folder: Path, weights: Path | None, config: Path | None, vocabulary: Path | None
+) -> ModelFiles:
+    weights = weights or _weights_in(folder)
+    config = config or _only(folder, map(folder.glob, CONFIGS), "name one as --config")
+    vocabulary = vocabulary or _only(folder, map(folder.glob, VOCABULARIES), "name one as --vocab")
+    if weights and config and vocabulary:
+        return ModelFiles(weights, config, vocabulary)
+    if not weights and any(path.suffix in (".mindir", ".onnx") for path in folder.iterdir()):
+        raise InputError(f"{folder} holds an export for other runtimes; give the model behind it")
+    wanted = {"weights": weights, "config.json": config, "vocab.txt": vocabulary}
+    missing = " and no ".join(what for what, file in wanted.items() if not file)
+    remedy = "; `finkw convert` takes --config and --vocab from elsewhere" if weights else ""
+    raise InputError(f"{folder}: this model folder has no {missing}{remedy}")
+
+
+def _weights_in(folder: Path) -> Path | None:
+    files = [path for path in folder.iterdir() if not NOT_WEIGHTS.fullmatch(path.name)]
+    choices = [[path for path in files if path.name == name] for name in USUAL_WEIGHTS]
+    choices += [[path for path in files if format_of(path) is kind] for kind in FORMATS]
+    return _only(folder, choices, "give the path of one instead of the folder")
+
+
+def _only(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path | None:
+    """The one file of the first choice that has any."""
+    for choice in choices:
+        found: Sequence[Path] = sorted(path for path in choice if not path.name.startswith("."))
+        if len(found) > 1:
+            raise InputError(f"{folder} holds {listed((x.name for x in found), 4)}; {remedy}")
+        if found:
+            return found[0]
+    return None
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return bool(_files_in(folder, None, None, None).all())
+    except InputError:
+        return False
+
+
+def _check_present(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(LFS_POINTER))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if start == LFS_POINTER:
+        raise InputError(f"{path} is a Git LFS pointer, not the file; run `git lfs pull` there")

@@ -1,0 +1,66 @@
+"""A stored model, written in another format and read back."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ms_finkw.checkpoints import names
+from ms_finkw.checkpoints.config import stored_config
+from ms_finkw.checkpoints.formats import WRITERS
+from ms_finkw.checkpoints.locate import locate
+from ms_finkw.checkpoints.save import signature, text_files
+from ms_finkw.checkpoints.stored import StoredModel
+from ms_finkw.errors import InputError
+
+# Settings that describe the source's files or code, and would be untrue of ours.
+OUTDATED = (
+    *("dtype", "torch_dtype", "compute_type", "transformers_version", "auto_map"),
+    *("use_relative_position", "use_relative_positions"),
+)
+# The first of these tensors that a model has decides its class in transformers.
+ARCHITECTURES = {
+    "classifier.weight": "ForSequenceClassification",
+    "qa_outputs.weight": "ForQuestionAnswering",
+    "cls.seq_relationship.weight": "ForPreTraining",
+    "cls.predictions.bias": "ForMaskedLM",
+    names.WORD_TABLE: "Model",
+}
+
+
+def rewrite(source: StoredModel, origin: str, folder: Path, to: str) -> int:
+    """Returns the number of tensors, all of which came back bit for bit."""
+    digests: dict[str, bytes] = {}
+
+    def tensors() -> Iterator[tuple[str, np.ndarray]]:
+        for name in source.stored_names:
+            value = source.read(name)
+            digests[name] = _digest(value)
+            yield names.prefixed(source.config, name), value
+
+    WRITERS[to].write(folder / WRITERS[to].file, tensors())
+    describe(source, origin, folder)
+    copy = StoredModel(locate(str(folder)))
+    same = {name: _digest(copy.read(name)) for name in copy.stored_names} == digests
+    if not same or (copy.config, copy.vocabulary) != (source.config, source.vocabulary):
+        raise InputError(f"the copy of {origin} differed from it when read back, and was removed")
+    return len(digests)
+
+
+def describe(source: StoredModel, origin: str, folder: Path) -> None:
+    """Writes the config and the vocabulary. Labels, dropout and a scorer's settings carry over."""
+    settings: dict[str, Any] = {k: v for k, v in source.settings.items() if k not in OUTDATED}
+    settings |= stored_config(source.config)
+    kind = next(kind for name, kind in ARCHITECTURES.items() if source.shape(name))
+    settings.setdefault("architectures", [source.config.family.title() + kind])
+    if (shape := source.shape("classifier.weight")) and "id2label" not in settings:
+        settings["num_labels"] = shape[0]
+    settings.setdefault("finkw", signature({"from": origin}))
+    for name, text in text_files(settings, source.vocabulary).items():
+        (folder / name).write_bytes(text.encode())
+
+
+def _digest(value: np.ndarray) -> bytes:
+    return str(value.shape).encode() + hashlib.sha256(value.data).digest()
