@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 # MindSpore reads its log level once, when imported. 3 keeps its errors and drops its warnings.
 os.environ.setdefault("GLOG_v", "3")
+# It sets this itself, but 2.7 crashes if TensorFlow or we have imported protobuf by then.
+os.environ.setdefault("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "python")
 
 if TYPE_CHECKING:
     from ms_finkw.checkpoints.conversion import convert

@@ -59,7 +59,7 @@ def print_comparison(result: dict[str, Any]) -> None:
 
 
 def print_conversion(done: "Conversion", dest: Path) -> None:
-    dropped = [f"{len(names)}, {why}: {listed(names, 6)}" for why, names in done.dropped.items()]
+    dropped = [f"{len(names)}, {why}: {listed(names, 4)}" for why, names in done.dropped.items()]
     rows = [
         ("model", done.model),
         ("heads", ", ".join(done.heads) or "none"),

@@ -28,6 +28,11 @@ class Graph:
         tensors = [ms.Tensor(np.asarray(array, order="C")) for array in arrays]
         return np.array(self.cell.compile_and_run(*tensors).asnumpy())
 
+    def release(self) -> None:
+        """Frees the weights, which MindSpore keeps with a compiled graph even after ``del``."""
+        for weight in self.cell.get_parameters():
+            weight.set_data(ms.Tensor(np.zeros(1, np.float32)), slice_shape=True)
+
 
 class AllReduce(nn.Cell):
     """The sum over the workers of a data-parallel job."""

@@ -1,5 +1,6 @@
 """A model as a graph for other runtimes, for any batch size and length."""
 
+import gc
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,23 +25,29 @@ def export(checkpoint: Checkpoint, classifies: bool, folder: Path, to: str) -> f
     use_device("cpu")
     from ms_finkw.runtime.graph import Graph
 
-    head = _classifier(checkpoint) if classifies else {}
-    graph = Graph(_cell(checkpoint, head), *TOKEN_INPUTS)
+    head, path = _classifier(checkpoint) if classifies else {}, folder / EXPORTS[to]
+    graph, probes = Graph(_cell(checkpoint, head), *TOKEN_INPUTS), list(_probes(checkpoint))
+    expected = [graph(*batch) for batch in probes]
     if to == "mindir":
-        from ms_finkw.checkpoints.exports import mindir
+        from ms_finkw.checkpoints.exports.mindir import load, write_cell
 
-        run = mindir.export(graph.cell, folder / EXPORTS[to])
+        write_cell(graph.cell, path)
     else:
-        from ms_finkw.checkpoints.exports import onnx_graph
+        from ms_finkw.checkpoints.exports.onnx_graph import load, write_model
 
-        run = onnx_graph.export(checkpoint, head, folder / EXPORTS[to])
-    differences = [np.abs(run(*batch) - graph(*batch)).max() for batch in _probes(checkpoint)]
-    if not np.max(differences) <= TOLERANCE:
+        write_model(checkpoint, head, path)
+    graph.release()  # so that its weights and the file's are not in memory together
+    del graph
+    gc.collect()
+    run = load(path)
+    pairs = zip(probes, expected, strict=True)
+    difference = float(np.max([np.abs(run(*batch) - output).max() for batch, output in pairs]))
+    if not difference <= TOLERANCE:
         raise InputError(
-            f"the export of {checkpoint.name} differed from it by {np.max(differences):.2g} when "
-            "run, and was removed"
+            f"the export of {checkpoint.name} differed from it by {difference:.2g} when run, and "
+            "was removed"
         )
-    return float(np.max(differences))
+    return difference
 
 
 def _classifier(checkpoint: Checkpoint) -> dict[str, np.ndarray]:

@@ -3,22 +3,30 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import mindspore as ms
 import numpy as np
 from mindspore import nn
+from mindspore.train import serialization
 
 from ms_finkw.runtime.batching import TOKEN_INPUTS
 from ms_finkw.runtime.graph import placeholders
 
 
-def export(cell: nn.Cell, path: Path) -> Callable[..., np.ndarray]:
-    """Returns the file, loaded again."""
+def write_cell(cell: nn.Cell, path: Path) -> None:
+    """Writes the graph, and its weights beside it."""
     before = Path.cwd()
     os.chdir(path.parent)  # the exporter refuses a path with a space or a Chinese character in it
     try:
-        ms.export(cell, *placeholders(TOKEN_INPUTS), file_name=path.name, file_format="MINDIR")
+        # The layout that MindSpore itself takes from 1 GB. For one file, it holds four copies.
+        with mock.patch.object(serialization, "TOTAL_SAVE", 0):
+            ms.export(cell, *placeholders(TOKEN_INPUTS), file_name=path.name, file_format="MINDIR")
     finally:
         os.chdir(before)
+    path.with_stem(f"{path.stem}_graph").rename(path)
+
+
+def load(path: Path) -> Callable[..., np.ndarray]:
     loaded = nn.GraphCell(ms.load(str(path)))
     return lambda *arrays: np.array(loaded(*map(ms.Tensor, arrays)).asnumpy())

@@ -23,10 +23,8 @@ OPSET = 17  # the first with LayerNormalization
 PAGE = 4096  # a tensor that starts on one can be mapped into memory
 
 
-def export(
-    checkpoint: Checkpoint, head: Mapping[str, np.ndarray], path: Path
-) -> Callable[..., np.ndarray]:
-    """Writes the graph, and its weights beside it. Returns the file, loaded in onnxruntime."""
+def write_model(checkpoint: Checkpoint, head: Mapping[str, np.ndarray], path: Path) -> None:
+    """Writes the graph, and its weights beside it."""
     config, builder = checkpoint.config, Builder(checkpoint.config)
     states = builder.encoder(*INPUTS)
     name, shape = "last_hidden_state", ["batch", "length", config.hidden_size]
@@ -52,7 +50,6 @@ def export(
     )
     opsets = [helper.make_opsetid("", OPSET)]
     onnx.save(helper.make_model_gen_version(graph, opset_imports=opsets), path)
-    return _loaded(path)
 
 
 class Builder:
@@ -156,7 +153,7 @@ def _stored_in(file: BinaryIO, weights: Iterator[tuple[str, np.ndarray]]) -> Ite
         yield tensor
 
 
-def _loaded(path: Path) -> Callable[..., np.ndarray]:
+def load(path: Path) -> Callable[..., np.ndarray]:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.disable_prepacking", "1")  # a copy of every matrix
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

@@ -4,6 +4,7 @@ They are taken one at a time, with MindSpore's own schema. ``load_checkpoint`` h
 over, and in 2.10 refuses one that is larger than the memory left beside the page cache.
 """
 
+import contextlib
 import functools
 from collections import defaultdict
 from pathlib import Path
@@ -31,7 +32,7 @@ def read(path: Path) -> Entries:
                 entries[record.tag] = Entry(shape, dtype, tensor)
             if not entries or tag + file.read(len(CHECKSUM) - 1) not in (b"", CHECKSUM):
                 raise ValueError("no record begins here")
-    except (message.DecodeError, ValueError, MemoryError, OverflowError) as error:
+    except (ValueError, MemoryError, OverflowError) as error:
         raise _damaged(path) from error
     return entries
 
@@ -52,9 +53,10 @@ def write(path: Path, tensors: Stream) -> None:
 def _record(file: BinaryIO) -> Any:
     from mindspore.train.checkpoint_pb2 import Checkpoint
 
-    if (record := proto.parse_length_prefixed(Checkpoint.Value, file)) is None:
-        raise ValueError("the file ends here")
-    return record
+    with contextlib.suppress(message.DecodeError):
+        if (record := proto.parse_length_prefixed(Checkpoint.Value, file)) is not None:
+            return record
+    raise ValueError("no whole record")
 
 
 def _tensor(path: Path, places: list[int], shape: tuple[int, ...], dtype: str) -> np.ndarray:
