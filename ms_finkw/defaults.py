@@ -1,6 +1,7 @@
 """The paper's settings, shared by the library and the command line."""
 
 MODEL = "google-bert/bert-base-chinese"
+MINDNLP = "mindnlp:"  # before a model's name
 LAYER = -2
 THRESHOLD = 0.9
 TOP = 100

@@ -92,7 +92,7 @@ def run(
 def check(words: ExpandJob, test: ForecastJob, out: Path) -> None:
     """Refuses what ``run`` would, but for the scorer, which may be yet to be trained."""
     seeds, corpus, _ = _read(words, test, out)
-    check_seeds(list(seeds), corpus, words.model)
+    check_seeds(list(seeds), corpus, words.model, "cpu")
 
 
 def _read(

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/venv.sh
 source "$(dirname "$0")/venv.sh"
 
-use_venv dev
+use_venv "${FINKW_EXTRAS:-dev}"
 if [[ -n "${FINKW_DATA:-}" && "$FINKW_DATA" != /* ]]; then
   export FINKW_DATA="$PWD/$FINKW_DATA"
 fi

@@ -17,7 +17,9 @@ from typing import Annotated
 
 import typer
 
-from ms_finkw import defaults, extract, load_encoder
+from ms_finkw import defaults, extract
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.encoders import TextEncoder
 from ms_finkw.inputs.keyworded import Keyworded, read_keyworded
 from ms_finkw.keywords.extraction import micro_f1
 from ms_finkw.keywords.head_training import train_head
@@ -41,7 +43,7 @@ def train(
 ) -> None:
     documents = list(read_keyworded(data))
     training = documents[: len(documents) - hold_out]
-    encoder = load_encoder(model, layer=layer)
+    encoder = TextEncoder(Checkpoint(model), layer)
     provenance = {
         "data": CREDIT,
         "file": data.name,

@@ -3,9 +3,9 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# use_venv [EXTRA]: put .venv first on PATH, after making it and installing the package if needed.
+# use_venv [EXTRAS]: put .venv (or FINKW_VENV) first on PATH, after making and filling it if needed.
 use_venv() {
-  local venv="$ROOT/.venv" extra="${1:-}" python wanted
+  local venv="${FINKW_VENV:-$ROOT/.venv}" extra="${1:-}" python wanted
   if [[ ! -x "$venv/bin/pip" ]]; then
     python=$(find_python) || {
       echo "MindSpore needs Python 3.10, 3.11 or 3.12. Install one, or name it in PYTHON." >&2

@@ -1,6 +1,7 @@
 """Small random models and model-written text for the tests."""
 
 import json
+import os
 import string
 from pathlib import Path
 
@@ -59,6 +60,16 @@ def edit_tensors(folder, edit):
 def edit_config(folder, **settings):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | settings))
+
+
+class Trap:
+    """Makes a folder when it is unpickled."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
 
 
 def long_paragraph(text):

@@ -8,7 +8,8 @@ from ms_finkw.errors import InputError
 from ms_finkw.progress import log
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-SMALL_FILES = ("config.json", "bert_config.json", "vocab.txt", "tokenizer.json")
+CONFIGS = ("config.json", "bert_config.json")
+TOKENIZER = ("vocab.*", "tokenizer*.json", "special_tokens_map.json", "merges.txt", "*.model")
 # Many models are there in several formats, and only the first is fetched.
 WEIGHTS = (
     ("model.safetensors",),
@@ -24,13 +25,13 @@ def hub_folder(name: str, is_whole: Callable[[Path], bool]) -> Path:
     from huggingface_hub import constants, errors, snapshot_download, try_to_load_from_cache
 
     try:
-        for file in SMALL_FILES:
+        for file in CONFIGS:
             cached = try_to_load_from_cache(name, file)
             if isinstance(cached, str) and is_whole(Path(cached).parent):
                 return Path(cached).parent
         log.info("fetching %s from %s", name, constants.ENDPOINT)
         for weights in WEIGHTS:
-            folder = Path(snapshot_download(name, allow_patterns=[*SMALL_FILES, *weights]))
+            folder = Path(snapshot_download(name, allow_patterns=[*CONFIGS, *TOKENIZER, *weights]))
             if any(folder.glob(weights[0])):
                 break
     except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:

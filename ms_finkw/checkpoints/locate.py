@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ms_finkw.checkpoints.formats import FORMATS, SHARDED, WRITERS, files_of, format_of
 from ms_finkw.checkpoints.hub import HUB_NAME, hub_folder
+from ms_finkw.defaults import MINDNLP
 from ms_finkw.errors import InputError
 from ms_finkw.progress import listed
 
@@ -30,25 +31,42 @@ class ModelFiles(NamedTuple):
 
 def locate(name: str, config: Path | None = None, vocabulary: Path | None = None) -> ModelFiles:
     """``name`` is a folder, the weights in one, or a model on the hub."""
-    path = Path(name).expanduser()
-    # TensorFlow's users name a checkpoint by what its files have in common.
-    index = path.parent / (re.sub(r"\.(meta|data-\d+-of-\d+)$", "", path.name) + ".index")
-    if path.is_dir():
-        folder, weights = path, None
-    elif index.is_file():
-        folder, weights = path.parent, index
-    elif path.exists():
-        if not format_of(path):
-            raise InputError(f"{name} is no file of weights; give the model's folder, unpacked")
-        folder, weights = path.parent, path
-    elif HUB_NAME.fullmatch(name) and not format_of(path):
-        folder, weights = hub_folder(name, _is_whole), None
-    else:
-        raise InputError(f"{name}: no such model folder or file")
-    files = _files_in(folder, weights, config, vocabulary)
+    if name.startswith(MINDNLP):
+        raise InputError(
+            f"{name}: a mindnlp model gives word vectors only; here, give BERT or NEZHA"
+        )
+    files = _files_in(*_resolve(name), config, vocabulary)
     for file in files.all():
         _check_present(file)
     return files
+
+
+def locate_any(name: str) -> Path:
+    """The weights of a model of any architecture, whose other files are left to its library."""
+    folder, weights = _resolve(name)
+    if not (weights := weights or _weights_in(folder)) or not (folder / "config.json").is_file():
+        raise InputError(f"{folder}: this model folder lacks its weights or config.json")
+    for file in files_of(weights):
+        _check_present(file)
+    return weights
+
+
+def _resolve(name: str) -> tuple[Path, Path | None]:
+    """The folder, and the weights if ``name`` picks them."""
+    path = Path(name).expanduser()
+    if name and path.is_dir():
+        return path, None
+    # TensorFlow's users name a checkpoint by what its files have in common.
+    index = path.parent / (re.sub(r"\.(meta|data-\d+-of-\d+)$", "", path.name) + ".index")
+    if index.is_file():
+        return path.parent, index
+    if path.is_file():
+        if not format_of(path):
+            raise InputError(f"{name} is no file of weights; give the model's folder, unpacked")
+        return path.parent, path
+    if not HUB_NAME.fullmatch(name) or format_of(path):
+        raise InputError(f"{name}: no such model folder or file")
+    return hub_folder(name, _is_whole), None
 
 
 def _files_in(

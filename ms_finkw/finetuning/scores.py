@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ms_finkw.encoders import TOKENS_PER_BATCH
+from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
 from ms_finkw.finetuning.examples import Example, inputs_of, targets_of
 from ms_finkw.progress import track
 from ms_finkw.runtime.batching import batches_by_length

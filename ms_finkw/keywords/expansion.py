@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ms_finkw import defaults
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders import TextEncoder
+from ms_finkw.encoders import Embedder, TextEncoder, load_encoder
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph, as_paragraphs
 from ms_finkw.inputs.seeds import as_seeds
@@ -49,10 +48,10 @@ def expand(
     if min_paragraphs is None:
         min_paragraphs = default_min_paragraphs(len(paragraphs))
     words = list(groups)
-    own_texts, checkpoint, usable, notes = check_seeds(words, paragraphs, model)
+    own_texts, encoder, usable, notes = check_seeds(words, paragraphs, model, device)
     if scorer is None or isinstance(scorer, str | Path):
-        scorer = load_scorer(scorer, encoder=scorer_encoder, at_hand=checkpoint, device=device)
-    encoder = TextEncoder(checkpoint, defaults.LAYER, device)
+        at_hand = encoder.checkpoint if isinstance(encoder, TextEncoder) else None
+        scorer = load_scorer(scorer, encoder=scorer_encoder, at_hand=at_hand, device=device)
 
     segmenter = Segmenter(words)
     on_topic = own_texts.sum(axis=0) > 0
@@ -78,7 +77,7 @@ def expand(
     table = table.sort_values("score", ascending=False, kind="stable", ignore_index=True)[:top]
     table.attrs = {
         "method": method,
-        "similarity_encoder": checkpoint.name,
+        "similarity_encoder": encoder.name,
         **scorer.describe(),
         "device": encoder.device,
         "threshold": threshold,
@@ -98,15 +97,15 @@ def default_min_paragraphs(paragraphs: int) -> int:
 
 
 def check_seeds(
-    seeds: Sequence[str], paragraphs: Sequence[Paragraph], model: str | Path
-) -> tuple[sparse.csr_array, Checkpoint, np.ndarray, list[str]]:
+    seeds: Sequence[str], paragraphs: Sequence[Paragraph], model: str | Path, device: str
+) -> tuple[sparse.csr_array, Embedder, np.ndarray, list[str]]:
     """The seeds' texts, the encoder, the indices of the seeds that can be used, and why not."""
     own_texts = seed_texts(paragraphs, seeds)
     in_corpus = np.diff(own_texts.indptr) > 0
     if not in_corpus.any():
         raise InputError(f"no seed occurs in the corpus: {listed(seeds)}")
-    checkpoint = Checkpoint(model)
-    unknown = np.array([checkpoint.tokenizer.unknown_share(seed) for seed in seeds])
+    encoder = load_encoder(model, device=device)
+    unknown = np.array([encoder.tokenizer.unknown_share(seed) for seed in seeds])
     usable = np.flatnonzero(in_corpus & (unknown < 1))
     notes = [
         f"{what}: {listed(np.array(seeds)[which], 30)}"
@@ -124,4 +123,4 @@ def check_seeds(
         raise InputError("; ".join(["no seed can be used", *notes]))
     for note in notes:
         log.warning(note)
-    return own_texts, checkpoint, usable, notes
+    return own_texts, encoder, usable, notes

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders import TOKENS_PER_BATCH
+from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
 from ms_finkw.keywords.terms import Passage
 from ms_finkw.progress import track
 from ms_finkw.runtime.batching import TOKEN_INPUTS, batches_by_length, pad

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ms_finkw.encoders import TextEncoder
+from ms_finkw.encoders.embedder import Embedder
 from ms_finkw.errors import InputError
 from ms_finkw.keywords.candidates import Candidates
 from ms_finkw.progress import listed, log
@@ -30,7 +30,7 @@ def similar_candidates(
     candidates: Candidates,
     seeds: Sequence[str],
     texts: sparse.csr_array,
-    encoder: TextEncoder,
+    encoder: Embedder,
     threshold: float,
 ) -> list[Similar]:
     """The words of each seed's text (``texts``: [seeds, paragraphs]) above ``threshold`` with it.
@@ -43,7 +43,7 @@ def similar_candidates(
         for word in np.flatnonzero(np.diff(in_text.indptr))
         if not encoder.tokenizer.unknown_share(candidates.keys[word])
     ]
-    log.info("similarity: %d words on %s", len(words), encoder.checkpoint.name)
+    log.info("similarity: %d words on %s", len(words), encoder.name)
     vectors = encoder.embed([*seeds, *(candidates.spellings[word] for word in words)])
     seed_vectors, word_vectors = np.split(vectors, [len(seeds)])
     seeds_of_paragraph = texts.T.tocsr()
@@ -64,16 +64,16 @@ def similar_candidates(
     return kept
 
 
-def word_similarities(word: str, others: Sequence[str], encoder: TextEncoder) -> np.ndarray:
+def word_similarities(word: str, others: Sequence[str], encoder: Embedder) -> np.ndarray:
     """The cosine with each of ``others``. One that would come from [UNK] alone is refused."""
-    words, tokenizer, model = [word, *others], encoder.tokenizer, encoder.checkpoint.name
+    words, tokenizer, model = [word, *others], encoder.tokenizer, encoder.name
     shares = {word: tokenizer.unknown_share(word) for word in words}
     if unknown := [repr(word) for word, share in shares.items() if share == 1]:
         raise InputError(f"{model} knows no character of {listed(unknown)}")
     partly = [word for word, share in shares.items() if share]
     seen: dict[tuple[int, ...], str] = {}
     for word in partly:
-        twin = seen.setdefault(tuple(tokenizer(word).ids), word)
+        twin = seen.setdefault(tuple(tokenizer.ids(word)), word)
         if fold(twin) != fold(word):
             raise InputError(f"{twin} and {word} differ only in characters unknown to {model}")
     if partly:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ms_finkw.text.folding import narrow
+from ms_finkw.text.tokenizer import Tokenizer, has_capitals
 
 SPECIAL = ("[UNK]", "[CLS]", "[SEP]")
 MAX_WORD_LENGTH = 100
@@ -25,17 +26,13 @@ class Tokens(NamedTuple):
     offsets: list[tuple[int, int]]  # the characters that each token came from
 
 
-class WordPiece:
-    """Lower-cases, and strips accents, exactly when the vocabulary has no capitals.
-
-    The hub's tokenizer config for bert-base-chinese says not to, although its vocabulary has none;
-    obeying it turns GDP and CPI into the same [UNK].
-    """
+class WordPiece(Tokenizer):
+    """Lower-cases, and strips accents, exactly when the vocabulary has no capitals."""
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
         self._ids = {token: index for index, token in enumerate(vocabulary)}
         self.unknown, self.cls, self.sep = (self._ids[token] for token in SPECIAL)
-        self.cased = any(re.fullmatch("[A-Z][A-Za-z]*", token) for token in vocabulary)
+        self.cased = has_capitals(vocabulary)
 
     def __call__(self, text: str) -> Tokens:
         """Without [CLS] and [SEP]. A literal "[SEP]" in the text is text."""
@@ -46,13 +43,8 @@ class WordPiece:
                 tokens.offsets.append((places[start], places[end - 1] + 1))
         return tokens
 
-    def framed(self, ids: Sequence[int]) -> list[int]:
-        return [self.cls, *ids, self.sep]
-
-    def unknown_share(self, text: str) -> float:
-        """The share of the tokens that are [UNK]; 1 where there are no tokens."""
-        ids = self(text).ids
-        return ids.count(self.unknown) / len(ids) if ids else 1.0
+    def ids(self, text: str) -> list[int]:
+        return self(text).ids
 
     def _words(self, text: str) -> Iterator[tuple[str, list[int]]]:
         """Each normalised word, with the place in ``text`` of each of its characters."""

@@ -10,7 +10,7 @@ from importlib import metadata
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import edit_config, edit_tensors, largest_difference, write_model
+from support import Trap, edit_config, edit_tensors, largest_difference, write_model
 
 from ms_finkw import InputError, convert
 from ms_finkw.checkpoints import formats
@@ -83,14 +83,6 @@ def test_a_truncated_file(model, tmp_path, refuses, to, share):
 def test_a_git_lfs_pointer(model, refuses, name):
     (model / name).write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
     refuses(model, f"{name} is a Git LFS pointer")
-
-
-class Trap:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
 
 
 @pytest.mark.parametrize("zipped", [True, False])
