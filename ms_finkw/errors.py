@@ -22,8 +22,7 @@ def need(extra: str, purpose: str) -> None:
 
 
 def _is_installed(requirement: Requirement) -> bool:
-    # TensorFlow is one package under two names.
-    for name in {requirement.name, requirement.name.removesuffix("-cpu")}:
-        for found in metadata.distributions(name=name):
+    for build in ("", "-cpu", "-gpu"):  # of TensorFlow and onnxruntime; any will do
+        for found in metadata.distributions(name=requirement.name.removesuffix("-cpu") + build):
             return requirement.specifier.contains(found.version, prereleases=True)
     return False

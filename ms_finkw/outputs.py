@@ -60,6 +60,7 @@ def new_folder(folder: Path) -> Iterator[Path]:
     check_new(folder)
     existed = folder.is_dir()  # then it stays: it may be a mount point, or someone's shell is in it
     staged = (folder if existed else folder.parent) / f".new.{uuid.uuid4().hex}"
+    made = [parent for parent in staged.parents if not parent.exists()]
     with writing_to(folder):
         try:
             staged.mkdir(parents=True)
@@ -77,6 +78,9 @@ def new_folder(folder: Path) -> Iterator[Path]:
                 staged.rename(folder)
         finally:
             shutil.rmtree(staged, ignore_errors=True)
+            with contextlib.suppress(OSError):  # where they are not empty
+                for parent in made:
+                    parent.rmdir()
 
 
 def is_staged(path: Path) -> bool:

@@ -19,6 +19,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import load_file, save_file
+
 from ms_finkw import defaults
 from ms_finkw.checkpoints.conversion import convert
 from ms_finkw.checkpoints.formats import files_of
@@ -29,13 +31,14 @@ LIBRARIES = {
     "safetensors": [],
     "mindspore": ["mindspore"],
     "pytorch": ["torch"],
+    "fp16": [],  # in safetensors
     "tensorflow": ["tensorflow"],
     "mindir": ["mindspore"],
     "onnx": ["mindspore", "onnx", "onnxruntime"],
 }
 ROUTES = [
     *(("safetensors", to) for to in ("safetensors", "mindspore", "pytorch", "mindir", "onnx")),
-    *((source, "safetensors") for source in ("mindspore", "pytorch", "tensorflow")),
+    *((source, "safetensors") for source in ("mindspore", "pytorch", "tensorflow", "fp16")),
 ]
 MB = 1e6
 
@@ -45,6 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         apart(write_tensorflow, folder / "tensorflow")
+        apart(write_fp16, folder / "fp16")
         for source, to in ROUTES:
             model = defaults.MODEL if source == "safetensors" else str(folder / source)
             size = sum(path.stat().st_size for path in files_of(locate(model).weights))
@@ -84,6 +88,11 @@ def write_tensorflow(folder: Path) -> None:
     )
     for path in (model.files.config, model.files.vocabulary):
         shutil.copy(path, folder)
+
+
+def write_fp16(folder: Path) -> None:
+    path = shutil.copytree(locate(defaults.MODEL).config.parent, folder) / "model.safetensors"
+    save_file({name: x.astype("f2") for name, x in load_file(path).items()}, path)
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:

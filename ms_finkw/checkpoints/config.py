@@ -94,4 +94,7 @@ def _read_zoo_yaml(path: Path) -> dict[str, Any]:
     section = f"{content.get('bert_network', 'bert')}_net_cfg"
     if not isinstance(content.get(section), dict):
         raise InputError(f"{path} has no section {section}")
-    return {str(key): x for key, x in content[section].items() if isinstance(x, str | int | float)}
+    settings = {str(k): x for k, x in content[section].items() if isinstance(x, str | int | float)}
+    if content.get("description") == "run_ner":  # whose head is named as a classifier's is
+        return settings | {"architectures": ["BertForTokenClassification"]}
+    return settings

@@ -11,10 +11,11 @@ from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.exports import EXPORTS, export
 from ms_finkw.checkpoints.formats import WRITERS, format_of
 from ms_finkw.checkpoints.locate import locate
-from ms_finkw.checkpoints.rewrite import describe, rewrite
+from ms_finkw.checkpoints.rewrite import architecture, describe, rewrite
 from ms_finkw.checkpoints.stored import KINDS, StoredModel
 from ms_finkw.errors import InputError, need
 from ms_finkw.outputs import check_new, new_folder
+from ms_finkw.runtime.device import use_device
 
 EXTRAS = {"pytorch": "bin", "onnx": "onnx"}
 
@@ -35,8 +36,12 @@ def convert(
     config: str | Path | None = None,
     vocab: str | Path | None = None,
     drop: Sequence[str] = (),
+    device: str = "auto",
 ) -> Conversion:
-    """Writes the folder ``dest``, which appears only once it has been read back and compared."""
+    """Writes the folder ``dest``, which appears only once it has been read back and compared.
+
+    Only an export runs anything on ``device``.
+    """
     if to not in WRITERS | EXPORTS:
         raise InputError(f"unknown format {to!r}: choose {', '.join(WRITERS | EXPORTS)}")
     if to in EXTRAS:
@@ -51,6 +56,7 @@ def convert(
         if to in WRITERS:
             check = f"all {rewrite(model, origin, staged, to)} tensors read back bit for bit"
         else:
+            use_device(device)
             heads = _keep_for_export(model, heads)
             difference = export(Checkpoint(origin, model), "classifier" in heads, staged, to)
             describe(model, origin, staged)
@@ -60,7 +66,7 @@ def convert(
     return Conversion(
         f"{files.weights} ({kind.title}, named as in {model.naming.title})",
         f"{KINDS[sizes.positions]}, {sizes.num_hidden_layers} layers of {sizes.hidden_size}, "
-        f"{sizes.gelu} GELU, epsilon {sizes.layer_norm_eps:g}",
+        f"{sizes.gelu} GELU, epsilon {sizes.layer_norm_eps:g}, as {architecture(model)}",
         list(heads),
         dict(model.dropped),
         check,
@@ -91,7 +97,7 @@ def _heads(model: StoredModel) -> dict[str, list[str]]:
 
 def _keep_for_export(model: StoredModel, heads: dict[str, list[str]]) -> dict[str, list[str]]:
     """An export has one output: a classifier's logits on [CLS], or else the encoder's states."""
-    on_tokens = "TokenClassification" in str(model.settings.get("architectures"))
+    on_tokens = "TokenClassification" in architecture(model)
     classifies = heads.keys() >= {"pooler", "classifier"} and not on_tokens
     kept = {head: heads[head] for head in ("pooler", "classifier") if classifies}
     used = set(names.encoder_shapes(model.config)).union(*kept.values())

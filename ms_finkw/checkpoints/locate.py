@@ -1,5 +1,6 @@
 """From what the user calls a model to its files."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from ms_finkw.checkpoints.formats import FORMATS, SHARDED, WRITERS, files_of, fo
 from ms_finkw.checkpoints.hub import HUB_NAME, hub_folder
 from ms_finkw.defaults import MINDNLP
 from ms_finkw.errors import InputError
-from ms_finkw.progress import listed
+from ms_finkw.progress import listed, log
 
 # Patterns, of which the first that matches a file decides.
 CONFIGS = ("config.json", "bert_config.json", "*bert*config*.json", "*config*.yaml")
@@ -53,9 +54,13 @@ def locate_any(name: str) -> Path:
 
 def _resolve(name: str) -> tuple[Path, Path | None]:
     """The folder, and the weights if ``name`` picks them."""
-    path = Path(name).expanduser()
-    if name and path.is_dir():
-        return path, None
+    try:
+        path = Path(name).expanduser()
+        if name and path.is_dir():
+            os.listdir(path)  # noqa: PTH208 - only to see that it can be read
+            return path, None
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', error)}") from error
     # TensorFlow's users name a checkpoint by what its files have in common.
     index = path.parent / (re.sub(r"\.(meta|data-\d+-of-\d+)$", "", path.name) + ".index")
     if index.is_file():
@@ -89,7 +94,11 @@ def _weights_in(folder: Path) -> Path | None:
     files = [path for path in folder.iterdir() if not NOT_WEIGHTS.fullmatch(path.name)]
     choices = [[path for path in files if path.name == name] for name in USUAL_WEIGHTS]
     choices += [[path for path in files if format_of(path) is kind] for kind in FORMATS]
-    return _only(folder, choices, "give the path of one instead of the folder")
+    found = _only(folder, choices, "give the path of one instead of the folder")
+    others = {path for path in files if format_of(path) and path.name not in USUAL_WEIGHTS}
+    if found and (others := {path for path in others - {found} if "-of-" not in path.name}):
+        log.warning("reading %s, and not %s", found, listed(sorted(x.name for x in others), 4))
+    return found
 
 
 def _only(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path | None:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 TRAINING_STATE = re.compile(
     r"""(.*[./])?
     ( (adam|lamb)_[mv] | (Adam|AdamWeightDecayOptimizer|LAMB|LAMBOptimizer)(_1)? | moment[12s]
-    | accu_grads | beta[12]_power | momentum | learning_rate | global_step | (epoch|step)_num
+    | accu_(grads|loss|overflow) | beta[12]_power | momentum | learning_rate(_group_\d+)?
+    | (global|local)_step | (epoch|step)_num
     | (good|bad)_steps | (current_)?loss_scale | scale_sense
     | (current|last_overflow)_iterator_step )
     ([./].*)?""",
@@ -61,6 +62,7 @@ GOOGLE = Naming(
         r"/(kernel|gamma)$": "/weight",
         r"/beta$": "/bias",
         r"^(?=output_(weights|bias)$)": "classifier/",  # from run_classifier.py
+        r"^cls/squad/": "qa_outputs/",
         r"/output_(weight|bias)s?$": r"/\1",
         r"/": ".",
     },
@@ -77,6 +79,8 @@ ZOO = Naming(
         r"^bert_embedding_lookup\.": "embeddings.word_embeddings.",
         r"^bert_embedding_postprocessor\.": "embeddings.",
         r"\.(?:full_)?(token_type|position)_embedding\.": r".\1_embeddings.",
+        r"^embeddings\.embedding_table$": "embeddings.token_type_embeddings.weight",  # as in its
+        r"\.full_position_embeddings$": ".position_embeddings.weight",  # early releases
         r"^bert_encoder\.layers\.": "encoder.layer.",
         r"\.attention\.attention\.": ".attention.self.",
         r"\.(query|key|value)_layer\.": r".\1.",
@@ -84,6 +88,7 @@ ZOO = Naming(
         r"\.intermediate\.": ".intermediate.dense.",
         r"^dense\.": "pooler.dense.",
         r"^dense_1\.": "classifier.",
+        r"^dense1\.": "qa_outputs.",
         r"^cls1\.output_bias$": "cls.predictions.bias",
         r"^cls1\.": "cls.predictions.transform.",
         r"^cls2\.dense\.": "cls.seq_relationship.",

@@ -53,13 +53,23 @@ def describe(source: StoredModel, origin: str, folder: Path) -> None:
     """Writes the config and the vocabulary. Labels, dropout and a scorer's settings carry over."""
     settings: dict[str, Any] = {k: v for k, v in source.settings.items() if k not in OUTDATED}
     settings |= stored_config(source.config)
-    kind = next(kind for name, kind in ARCHITECTURES.items() if source.shape(name))
-    settings.setdefault("architectures", [source.config.family.title() + kind])
+    settings["architectures"] = [architecture(source)]
     if (shape := source.shape("classifier.weight")) and "id2label" not in settings:
         settings["num_labels"] = shape[0]
     settings.setdefault("finkw", signature({"from": origin}))
     for name, text in text_files(settings, source.vocabulary).items():
         (folder / name).write_bytes(text.encode())
+
+
+def architecture(model: StoredModel) -> str:
+    """The config's, or else what the heads suggest."""
+    match model.settings.get("architectures"):
+        case [str(name), *_]:
+            return name
+    kind = next(kind for name, kind in ARCHITECTURES.items() if model.shape(name))
+    if model.shape("classifier.weight") and not model.shape("pooler.dense.weight"):
+        kind = "ForTokenClassification"
+    return model.config.family.title() + kind
 
 
 def _digest(value: np.ndarray) -> bytes:

@@ -12,8 +12,10 @@ def read_vocabulary(path: Path, size: int) -> list[str]:
     """From vocab.txt, or from tokenizer.json, which is all that transformers 5 saves."""
     vocabulary = _from_tokenizer(path) if path.suffix == ".json" else _from_lines(path)
     if len(vocabulary) != size:
+        added = "; tokens from add_tokens() are not supported" * (len(vocabulary) < size)
         raise InputError(
             f"{path}: this vocabulary has {len(vocabulary)} tokens, but the config says {size}"
+            + added
         )
     if missing := [token for token in SPECIAL if token not in vocabulary]:
         raise InputError(f"{path} has no {listed(missing)}")

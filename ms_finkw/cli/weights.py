@@ -36,5 +36,7 @@ def convert(
     """Convert a BERT or NEZHA from TensorFlow, PyTorch, safetensors or MindSpore."""
     from ms_finkw.checkpoints import conversion
 
-    done = conversion.convert(source, dest, to.value, config=config, vocab=vocab, drop=drop or ())
+    done = conversion.convert(
+        source, dest, to.value, config=config, vocab=vocab, drop=drop or (), device="cpu"
+    )
     print_conversion(done, dest)

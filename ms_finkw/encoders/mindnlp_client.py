@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from ms_finkw.checkpoints.checkpoint import depth_of
-from ms_finkw.checkpoints.formats import SAFETENSORS, WRITERS, format_of, read_entries
+from ms_finkw.checkpoints.formats import SHARDED, WRITERS, format_of, read_entries
 from ms_finkw.checkpoints.formats.entry import FLOATS
 from ms_finkw.checkpoints.locate import locate_any
 from ms_finkw.defaults import MINDNLP
@@ -34,7 +34,7 @@ from ms_finkw.text.tokenizer import Tokenizer, has_capitals
 
 class MindnlpEncoder(Embedder):
     def __init__(self, name: str, layer: int, device: str = "auto") -> None:
-        need("mindnlp", name)
+        need("mindnlp", f"{name} is best run in an environment of its own, as it")
         self.name, self.device = name, "cpu"
         weights = locate_any(name.removeprefix(MINDNLP))
         if use_device(device) != "cpu":
@@ -60,6 +60,7 @@ class Worker:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "ms_finkw.encoders.mindnlp_worker", str(theirs.fileno())],
+                cwd=Path(__file__).parents[2],  # not the user's, whose datasets.py it would import
                 pass_fds=[theirs.fileno()],
                 env=os.environ | {"HF_HUB_OFFLINE": "1", "DEVICE_TARGET": "CPU", "USE_TF": "0"},
                 stdin=subprocess.DEVNULL,
@@ -92,10 +93,11 @@ class WorkersTokenizer(Tokenizer):
 @contextlib.contextmanager
 def _as_safetensors(weights: Path) -> Iterator[Path]:
     """mindnlp's own reader of a .bin ignores weights_only, and would run the file's code."""
-    if format_of(weights) is SAFETENSORS:
-        yield weights.parent
+    writer = WRITERS["safetensors"]
+    if weights.name.removesuffix(SHARDED) == writer.file:
+        yield weights.absolute().parent
         return
-    entries, writer = read_entries(weights), WRITERS["safetensors"]
+    entries = read_entries(weights)
     with tempfile.TemporaryDirectory() as name:
         with writing_to(folder := Path(name)):
             for path in weights.absolute().parent.iterdir():

@@ -29,7 +29,7 @@ def model(tmp_path):
 def refuses(finkw, tmp_path):
     def check(source, message, *flags):
         before = set(tmp_path.rglob("*"))
-        status, out, err = finkw("convert", source, tmp_path / "out", *flags)
+        status, out, err = finkw("convert", source, tmp_path / "new" / "out", *flags)
         assert (status, out, len(err.splitlines())) == (2, "", 1)
         assert message in err
         assert set(tmp_path.rglob("*")) == before
@@ -167,6 +167,17 @@ def test_several_checkpoints_are_not_chosen_between(model, refuses):
     for step in (100, 200):
         (model / f"bert-{step}.ckpt").touch()
     refuses(model, "holds bert-100.ckpt, bert-200.ckpt; give the path of one")
+
+
+def test_weights_that_are_passed_over_are_named(model, finkw, tmp_path):
+    (model / "best.pt").touch()
+    assert "model.safetensors, and not best.pt" in finkw("convert", model, tmp_path / "out").err
+
+
+def test_a_classifier_without_a_pooler_tags_tokens(model, tmp_path):
+    head = {"classifier.weight": np.ones((5, 32), "f4"), "classifier.bias": np.ones(5, "f4")}
+    edit_tensors(model, lambda t: t | head)
+    assert convert(model, tmp_path / "out").model.endswith("as BertForTokenClassification")
 
 
 def test_a_missing_extra_gets_its_command(model, refuses, monkeypatch):

@@ -28,7 +28,8 @@ def write_other(folder, family):
     model = transformers.AutoModel.from_config(config).eval().requires_grad_(False)
     model.save_pretrained(folder)
     write_vocabulary(folder)
-    tokenizer = transformers.BertTokenizerFast(folder / "vocab.txt", do_lower_case=False)
+    kind = transformers.RoFormerTokenizer if family == "roformer" else transformers.BertTokenizer
+    tokenizer = kind(str(folder / "vocab.txt"), do_lower_case=False)
     tokenizer.save_pretrained(folder)
     inputs = (tokenizer(text, return_tensors="pt") for text in TEXTS)
     return [model(**x, output_hidden_states=True).hidden_states[-2][0].mean(0) for x in inputs]

@@ -11,7 +11,6 @@ import numpy as np
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.errors import InputError
 from ms_finkw.runtime.batching import TOKEN_INPUTS, pad
-from ms_finkw.runtime.device import use_device
 
 if TYPE_CHECKING:
     from mindspore import nn
@@ -22,7 +21,6 @@ TOLERANCE = 1e-3  # far above rounding, and far below any mistake
 
 def export(checkpoint: Checkpoint, classifies: bool, folder: Path, to: str) -> float:
     """Returns the largest difference between what the file and our own graph compute."""
-    use_device("cpu")
     from ms_finkw.runtime.graph import Graph
 
     head, path = _classifier(checkpoint) if classifies else {}, folder / EXPORTS[to]
