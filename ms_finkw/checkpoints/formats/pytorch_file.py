@@ -26,14 +26,14 @@ def read(path: Path) -> Entries:
                 "code; save the model's state_dict() alone"
             ) from error
         raise InputError(f"{path}: truncated, or not a PyTorch file of tensors") from error
-    items = content.items() if isinstance(content, dict) else [(type(content), content)]
+    items = (content if isinstance(content, dict) else {type(content): content}).items()
     if others := [key for key, x in items if not (isinstance(key, str) and torch.is_tensor(x))]:
         raise InputError(
             f"{path} holds more than tensors by name ({listed(others, 4)}); save the model's "
             "state_dict() alone"
         )
     return {
-        name: Entry(
+        str(name): Entry(
             tuple(tensor.shape),
             str(tensor.dtype).removeprefix("torch."),
             functools.partial(_array, tensor),
