@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ms_finkw.checkpoints.conversion import convert
     from ms_finkw.encoders import load_encoder
     from ms_finkw.errors import InputError
-    from ms_finkw.forecasting.paper import forecast
+    from ms_finkw.forecasting.job import forecast
     from ms_finkw.keywords.expansion import expand
     from ms_finkw.keywords.extraction import extract
 
@@ -25,7 +25,7 @@ _MODULES = {
     "convert": "checkpoints.conversion",
     "expand": "keywords.expansion",
     "extract": "keywords.extraction",
-    "forecast": "forecasting.paper",
+    "forecast": "forecasting.job",
     "load_encoder": "encoders",
 }
 

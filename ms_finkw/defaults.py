@@ -9,6 +9,9 @@ TOP = 100
 MIN_CORRELATION = 0.6
 EPOCHS = 500
 REPEATS = 3
+# Ours, for the walk forward.
+MAX_EPOCHS = 50
+REFIT_EVERY = 250
 
 NEZHA = "sijunhe/nezha-cn-base"
 BATCH = 128

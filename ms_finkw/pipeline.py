@@ -3,7 +3,7 @@
 Each job reads and checks all that it was given before it starts any long work.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -11,23 +11,22 @@ import pandas as pd
 
 from ms_finkw import __version__, defaults
 from ms_finkw.errors import InputError
-from ms_finkw.forecasting.paper import check_set_names, forecast
+from ms_finkw.forecasting.job import check_set_names, forecast
+from ms_finkw.forecasting.result import FILES as FORECAST_FILES
 from ms_finkw.forecasting.result import Forecast
+from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
 from ms_finkw.inputs.corpus import Paragraph, read_corpus
-from ms_finkw.inputs.files import files_under
+from ms_finkw.inputs.files import files_under, sha256_of
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 from ms_finkw.inputs.seeds import read_seeds
 from ms_finkw.keywords.expansion import COLUMNS, check_seeds, expand
 from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
-from ms_finkw.progress import log
-from ms_finkw.report.page import render
+from ms_finkw.progress import keeping_warnings, log
 from ms_finkw.text.folding import fold
 
 KEYWORD_FILES = ("keywords.csv", "keywords.json")
-FORECAST_FILES = ("metrics.json", "forecasts.csv", "screen.csv", "to_collect.txt", "report.html")
-BAIDU_GROUP = 5  # Baidu Index compares at most five words at a time
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,8 @@ class ForecastJob:
     prices: Path
     search: Sequence[Path] = ()
     keywords: Mapping[str, Path] = field(default_factory=dict)
-    protocol: str = "paper"
-    train_from: str | None = None
-    test_from: str | None = None
-    test_to: str | None = None
-    min_correlation: float = defaults.MIN_CORRELATION
-    epochs: int = defaults.EPOCHS
-    repeats: int = defaults.REPEATS
+    settings: Settings = field(default_factory=Settings)
+    language: str = "en"
 
     def files(self) -> list[Path]:
         return files_under([self.prices, *self.search, *self.keywords.values()])
@@ -67,9 +61,10 @@ class ForecastJob:
 class Market:
     """What the files of a ``ForecastJob`` hold."""
 
-    prices: pd.Series
+    prices: pd.DataFrame
     search: pd.DataFrame | None
     sets: dict[str, list[str]]
+    warnings: list[str]  # on what was left out of them
 
 
 def run(
@@ -84,8 +79,9 @@ def run(
     shown = ranking[ranking.index.isin(tracked.index) | (ranking.index < words.top)]
 
     sets = {"seeds": list(seeds), "generated": list(shown["keyword"]), **market.sets}
-    result = _forecast(test, market, sets, device)
-    _write_forecast(result, render(result, shown, notice), out)
+    result = _forecast(test, market, sets, words.files() + test.files(), device)
+    result.save(out, test.language, shown, notice)
+    _tell_where(result, out)
     return ranking[: words.top], result
 
 
@@ -112,16 +108,10 @@ def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
 def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
     check_writable(out, FORECAST_FILES, job.files())
     market = _read_market(job)
-    result = _forecast(job, market, market.sets, device)
-    _write_forecast(result, render(result), out)
+    result = _forecast(job, market, market.sets, job.files(), device)
+    result.save(out, job.language)
+    _tell_where(result, out)
     return result
-
-
-def in_baidu_groups(words: Iterable[str]) -> str:
-    """Lines of five words, each ready to paste into Baidu Index's search box."""
-    distinct = list({fold(word): word for word in words}.values())
-    groups = (distinct[i : i + BAIDU_GROUP] for i in range(0, len(distinct), BAIDU_GROUP))
-    return "".join(",".join(group) + "\n" for group in groups)
 
 
 def _expand(
@@ -143,35 +133,32 @@ def _read_market(job: ForecastJob) -> Market:
     check_set_names(job.keywords)
     if job.keywords and not job.search:
         raise InputError("--keywords names words, and their volumes are needed too: add --search")
-    sets = {name: list(read_seeds(path)) for name, path in job.keywords.items()}
-    prices = read_prices(job.prices)
-    search = read_search(job.search) if job.search else None
+    with keeping_warnings() as warnings:
+        sets = {name: list(read_seeds(path)) for name, path in job.keywords.items()}
+        prices = read_prices(job.prices)
+        search = read_search(job.search) if job.search else None
     try:
-        align(prices, search, job.train_from, job.test_from, job.test_to)
+        align(prices, search, job.settings)
     except InputError as error:
         raise InputError(f"{', '.join(map(str, [job.prices, *job.search]))}: {error}") from error
-    return Market(prices, search, sets)
+    return Market(prices, search, sets, warnings)
 
 
 def _forecast(
-    job: ForecastJob, market: Market, sets: Mapping[str, list[str]], device: str
+    job: ForecastJob,
+    market: Market,
+    sets: Mapping[str, list[str]],
+    files: Sequence[Path],
+    device: str,
 ) -> Forecast:
-    settings = asdict(job)
-    settings.update(prices=market.prices, search=market.search, keywords=sets)
-    return forecast(device=device, **settings)
+    hashes = [{"name": path.name, "sha256": sha256_of(path)} for path in files if path.is_file()]
+    result = forecast(market.prices, market.search, sets, device=device, **asdict(job.settings))
+    result.notes[:0] = market.warnings
+    result.metrics["inputs"][:0] = hashes
+    return result
 
 
-def _write_forecast(result: Forecast, page: str, out: Path) -> None:
-    sets = result.metrics["sets"].values()
-    to_collect = in_baidu_groups(word for found in sets for word in found["without_series"])
-    contents = (
-        as_json(result.metrics),
-        as_csv(result.forecasts.reset_index()),
-        as_csv(result.screen.reset_index()),
-        to_collect,
-        page,
-    )
-    write_files(out, dict(zip(FORECAST_FILES, contents, strict=True)))
-    if to_collect:
+def _tell_where(result: Forecast, out: Path) -> None:
+    if any(found["without_series"] for found in result.metrics["sets"].values()):
         log.info("the words without a series are in %s, five to a line", out / "to_collect.txt")
     log.info("wrote %s", out / "report.html")

@@ -1,5 +1,6 @@
 """What a run tells its user on the way. It all goes through the ``ms_finkw`` logger."""
 
+import contextlib
 import logging
 import sys
 import time
@@ -39,6 +40,23 @@ def counted(items: Iterable[Item], label: str) -> Iterator[Item]:
             log.info("%s: %d so far", label, done)
             last_line = time.monotonic()
         yield item
+
+
+@contextlib.contextmanager
+def keeping_warnings() -> Iterator[list[str]]:
+    """Those that are logged meanwhile, so that a report can repeat them."""
+    kept: list[str] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        if record.levelno == logging.WARNING:
+            kept.append(record.getMessage())
+        return True
+
+    log.addFilter(keep)
+    try:
+        yield kept
+    finally:
+        log.removeFilter(keep)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -54,7 +54,8 @@ while (($#)); do
     --similarity-model) run+=(--model "$2") ;;
     --forecast-epochs) run+=(--epochs "$2") ;;
     --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
-      --keywords | --protocol | --train-from | --test-from | --test-to | --min-correlation | --repeats)
+      --keywords | --protocol | --target | --models | --train-from | --test-from | --test-to | \
+      --delay | --refit-every | --min-correlation | --repeats | --language)
       run+=("$1" "$2") ;;
     *) finetune+=("$1" "$2") ;;
   esac

@@ -6,6 +6,7 @@ import string
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import safetensors.numpy
 
 from ms_finkw.checkpoints.names import name_table
@@ -26,6 +27,7 @@ VOCABULARY = [
 ]
 KEYWORDS = ["股票", "债券", "股息", "股东", "债权", "美股"]
 FILLERS = ["价格", "政府", "企业", "时期", "收入", "水平", "成本", "需求"]
+PLANTED, LEAD = "券商", 3
 TINY = {
     "vocab_size": len(VOCABULARY),
     "hidden_size": 32,
@@ -88,6 +90,28 @@ def write_documents(path, count, seed=0):
             record = {"keywords": "，".join(keywords), "title": str(number), "content": text}
             file.write(json.dumps(record, ensure_ascii=False) + "\n")
     return path
+
+
+def level_market(seed=0, days=900):
+    """Synthetic, and made for the paper's screen: an index whose level ``PLANTED`` leads."""
+    random = np.random.default_rng(seed)
+
+    def wander(length):
+        """x[t] = 0.9 x[t - 1] + noise, with unit variance."""
+        x = random.normal(0, np.sqrt(1 - 0.9**2), length)
+        for t in range(1, length):
+            x[t] += 0.9 * x[t - 1]
+        return x
+
+    level = wander(days + LEAD)
+    volumes = {
+        PLANTED: level[LEAD:] + random.normal(0, 0.2, days),
+        "股市": level[:days] + random.normal(0, 0.5, days),
+        **{word: wander(days) for word in ("牛市", "港股", "熊市", "印花税", "降息")},
+    }
+    dates = pd.bdate_range("2021-01-04", periods=days, name="date")
+    prices = pd.Series(4000 + 120 * level[:days], dates, name="close").round(2)
+    return prices, (2000 + 300 * pd.DataFrame(volumes, dates)).round().astype(int)
 
 
 def as_arguments(flags):

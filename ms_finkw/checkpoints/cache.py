@@ -14,6 +14,7 @@ from ms_finkw.checkpoints.locate import ModelFiles, locate
 from ms_finkw.checkpoints.rewrite import rewrite
 from ms_finkw.checkpoints.stored import StoredModel
 from ms_finkw.errors import InputError
+from ms_finkw.inputs.files import sha256_of
 from ms_finkw.outputs import new_folder, writing_to
 from ms_finkw.progress import log
 
@@ -49,9 +50,5 @@ def _opened(copy: Path) -> StoredModel | None:
 
 
 def _digest(files: ModelFiles) -> str:
-    digest = hashlib.sha256(__version__.encode())
-    for path in files.all():
-        with path.open("rb") as file:
-            while block := file.read(2**20):
-                digest.update(block)
-    return digest.hexdigest()[:32]
+    parts = __version__, *map(sha256_of, files.all())
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]

@@ -1,15 +1,25 @@
 """The commands that write a folder of results."""
 
+from typing import TYPE_CHECKING, Any
+
 from ms_finkw import defaults
 from ms_finkw.cli import options as o
 from ms_finkw.cli.printing import print_forecast, print_keywords
 
+if TYPE_CHECKING:
+    from ms_finkw.pipeline import ForecastJob
 
-def demo(out: o.Out, model: o.Model = defaults.MODEL, device: o.Device = o.Devices.auto) -> None:
+
+def demo(
+    out: o.Out,
+    model: o.Model = defaults.MODEL,
+    language: o.Language = o.Languages.en,
+    device: o.Device = o.Devices.auto,
+) -> None:
     """Run the main job on a small built-in sample."""
     from ms_finkw.demo import run_demo
 
-    keywords, result = run_demo(out, model, device.value)
+    keywords, result = run_demo(out, model, language.value, device.value)
     print_keywords(keywords)
     print_forecast(result)
 
@@ -28,21 +38,26 @@ def run(
     scorer: o.Scorer = None,
     scorer_encoder: o.ScorerEncoder = None,
     keywords: o.Keywords = None,
-    protocol: o.Protocol = o.Protocols.paper,
+    protocol: o.Protocol = o.Protocols.walk_forward,
+    target: o.Target = o.Targets.close,
+    models: o.Models = "",
     train_from: o.TrainFrom = None,
     test_from: o.TestFrom = None,
     test_to: o.TestTo = None,
-    min_correlation: o.MinCorrelation = defaults.MIN_CORRELATION,
-    epochs: o.Epochs = defaults.EPOCHS,
+    delay: o.Delay = 0,
+    refit_every: o.RefitEvery = None,
+    min_correlation: o.MinCorrelation = None,
+    epochs: o.Epochs = None,
     repeats: o.Repeats = defaults.REPEATS,
+    language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
     check: o.Check = False,
 ) -> None:
     """Expand the seeds, then forecast with them and with the new words."""
-    flags = locals() | {"keywords": o.keyword_sets(keywords)}
+    flags = dict(locals())
     from ms_finkw import pipeline
 
-    words, test = o.gathered(pipeline.ExpandJob, flags), o.gathered(pipeline.ForecastJob, flags)
+    words, test = o.gathered(pipeline.ExpandJob, flags), _forecast_job(flags)
     if check:
         pipeline.check(words, test, out)
         return
@@ -76,19 +91,32 @@ def forecast(
     out: o.Out,
     search: o.OptionalSearch = None,
     keywords: o.Keywords = None,
-    protocol: o.Protocol = o.Protocols.paper,
+    protocol: o.Protocol = o.Protocols.walk_forward,
+    target: o.Target = o.Targets.close,
+    models: o.Models = "",
     train_from: o.TrainFrom = None,
     test_from: o.TestFrom = None,
     test_to: o.TestTo = None,
-    min_correlation: o.MinCorrelation = defaults.MIN_CORRELATION,
-    epochs: o.Epochs = defaults.EPOCHS,
+    delay: o.Delay = 0,
+    refit_every: o.RefitEvery = None,
+    min_correlation: o.MinCorrelation = None,
+    epochs: o.Epochs = None,
     repeats: o.Repeats = defaults.REPEATS,
+    language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
 ) -> None:
-    """Test whether search volumes help to forecast the close."""
-    flags = locals() | {"keywords": o.keyword_sets(keywords), "search": search or []}
+    """Test whether search volumes help to forecast the market."""
+    flags = dict(locals())
     from ms_finkw import pipeline
 
-    print_forecast(
-        pipeline.run_forecast(o.gathered(pipeline.ForecastJob, flags), out, device.value)
+    print_forecast(pipeline.run_forecast(_forecast_job(flags), out, device.value))
+
+
+def _forecast_job(flags: dict[str, Any]) -> "ForecastJob":
+    from ms_finkw.forecasting.settings import Settings
+    from ms_finkw.pipeline import ForecastJob
+
+    sets, search = o.keyword_sets(flags["keywords"]), flags["search"] or []
+    return ForecastJob(
+        flags["prices"], search, sets, o.gathered(Settings, flags), flags["language"].value
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ms_finkw import defaults
 from ms_finkw.errors import InputError
 
 
@@ -22,7 +23,19 @@ class Methods(str, Enum):
 
 
 class Protocols(str, Enum):
+    walk_forward = "walk-forward"
     paper = "paper"
+
+
+class Targets(str, Enum):
+    close = "close"
+    volatility = "volatility"
+    volume = "volume"
+
+
+class Languages(str, Enum):
+    en = "en"
+    zh = "zh"
 
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
@@ -49,20 +62,40 @@ MinParagraphs = Annotated[
 ]
 
 Prices = Annotated[Path, Option(metavar="FILE", help="Daily prices, with date and close.")]
-_SEARCH = Option(metavar="PATH", help="Daily search volumes: a file or a folder. Repeatable.")
+_SEARCH = Option(metavar="PATH", help="Search volumes: a file or a folder. Repeatable.")
 Search = Annotated[list[Path], _SEARCH]
 OptionalSearch = Annotated[list[Path] | None, _SEARCH]
 Keywords = Annotated[
     list[str] | None, Option(metavar="NAME=FILE", help="A set of words to test. Repeatable.")
 ]
-Protocol = Annotated[Protocols, Option(help="paper: one split, a Pearson screen and an LSTM.")]
-TrainFrom = Annotated[
-    str | None, Option(metavar="DATE", help="[default: when half of the series have begun]")
+Protocol = Annotated[
+    Protocols,
+    Option(help="walk-forward refits as it goes; paper is one split and a Pearson screen."),
 ]
-TestFrom = Annotated[str | None, Option(metavar="DATE", help="[default: the last tenth]")]
+Target = Annotated[Targets, Option(help="What to forecast.")]
+Models = Annotated[
+    str, Option(metavar="LIST", show_default=False, help="[default: ridge,lstm; for paper, lstm]")
+]
+TrainFrom = Annotated[str | None, Option(metavar="DATE", help="[default: as the searches begin]")]
+TestFrom = Annotated[
+    str | None, Option(metavar="DATE", help="[default: the last 60%; for paper, the last tenth]")
+]
 TestTo = Annotated[str | None, Option(metavar="DATE", help="[default: the end of the data]")]
-MinCorrelation = Annotated[float, Option(min=0, max=1, help="The |r| that a series must exceed.")]
-Epochs = Annotated[int, Option(min=1, help="Passes over the training days.")]
+Delay = Annotated[
+    int, Option(metavar="DAYS", help="1 if a day's volume is not out by the next day's open.")
+]
+RefitEvery = Annotated[
+    int | None, Option(metavar="DAYS", help=f"Trading days.  [default: {defaults.REFIT_EVERY}]")
+]
+MinCorrelation = Annotated[
+    float | None,
+    Option(min=0, max=1, help=f"The paper's screen on |r|.  [default: {defaults.MIN_CORRELATION}]"),
+]
+Epochs = Annotated[
+    int | None,
+    Option(min=1, help=f"[default: at most {defaults.MAX_EPOCHS}; for paper, {defaults.EPOCHS}]"),
+]
+Language = Annotated[Languages, Option(help="Of the report.")]
 Repeats = Annotated[int, Option(min=1, help="How many random seeds each LSTM is fitted from.")]
 Check = Annotated[bool, Option("--check", help="Only check the files and flags.")]
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 
 from ms_finkw.progress import listed
+from ms_finkw.report.numbers import amount, p_value, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,8 +30,20 @@ def print_keywords(table: "pd.DataFrame") -> None:
 
 
 def print_forecast(result: "Forecast") -> None:
+    metrics, target = result.metrics, result.metrics["target"]
+    rows = (
+        (
+            name,
+            amount(score["rmse"], target),
+            percent(score.get("gain"), 2),
+            p_value(score.get("p_value")),
+            score.get("verdict", ""),
+            listed(score["keywords"], 4) or "none chosen" if "keywords" in score else "",
+        )
+        for name, score in metrics["forecasts"].items()
+    )
     print()
-    _print_table(("forecast", "RMSE", "single fits", "p", "verdict", "keywords"), result.table())
+    _print_table(("forecast", "RMSE", "gain", "p", "verdict", "keywords"), rows)
     print(f"\n{result.verdict()}")
 
 

@@ -1,9 +1,14 @@
 """Fitting the paper's LSTM and forecasting with it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ms_finkw.progress import track
+
+if TYPE_CHECKING:
+    from ms_finkw.models.lstm import Lstm
 
 WINDOW = 30
 UNITS = 10
@@ -33,17 +38,23 @@ def lstm_forecast(
 
     random = np.random.default_rng(seed)
     model = Lstm(inputs.shape[1], UNITS)
-    shapes = {name: weight.shape for name, weight in model.parameters_and_names()}
-    bound = UNITS**-0.5
-    set_weights(model, ((name, random.uniform(-bound, bound, s)) for name, s in shapes.items()))
+    set_weights(model, initial_weights(model, random).items())
     step = Graph(SmallStep(SquaredError(model), AdamW(model.trainable_params())))
+    ones = np.ones_like(targets)
     for _ in track(range(epochs), label):
         order = random.permutation(len(targets))
         for batch in np.split(order, range(BATCH, len(order), BATCH)):
-            step(np.array(RATE, np.float32), windows[batch], targets[batch])
+            step(np.array(RATE, np.float32), windows[batch], targets[batch], ones[batch])
 
     scaled_forecasts = Graph(model.set_train(False))(windows[len(targets) :])
     return scaled_forecasts.astype(float) * target_range + target_low
+
+
+def initial_weights(model: "Lstm", random: np.random.Generator) -> dict[str, np.ndarray]:
+    bound = UNITS**-0.5
+    return {
+        name: random.uniform(-bound, bound, x.shape) for name, x in model.parameters_and_names()
+    }
 
 
 def _extent(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

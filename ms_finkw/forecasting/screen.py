@@ -3,35 +3,42 @@
 import numpy as np
 import pandas as pd
 
+from ms_finkw.forecasting.frequency import only_daily, without_false_zeros
+from ms_finkw.forecasting.outcome import screen_table
 from ms_finkw.forecasting.study import MAX_LAG, Study
+from ms_finkw.report.phrases import Phrase
 
 MIN_COVERAGE = 0.9
-PASSES = "passes"
+PASSES = Phrase("passes")
 
 
-def screen(study: Study, min_correlation: float) -> pd.DataFrame:
-    """For each keyword: ``lag``, ``correlation``, ``coverage`` and ``result``, strongest first.
+def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
+    """As in the paper, searches on days without trading are dropped. So are weekly values."""
+    return without_false_zeros(study.search.apply(only_daily)).reindex(study.days).shift(delay)
+
+
+def screen(
+    study: Study, volumes: pd.DataFrame, min_correlation: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By keyword: the correlation at each lag, and ``screen_table``.
 
     Only the training days are seen. The paper's Table 7 very likely saw its test days too.
     """
-    close = study.close.iloc[study.train].to_numpy()
-    rows = []
-    for keyword, series in study.search.items():
-        lagged = (series.shift(lag).iloc[study.train].to_numpy() for lag in range(1, MAX_LAG + 1))
-        by_lag = np.array([pearson(values, close) for values in lagged])
-        best = int(np.argmax(np.nan_to_num(np.abs(by_lag))))
-        coverage = float(series.iloc[study.train].notna().mean())
-        if coverage < MIN_COVERAGE:
-            result = f"known on only {int(100 * coverage)}% of the training days"
-        elif np.isnan(by_lag[best]):
-            result = "never changes"
+    close, numbers = study.target.actual.to_numpy()[study.train], range(1, MAX_LAG + 1)
+    rows = [
+        [pearson(series.shift(lag).to_numpy()[study.train], close) for lag in numbers]
+        for _, series in volumes.items()
+    ]
+    lags = pd.DataFrame(rows, volumes.columns.rename("keyword"), numbers, float)
+    coverage, results = volumes.iloc[study.train].notna().mean(), {}
+    for keyword, strongest in lags.abs().max(axis=1).items():
+        if coverage[keyword] < MIN_COVERAGE:
+            results[keyword] = Phrase("little_known", percent=int(100 * coverage[keyword]))
+        elif np.isnan(strongest):
+            results[keyword] = Phrase("constant")
         else:
-            result = PASSES if abs(by_lag[best]) > min_correlation else "too weak"
-        lag = None if np.isnan(by_lag[best]) else best + 1
-        rows.append((keyword, lag, by_lag[best], coverage, result))
-    table = pd.DataFrame(rows, columns=["keyword", "lag", "correlation", "coverage", "result"])
-    table = table.astype({"lag": "Int64", "correlation": float}).set_index("keyword")
-    return table.sort_values("correlation", key=np.abs, ascending=False, kind="stable")
+            results[keyword] = PASSES if strongest > min_correlation else Phrase("weak")
+    return lags, screen_table(lags, coverage, results)
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> float:

@@ -1,29 +1,57 @@
 """Whether a lower error could be chance."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+
+ALPHA = 0.05
+POWER = 0.8
+ENOUGH_PLACEBOS = 10  # as good as the real series; then more of them would change no verdict
 
 
 def rmse(errors: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def diebold_mariano(errors: np.ndarray, baseline_errors: np.ndarray) -> float:
-    """The one-sided p-value against "the squared errors are no smaller than the baseline's".
+def hac_t(values: np.ndarray) -> float:
+    """The mean over its Newey-West standard error, with 4 (n / 100)^(2/9) lags."""
+    from statsmodels.stats.sandwich_covariance import S_hac_simple
 
-    The mean gain is divided by its Newey-West standard error over 4 (n / 100)^(2/9) lags, and
-    compared with Student's t.
-    """
+    if np.ptp(values) == 0:
+        return math.inf if values[0] > 0 else -math.inf
+    lags = int(4 * (len(values) / 100) ** (2 / 9))
+    return float(values.sum() / math.sqrt(S_hac_simple(values - values.mean(), lags)[0, 0]))
+
+
+def upper_tail(t: float, days: int) -> float:
     from scipy import stats
-    from statsmodels.regression.linear_model import OLS
 
-    gain = np.square(baseline_errors) - np.square(errors)
-    if np.ptp(gain) == 0:
-        return 0.0 if gain[0] > 0 else 1.0
-    lags = int(4 * (len(gain) / 100) ** (2 / 9))
-    fit = OLS(gain, np.ones(len(gain))).fit(cov_type="HAC", cov_kwds={"maxlags": lags})
-    return float(stats.t.sf(fit.tvalues[0], len(gain) - 1))
+    return float(stats.t.sf(t, days - 1))
+
+
+def diebold_mariano(errors: np.ndarray, baseline_errors: np.ndarray) -> float:
+    """The one-sided p-value against "the squared errors are no smaller than the baseline's"."""
+    return upper_tail(hac_t(np.square(baseline_errors) - np.square(errors)), len(errors))
+
+
+def clark_west(baseline_errors: np.ndarray, added: np.ndarray) -> float:
+    """The t of Clark and West (2007), for a forecast that is the baseline's plus ``added``.
+
+    A useless addition makes a nested model worse, not equal, which biases Diebold-Mariano against
+    it. So added^2 is given back: e^2 - (e - added)^2 + added^2 = 2 e added.
+    """
+    return hac_t(2 * baseline_errors * added)
+
+
+def placebo_p(real: float, placebos: Iterable[float]) -> float:
+    """The share of statistics that reach the real one, stopped early as by Besag and Clifford."""
+    count = reached = 0
+    for count, statistic in enumerate(placebos, 1):
+        reached += statistic >= real
+        if reached == ENOUGH_PLACEBOS:
+            return reached / count
+    return (reached + 1) / (count + 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -31,3 +59,16 @@ def holm(p_values: Sequence[float]) -> list[float]:
     from statsmodels.stats.multitest import multipletests
 
     return [float(p) for p in multipletests(p_values, method="holm")[1]] if p_values else []
+
+
+def smallest_gain(training_days: int, threshold: float, test_days: int, tests: int) -> float:
+    """The share of the squared error that one keyword must explain to be found with ``POWER``.
+
+    A share s gives t = sqrt(days * s). It must be chosen in training, and then pass the test.
+    """
+    from scipy import stats
+
+    margin = stats.norm.ppf(POWER)
+    to_be_chosen = (threshold + margin) ** 2 / training_days
+    to_pass = (stats.norm.isf(ALPHA / tests) + margin) ** 2 / test_days
+    return float(min(max(to_be_chosen, to_pass), 1))

@@ -1,27 +1,32 @@
-"""Prices and search volumes on one calendar, split into training and test days."""
+"""The days of a study: those that only serve as lags, then training, then test."""
 
-import datetime
 from dataclasses import dataclass
 
 import pandas as pd
 
 from ms_finkw.errors import InputError
+from ms_finkw.forecasting.settings import Day, Settings
+from ms_finkw.forecasting.targets import Target, make_target
 from ms_finkw.inputs.cells import parse_dates
-
-Day = str | datetime.date
 
 MAX_LAG = 10
 MIN_TRAIN_DAYS = 100
 MIN_TEST_DAYS = 10
+TEST_SHARE = {"walk-forward": 0.6, "paper": 0.1}
 
 
 @dataclass(frozen=True)
 class Study:
-    """Trading days in three parts: ``MAX_LAG`` days that only serve as lags, training, test."""
+    """``target`` has a row for each of ``days``, of which the last is the day after the test."""
 
-    close: pd.Series
-    search: pd.DataFrame  # the volume on each of those days, NaN where it is unknown
+    target: Target
+    search: pd.DataFrame  # as it was given
+    calendar: pd.DatetimeIndex  # every trading day up to that last one
     first_test: int
+
+    @property
+    def days(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.target.actual.index)
 
     @property
     def train(self) -> slice:
@@ -29,56 +34,64 @@ class Study:
 
     @property
     def test(self) -> slice:
-        return slice(self.first_test, None)
+        return slice(self.first_test, -1)
 
 
-def align(
-    close: pd.Series,
-    search: pd.DataFrame | None,
-    train_from: Day | None = None,
-    test_from: Day | None = None,
-    test_to: Day | None = None,
-) -> Study:
-    """As in the paper, searches on days without trading are dropped.
-
-    By default the study runs from the day when half of the series have begun to the last day of
-    both inputs, and its last tenth is the test.
-    """
-    first, split, last = (_day(day) for day in (train_from, test_from, test_to))
+def align(prices: pd.DataFrame, search: pd.DataFrame | None, settings: Settings) -> Study:
+    """By default a study ends with the first input to end, and begins with the search volumes."""
+    first, split, last = map(_day, (settings.train_from, settings.test_from, settings.test_to))
     if split and last and split > last:
         raise InputError(f"the test would start on {split.date()}, after its end on {last.date()}")
-    covered = f"prices run from {_extent(close)}"
+    covered = f"prices run from {_extent(prices)}"
     if search is not None:
         covered += f" and search volumes from {_extent(search)}"
-        if search.index[0] > close.index[-1] or search.index[-1] < close.index[0]:
+        if (
+            search.index[0] > min(prices.index[-1], last or prices.index[-1])
+            or search.index[-1] < prices.index[0]
+        ):
             raise InputError(f"the dates do not overlap: {covered}")
-        if search.index.intersection(close.index).empty:
-            raise InputError("no search volume falls on a trading day, and daily ones are needed")
-        if last and (close.loc[search.index[-1] : last].size > MAX_LAG):
+        if last and len(prices.loc[search.index[-1] : last]) > MAX_LAG:
             raise InputError(f"the test cannot go on to {last.date()}: {covered}")
-        last = last or search.index[-1]
-        first = first or _half_begun(search.loc[: split or last])
+        still_news = pd.Timedelta(days=0 if settings.protocol == "paper" else 7 + settings.delay)
+        if prices.index[-1] > search.index[-1] + still_news:
+            last = last or search.index[-1]
+        if settings.protocol == "paper":
+            if search.index.intersection(prices.index).empty:
+                raise InputError("no search volume falls on a trading day; see --protocol")
+            first = first or _half_begun(search.loc[: split or last])
+        first = first or search.index[0]
 
-    close = close.loc[first:last]
-    first_test = int(close.index.searchsorted(split)) if split else len(close) - len(close) // 10
-    train_days, test_days = max(first_test - MAX_LAG, 0), len(close) - first_test
+    past = prices.loc[:last]
+    count = len(past.loc[first:])
+    if split:
+        first_test = int(past.loc[first:].index.searchsorted(split))
+    else:
+        test_days = int(count * TEST_SHARE[settings.protocol])
+        first_test = min(max(count - test_days, MAX_LAG + MIN_TRAIN_DAYS), count)
+    _check_counts(first_test - MAX_LAG, count - first_test, f": {covered}")
+
+    following = [*prices.index[len(past) :][:1], past.index[-1] + pd.offsets.BDay()][0]
+    calendar = pd.DatetimeIndex([*past.index, following], name="date")
+    training = calendar[-count - 1 :][MAX_LAG:first_test]
+    target = make_target(past.reindex(calendar), settings.target, training).tail(count + 1)
+    study = Study(
+        target, pd.DataFrame(index=calendar[:0]) if search is None else search, calendar, first_test
+    )
+    train_days, test_days = (target.actual.iloc[part].count() for part in (study.train, study.test))
+    _check_counts(train_days, test_days, f"; the other days have no {settings.target}")
+    return study
+
+
+def _check_counts(train_days: int, test_days: int, cause: str) -> None:
     if train_days < MIN_TRAIN_DAYS or test_days < MIN_TEST_DAYS:
         raise InputError(
-            f"these dates leave {train_days} days to train and {test_days} to test, and at least "
-            f"{MIN_TRAIN_DAYS} and {MIN_TEST_DAYS} are needed: {covered}"
+            f"these dates leave {max(train_days, 0)} days to train and {test_days} to test, and at "
+            f"least {MIN_TRAIN_DAYS} and {MIN_TEST_DAYS} are needed{cause}"
         )
-    volumes = pd.DataFrame() if search is None else without_false_zeros(search)
-    return Study(close, volumes.reindex(close.index), first_test)
-
-
-def without_false_zeros(search: pd.DataFrame) -> pd.DataFrame:
-    """A zero is a gap where the series was above zero on four in five of the 60 days before it."""
-    positive = (search > 0).astype(float).where(search.notna())
-    usually_positive = positive.rolling(60, min_periods=1).mean().shift() >= 0.8
-    return search.mask((search == 0) & usually_positive)
 
 
 def _half_begun(search: pd.DataFrame) -> pd.Timestamp:
+    """The paper's screen takes only series that are known on nearly all training days."""
     begun = search.notna().cummax().sum(axis=1)
     if begun.empty:
         raise InputError("the dates do not overlap: the search volumes begin after the test does")
@@ -89,5 +102,5 @@ def _day(day: Day | None) -> pd.Timestamp | None:
     return None if day is None else parse_dates([str(day)])[0]
 
 
-def _extent(data: pd.Series | pd.DataFrame) -> str:
+def _extent(data: pd.DataFrame) -> str:
     return f"{data.index[0]:%Y-%m-%d} to {data.index[-1]:%Y-%m-%d}"

@@ -1,6 +1,7 @@
 """Paths to text."""
 
 import contextlib
+import hashlib
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -69,6 +70,14 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
         )
     return list(dict.fromkeys(files))
+
+
+def sha256_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with _reading(path), path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:

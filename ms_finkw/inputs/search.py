@@ -9,7 +9,7 @@ import pandas as pd
 
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.files import files_under
-from ms_finkw.inputs.tables import Table, column_key, read_table
+from ms_finkw.inputs.tables import Table, by_date, column_key, read_table
 from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold, narrow
 
@@ -40,11 +40,15 @@ def read_search(paths: Sequence[Path]) -> pd.DataFrame:
 
 
 def as_search(search: pd.DataFrame) -> pd.DataFrame:
-    """A wide DataFrame, checked and tidied as a file would be."""
-    if not isinstance(search.index, pd.DatetimeIndex):
-        raise InputError("search volumes must be indexed by date, with a column for each keyword")
-    search = search.set_axis(search.index.tz_localize(None).normalize().rename("date"))
-    return _wide(search.melt(var_name="keyword", ignore_index=False).reset_index())
+    """A wide DataFrame, or a long one with keyword and value, tidied as a file would be."""
+    search = by_date(search, "search volumes")
+    if "keyword" not in search or "value" not in search:
+        cells = {
+            "keyword": np.tile(search.columns, len(search)),
+            "value": search.to_numpy().ravel(),
+        }
+        search = pd.DataFrame(cells, search.index.repeat(search.shape[1]))
+    return _wide(search[["keyword", "value"]].reset_index())
 
 
 def _long_rows(table: Table) -> pd.DataFrame:

@@ -62,6 +62,22 @@ def column_key(name: str) -> str:
     return re.sub(r"\([^()]*\)|[\s_.]", "", fold(name))
 
 
+def by_date(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """A caller's DataFrame, indexed by its days. They may be its index or a column."""
+    named = [name for name in frame.columns if column_key(str(name)) in DATE_COLUMNS]
+    if named and not isinstance(frame.index, pd.DatetimeIndex):
+        frame = frame.set_index(named[0])
+    if isinstance(frame.index, pd.DatetimeIndex):
+        days = frame.index.tz_localize(None).normalize().as_unit("ns")
+    elif all(is_date(str(day)) for day in frame.index):
+        days = parse_dates([str(day) for day in frame.index])
+    else:
+        raise InputError(f"{what} must be indexed by date, or have a column named date")
+    if days.hasnans:
+        raise InputError(f"{what} have a row without a date")
+    return frame.set_axis(days.rename("date"))
+
+
 def read_table(path: Path) -> Table:
     text = read_text(path, MAX_BYTES)
     for separator in SEPARATORS:

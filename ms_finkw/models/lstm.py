@@ -23,6 +23,6 @@ class SquaredError(nn.Cell):
         super().__init__(auto_prefix=False)
         self.model = model
 
-    def construct(self, windows: Tensor, targets: Tensor) -> tuple[Tensor, int]:
+    def construct(self, windows: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, int]:
         error = self.model(windows) - targets
-        return add_up(error * error), targets.shape[0]
+        return add_up(error * error * weights), targets.shape[0]

@@ -1,24 +1,29 @@
 """report.html: one file that opens offline."""
 
+import functools
 from typing import TYPE_CHECKING
 
 import jinja2
 import pandas as pd
 import plotly.offline
 
-from ms_finkw import __version__
-from ms_finkw.report.charts import forecast_chart
+from ms_finkw.report import charts, numbers
+from ms_finkw.report.phrases import Phrase, translated
 from ms_finkw.text.folding import fold
 
 if TYPE_CHECKING:
     from ms_finkw.forecasting.result import Forecast
 
 
-def render(result: "Forecast", keywords: pd.DataFrame | None = None, notice: str = "") -> str:
-    """``keywords`` are rows of ``expand``'s table; ``notice`` goes above everything else."""
-    sets = result.metrics["sets"]
+def render(
+    result: "Forecast", language: str = "en", keywords: pd.DataFrame | None = None, notice: str = ""
+) -> str:
+    def say(key: str, /, **values: object) -> str:
+        return Phrase(key, **values).text(language)
+
+    metrics = result.metrics
     member_of: dict[str, list[str]] = {}
-    for name, found in sets.items():
+    for name, found in metrics["sets"].items():
         for keyword in found["with_series"] if name != "all" else ():
             member_of.setdefault(keyword, []).append(name)
     series = set(map(fold, result.screen.index))
@@ -29,19 +34,34 @@ def render(result: "Forecast", keywords: pd.DataFrame | None = None, notice: str
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["say"] = say
     environment.tests["tracked"] = lambda word: fold(word) in series
+    environment.filters.update(
+        said=functools.partial(translated, language=language),
+        amount=functools.partial(numbers.amount, target=metrics["target"]),
+        percent=numbers.percent,
+        p=numbers.p_value,
+    )
+    shown = [*result.helping(), *(x for x in metrics["forecasts"] if x.endswith(":all"))][0]
+    level = f"{metrics['next_day']['level']:.0%}"
+    labels = say("actual"), say("interval", level=level), say(f"unit_{metrics['target']}")
+    expansion = {} if keywords is None else dict(keywords.attrs)
     return environment.get_template("report.html.jinja").render(
-        version=__version__,
+        language=language,
         notice=notice,
         result=result,
-        metrics=result.metrics,
-        charts={
-            name: forecast_chart(result.forecasts, f"lstm:{name}", f"chart-{number}")
-            for number, name in enumerate(sets)
-        },
+        metrics=metrics,
+        level=level,
         plotly=plotly.offline.get_plotlyjs(),
+        forecast_chart=charts.forecast_chart(
+            result.forecasts, result.half_widths[shown], shown, labels
+        ),
+        gain_chart=charts.gain_chart(result.forecasts),
+        lag_map=charts.lag_map(result.lags, say("lag_axis")),
+        drivers=result.drivers.to_dict("records"),
         screen=result.screen.reset_index().to_dict("records"),
         member_of=member_of,
         keywords=[] if keywords is None else list(keywords.to_dict("index").items()),
-        expansion={} if keywords is None else keywords.attrs,
+        notes=[*expansion.pop("notes", []), *result.notes],
+        expansion=expansion,
     )

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -5,14 +6,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import GLOSSARY, as_arguments
-
-from ms_finkw.demo import LEAD, PLANTED, synthetic_market
+from support import GLOSSARY, PLANTED, as_arguments, level_market
 
 
 @pytest.fixture
 def flags(file, tmp_path, tiny_bert, tiny_scorer):
-    close, search = synthetic_market(0, 200)
+    close, search = level_market(0, 200)
     return {
         "--seeds": file("seeds.txt", "股市\n证券\n利率\n"),
         "--corpus": GLOSSARY,
@@ -37,13 +36,19 @@ def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):
         json.loads((out / "metrics.json").read_bytes()),
         pd.read_csv(out / "forecasts.csv"),
     )
-    names = ["last_value", "lstm:none", "lstm:seeds", "lstm:generated", "lstm:all"]
+    sets = "none", "seeds", "generated", "all"
+    names = ["last_value", *(f"{model}:{name}" for model in ("ridge", "lstm") for name in sets)]
     assert list(table) == ["date", "actual", *names]
-    assert metrics["test_days"] == len(table) == 20
+    assert metrics["test_days"] == len(table) == 90
     for name in names:
         error = np.sqrt(((table[name] - table["actual"]) ** 2).mean())
         assert metrics["forecasts"][name]["rmse"] == pytest.approx(error, abs=1e-3)
-    assert len(set(metrics["forecasts"]["lstm:none"]["rmse_by_seed"])) == 2
+    assert len(metrics["forecasts"]["lstm:none"]["rmse_by_seed"]) == 2
+
+    assert metrics["inputs"][0] == {
+        "name": "seeds.txt",
+        "sha256": hashlib.sha256(flags["--seeds"].read_bytes()).hexdigest(),
+    }
 
     groups = [line.split(",") for line in (out / "to_collect.txt").read_text("utf-8").split()]
     assert {len(group) for group in groups[:-1]} == {5}
@@ -75,14 +80,11 @@ def test_a_mistake_is_refused_before_mindspore_is_imported(flags, file, flag, te
     assert not flags["--out"].exists()
 
 
-def test_the_demo_finds_its_planted_word_and_says_what_it_is(
-    finkw, bert_base, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("ms_finkw.defaults.REPEATS", 1)
+def test_the_demo_finds_its_planted_word_and_says_what_it_is(finkw, bert_base, tmp_path):
     assert finkw("demo", "--out", tmp_path).status == 0
     metrics = json.loads((tmp_path / "metrics.json").read_bytes())
-    assert metrics["sets"]["generated"]["lags"] == {PLANTED: LEAD}
+    assert metrics["forecasts"]["ridge:generated"]["keywords"][0] == PLANTED
     assert metrics["forecasts"]["lstm:generated"]["verdict"] == "helps"
     assert metrics["forecasts"]["lstm:seeds"]["verdict"] == "no evidence"
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert all(label in page for label in ("model-written", "synthetic", "120 epochs"))
+    assert all(label in page for label in ("model-written", "synthetic"))

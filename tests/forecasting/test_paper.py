@@ -1,10 +1,16 @@
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import PLANTED, level_market
 
-from ms_finkw import InputError, forecast
-from ms_finkw.demo import PLANTED, synthetic_market
+import ms_finkw
 from ms_finkw.forecasting import paper
+
+forecast = functools.partial(ms_finkw.forecast, protocol="paper")
 
 
 @pytest.fixture
@@ -21,27 +27,31 @@ def fits(monkeypatch):
     return labels
 
 
-def test_the_future_changes_no_forecast():
-    close, search = synthetic_market(0, 200)
-    later = np.where(np.arange(200) >= 190, 100, 1)
+@settings(max_examples=2)
+@given(st.integers(181, 199), st.integers(0, 9))
+def test_the_future_changes_no_forecast(day, seed):
+    close, search = level_market(seed, 200)
+    later = np.where(np.arange(200) >= day, np.random.default_rng(seed).uniform(2, 100, 200), 1)
     before, after = (
         forecast(close * k, search.mul(k, axis=0), epochs=1, repeats=1) for k in (1, later)
     )
-    pd.testing.assert_frame_equal(before.screen, after.screen)
+    pd.testing.assert_frame_equal(before.lags, after.lags)
     before, after = (result.forecasts.drop(columns="actual") for result in (before, after))
-    pd.testing.assert_frame_equal(before[:-9], after[:-9])
-    assert (before.iloc[-9] != after.iloc[-9]).all()
+    changed = (before != after).all(axis=1)
+    assert before[: close.index[day]].equals(after[: close.index[day]])
+    assert changed[close.index[day] :][1:].all()
 
 
 def test_sets_are_sorted_out_and_identical_ones_fitted_once(fits):
     sets = {"good": [PLANTED, "黄金"], "again": [PLANTED], "weak": ["牛市"]}
-    metrics = forecast(*synthetic_market(), sets, repeats=1).metrics
+    result = forecast(*level_market(), sets, repeats=1)
+    metrics = result.metrics
     scores = metrics["forecasts"]
     assert fits == ["lstm:none 1/1", "lstm:good 1/1", "lstm:all 1/1"]
     assert [scores[f"lstm:{name}"]["verdict"] for name in sets] == ["helps", "helps", "no evidence"]
     assert scores["lstm:weak"]["rmse"] == scores["lstm:none"]["rmse"]
     assert metrics["sets"]["good"]["without_series"] == ["黄金"]
-    assert any(note.startswith("weak: no word passes") for note in metrics["notes"])
+    assert any(note.startswith("weak: no word passes") for note in result.notes)
 
 
 def test_random_walks_pass_the_screen_and_still_give_no_evidence(fits):
@@ -53,8 +63,3 @@ def test_random_walks_pass_the_screen_and_still_give_no_evidence(fits):
         scores.append(result.metrics["forecasts"]["lstm:all"])
     assert sum(bool(score["keywords"]) for score in scores) >= 10
     assert sum(score["verdict"] == "helps" for score in scores) <= 1
-
-
-def test_a_reserved_set_name():
-    with pytest.raises(InputError, match="the set all is always there"):
-        forecast(*synthetic_market(), {"all": ["股市"]})

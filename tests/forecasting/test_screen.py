@@ -1,16 +1,23 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import LEAD, PLANTED, level_market
 
-from ms_finkw.demo import LEAD, PLANTED, synthetic_market
-from ms_finkw.forecasting.screen import screen
+from ms_finkw.forecasting.screen import on_trading_days, screen
+from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
+from ms_finkw.inputs.prices import as_prices
+
+
+def screened(close, search):
+    study = align(as_prices(close), search, Settings("paper"))
+    return screen(study, on_trading_days(study), 0.6)[1]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_lags_and_correlations_match_pandas(seed):
-    close, search = synthetic_market(seed, 400)
-    table = screen(align(close, search), 0.6)
+    close, search = level_market(seed, 400)
+    table = screened(close, search)
     for word, series in search.items():
         by_lag = pd.Series({n: series.shift(n).corr(close.iloc[10:360]) for n in range(1, 11)})
         lag = by_lag.abs().idxmax()
@@ -21,8 +28,8 @@ def test_lags_and_correlations_match_pandas(seed):
 
 
 def test_series_that_cannot_be_used_say_why():
-    close, search = synthetic_market(0, 400)
+    close, search = level_market(0, 400)
     late = search[PLANTED].where(np.arange(400) >= 200)
-    results = screen(align(close, search.assign(empty=0, late=late)), 0.6)["result"]
+    results = screened(close, search.assign(empty=0, late=late))["result"]
     assert results["empty"] == "never changes"
     assert results["late"] == "known on only 45% of the training days"

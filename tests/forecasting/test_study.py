@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 
 from ms_finkw import InputError
+from ms_finkw.forecasting.screen import on_trading_days
+from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.significance import rmse
-from ms_finkw.forecasting.study import align, without_false_zeros
-from ms_finkw.inputs.prices import read_prices
+from ms_finkw.forecasting.study import align
+from ms_finkw.inputs.prices import as_prices, read_prices
 from ms_finkw.inputs.search import read_search
 
-CLOSE = pd.Series(np.arange(300.0) + 1, pd.bdate_range("2020-01-01", periods=300))
+CLOSE = as_prices(pd.Series(np.arange(300.0) + 1, pd.bdate_range("2020-01-01", periods=300)))
 
 
 def volumes(start, days):
@@ -17,9 +19,9 @@ def volumes(start, days):
 
 
 def test_each_trading_day_gets_its_own_volume():
-    study = align(CLOSE, volumes("2019-12-01", 500))
-    assert study.search["股市"].tolist() == CLOSE.index.dayofyear.tolist()
-    assert len(study.close.iloc[study.test]) == 30
+    study = align(CLOSE, volumes("2019-12-01", 500), Settings("paper"))
+    assert on_trading_days(study)["股市"].tolist()[:-1] == CLOSE.index.dayofyear.tolist()
+    assert len(study.days[study.test]) == 30
 
 
 @pytest.mark.parametrize(
@@ -33,16 +35,17 @@ def test_each_trading_day_gets_its_own_volume():
 )
 def test_dates_that_leave_no_study(search, dates, message):
     with pytest.raises(InputError, match=message):
-        align(CLOSE, search, **dates)
-
-
-def test_a_zero_is_a_gap_only_amid_large_values():
-    search = pd.DataFrame({"busy": [900, 950, 0, 940], "rare": [0, 5, 0, 0]})
-    assert without_false_zeros(search).isna().sum().to_dict() == {"busy": 1, "rare": 0}
+        align(CLOSE, search, Settings(**dates))
 
 
 def test_the_real_data_gives_the_papers_days(data):
     close = read_prices(data / "prices" / "hs300_daily_raw.csv")
-    study = align(close, read_search([data / "search"]), None, "2020-03-01", "2021-03-01")
-    assert (len(study.close.iloc[study.train]), len(study.close.iloc[study.test])) == (2215, 243)
-    assert rmse(study.close.diff().iloc[study.test].to_numpy()) == pytest.approx(63.56, abs=5e-3)
+    study = align(
+        close,
+        read_search([data / "search"]),
+        Settings("paper", test_from="2020-03-01", test_to="2021-03-01"),
+    )
+    assert (len(study.days[study.train]), len(study.days[study.test])) == (2215, 243)
+    assert rmse(study.target.actual.diff().iloc[study.test].to_numpy()) == pytest.approx(
+        63.56, abs=5e-3
+    )

@@ -17,7 +17,7 @@ from ms_finkw.inputs.prices import read_prices
     ],
 )
 def test_one_table_as_people_save_it(file, text, encoding):
-    close = read_prices(file("prices.csv", text, encoding))
+    close = read_prices(file("prices.csv", text, encoding))["close"]
     assert close.set_axis(close.index.day).to_dict() == {1: 5418.78, 2: 5349.63}
 
 
@@ -36,3 +36,9 @@ def test_one_table_as_people_save_it(file, text, encoding):
 def test_a_refusal_names_the_file_and_the_cause(file, text, message):
     with pytest.raises(InputError, match=rf"prices\.csv.*{message}"):
         read_prices(file("prices.csv", text))
+
+
+def test_high_low_and_volume_are_optional_one_by_one(file):
+    text = "日期,最高价,最低价,收盘价,成交量\n20210301,9,7,8,1.2M\n20210302,9,-,8,2M\n"
+    prices = read_prices(file("prices.csv", text))
+    assert prices.count().to_dict() == {"close": 2, "high": 2, "low": 1, "volume": 0}

@@ -10,9 +10,7 @@ from pathlib import Path
 
 import filelock
 import pytest
-from support import GLOSSARY, ROOT, as_arguments, largest_difference
-
-from ms_finkw.demo import synthetic_market
+from support import GLOSSARY, ROOT, as_arguments, largest_difference, level_market
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
@@ -32,7 +30,7 @@ def launch(script, *arguments, cwd):
 
 @pytest.fixture
 def flags(file, small, tiny_bert):
-    close, search = synthetic_market(0, 200)
+    close, search = level_market(0, 200)
     return {
         "--train": small / "train.jsonl",
         "--model": small / "nezha",
@@ -46,8 +44,7 @@ def flags(file, small, tiny_bert):
         "--threshold": -1,
         "--prices": file("prices.csv", close.to_csv()),
         "--search": file("search.csv", search[["牛市"]].to_csv()),
-        "--forecast-epochs": 1,
-        "--repeats": 1,
+        "--models": "ridge",
     }
 
 

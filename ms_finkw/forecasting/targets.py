@@ -1,0 +1,111 @@
+"""What is forecast, and what the market's own past says about it.
+
+Every row holds only what was known before its day's open, but for ``actual`` and ``modelled``.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.errors import InputError
+
+LAGS = (1, 2, 3, 4, 5)
+SPANS = (5, 10, 22, 44)
+# Added to an absolute return that stands in for the range, as the log of 0 is no number.
+SMALL_RETURN = 0.001
+MIN_RANGES = 50  # on the first training days, or else the returns stand in
+
+
+@dataclass(frozen=True)
+class Target:
+    """Models see ``modelled``: the log return, or else the distance from the 22-day mean."""
+
+    name: str
+    from_returns: bool  # a volatility, where the prices have no range
+    actual: pd.Series  # as reported; NaN on a day that has none
+    last_value: pd.Series
+    spread: pd.Series  # the size of last_value's recent errors
+    modelled: pd.Series
+    base: pd.Series
+    weight: pd.Series  # the inverse of the variance that ``modelled`` is expected to have
+    features: pd.DataFrame
+
+    def reported(self, modelled: np.ndarray) -> np.ndarray:
+        """For forecasts [..., N] of the last N days."""
+        base = self.base.to_numpy()[-modelled.shape[-1] :]
+        return base * np.exp(modelled) if self.name == "close" else base + modelled
+
+    def tail(self, days: int) -> "Target":
+        tables = {
+            k: v.tail(days)
+            for k, v in vars(self).items()
+            if isinstance(v, pd.Series | pd.DataFrame)
+        }
+        return dataclasses.replace(self, **tables)
+
+
+def make_target(prices: pd.DataFrame, name: str, training: pd.DatetimeIndex) -> Target:
+    returns = np.log(prices["close"]).diff()
+    ranges = np.log(prices["high"] / prices["low"]).where(lambda x: x > 0)
+    from_returns = ranges[training].count() < MIN_RANGES
+    levels = {
+        "volatility": np.log(returns.abs() + SMALL_RETURN if from_returns else ranges),
+        "volume": np.log(prices["volume"]),
+    }
+    variance = _expected_variance(returns)
+
+    actual = prices["close"] if name == "close" else levels[name]
+    if not actual.count():
+        raise InputError("no day has a volume above zero, in a column named volume or 成交量")
+    last_value = actual.ffill().shift()
+    if name == "close":
+        base, modelled, weight = last_value, returns, 1 / variance
+        spread = last_value * np.sqrt(variance)
+    else:
+        base = _mean_before(actual, 22).ffill()
+        modelled, weight = actual - base, pd.Series(1.0, prices.index)
+        spread = np.sqrt((actual - last_value).pow(2).shift().ewm(halflife=60).mean() + 1e-8)
+    features = _features(returns, levels, variance)
+    actual = actual.where(base.notna())
+    from_returns &= name == "volatility"
+    return Target(name, from_returns, actual, last_value, spread, modelled, base, weight, features)
+
+
+def _expected_variance(returns: pd.Series) -> pd.Series:
+    """Mostly that of recent days. An unchanged price, as in a suspension, says nothing of it."""
+    squares = returns.pow(2).where(returns != 0).shift()
+    long_run = (squares.fillna(0).cumsum() + 1e-4) / (squares.notna().cumsum() + 1)  # from 1% a day
+    return 0.9 * squares.ewm(halflife=10).mean().fillna(long_run) + 0.1 * long_run
+
+
+def _features(
+    returns: pd.Series, levels: dict[str, pd.Series], variance: pd.Series
+) -> pd.DataFrame:
+    """People search because the market has just moved. A keyword must know more than that.
+
+    So these are generous: all four series at each recent lag and over longer spans, and the forms
+    in which a GARCH model would take the returns.
+    """
+    columns: dict[str, pd.Series | np.ndarray] = {}
+    for name, series in {"return": returns, "size": returns.abs(), **levels}.items():
+        usual = _mean_before(series, 22) if name in levels else 0
+        columns |= {f"{name} at {lag}": series.shift(lag) - usual for lag in LAGS}
+        columns |= {f"{name} over {span}": _mean_before(series, span) - usual for span in SPANS}
+        if name in levels:
+            columns[f"{name} over 22"] = usual - _mean_before(series, 250)
+    surprise = (returns / np.sqrt(variance)).shift().clip(-5, 5)
+    columns |= {"surprise": surprise, "its size": surprise.abs(), "its square": surprise**2}
+    for halflife in (3, 10):
+        recent = np.log(returns.pow(2).shift().ewm(halflife=halflife).mean() + 1e-8) / 2
+        columns[f"variance over {halflife}"] = recent - _mean_before(levels["volatility"], 22)
+
+    days = returns.index.to_numpy("datetime64[D]")
+    columns["after a holiday"] = np.r_[1, np.busday_count(days[:-1], days[1:])] > 1
+    columns |= {f"weekday {n}": pd.DatetimeIndex(days).day_of_week == n for n in range(5)}
+    return pd.DataFrame(columns, returns.index).astype(float).fillna(0)
+
+
+def _mean_before(series: pd.Series, days: int) -> pd.Series:
+    return series.rolling(days, min_periods=1).mean().shift()

@@ -1,0 +1,46 @@
+"""What results say, in English and in Chinese. The Chinese is model-written."""
+
+import functools
+from importlib import resources
+from typing import Any
+
+import yaml
+
+from ms_finkw.errors import InputError
+
+LANGUAGES = ("en", "zh")
+
+
+class Phrase(str):
+    """A text in English that can say itself in another language."""
+
+    key: str
+    values: dict[str, Any]
+
+    def __new__(cls, key: str, /, **values: Any) -> "Phrase":
+        self = super().__new__(cls, _say("en", key, values))
+        self.key, self.values = key, values
+        return self
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str], dict[str, Any]]:
+        return (self.key,), self.values
+
+    def text(self, language: str) -> str:
+        return _say(language, self.key, self.values)
+
+
+def translated(text: Any, language: str) -> Any:
+    return text.text(language) if isinstance(text, Phrase) else text
+
+
+def _say(language: str, key: str, values: dict[str, Any]) -> str:
+    if language not in LANGUAGES:
+        raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
+    said = {name: translated(value, language) for name, value in values.items()}
+    return _phrases()[key][LANGUAGES.index(language)].format(**said)
+
+
+@functools.cache
+def _phrases() -> dict[str, list[str]]:
+    text = (resources.files("ms_finkw.report") / "phrases.yaml").read_bytes()
+    return dict(yaml.load(text, yaml.BaseLoader))

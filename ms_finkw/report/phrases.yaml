@@ -1,0 +1,166 @@
+# Each phrase in English, then in Chinese.
+
+close: [the close, 收盘价]
+volatility: [volatility, 波动率]
+volume: [trading volume, 成交量]
+
+verdict_helps:
+  - "Search keywords help to forecast {target}: on {days} test days, {words} cut the squared error by {gain} ({name}), which is more than chance explains."
+  - "搜索关键词有助于预测{target}：在 {days} 个测试日中，{words} 使均方误差下降 {gain}（{name}），超出了偶然所能解释的范围。"
+verdict_none:
+  - "No evidence that search keywords help to forecast {target} on these {days} test days, which would probably have shown a keyword that cut the squared error by {gain} or more."
+  - "在这 {days} 个测试日中，没有证据表明搜索关键词有助于预测{target}；若某个关键词能使均方误差下降 {gain} 或以上，这些数据多半能够发现。"
+verdict_none_paper:
+  - "No evidence that search keywords help to forecast {target} on these {days} test days: no set beat both yesterday's close and the LSTM without keywords by more than chance explains."
+  - "在这 {days} 个测试日中，没有证据表明搜索关键词有助于预测{target}：没有一个词组显著优于前一日收盘价和不含关键词的 LSTM。"
+verdict_unusable:
+  - "No search series could be used, so these {days} test days say nothing about whether keywords help to forecast {target}."
+  - "没有可用的搜索序列，这 {days} 个测试日无法说明关键词是否有助于预测{target}。"
+verdict_untested:
+  - "No search volumes were given, so these {days} test days only show how well the market's own past forecasts {target}."
+  - "未提供搜索量，这 {days} 个测试日只反映市场自身的历史对{target}的预测效果。"
+helps: [helps, 有帮助]
+no evidence: [no evidence, 无证据]
+better: [better, 更优]
+
+# What became of a series
+passes: [passes, 通过]
+weak: [too weak, 相关性不足]
+constant: [never changes, 数值不变]
+little_known: ["known on only {percent}% of the training days", "仅 {percent}% 的训练日有数据"]
+chosen: ["chosen in {times} of {refits} fits", "{refits} 次拟合中入选 {times} 次"]
+unusable: [too little to judge, 数据不足]
+level: [level, 水平]
+change: [change, 变化]
+
+# Notes on the inputs
+note_no_series: ["{set}: no series for {count} of {total}: {words}", "{set}：{total} 个词中有 {count} 个没有搜索量：{words}"]
+note_no_target: ["{count} days have no target, and are left out: {days}", "{count} 个交易日没有目标值，已剔除：{days}"]
+note_from_returns:
+  - the prices have no range from low to high, so volatility is log(|return| + 0.001)
+  - 价格数据没有最高价与最低价，波动率改用 log(|收益率| + 0.001)
+note_weekly:
+  - "weekly from the date shown, and used only once each week has ended: {words}"
+  - "自所示日期起为周度数据，每周结束后才使用：{words}"
+note_monthly: ["values that change less often than weekly are left out: {words}", "更新频率低于每周的数据已剔除：{words}"]
+note_later_prices:
+  - "the prices after {day} are left out, as the search volumes end there"
+  - "搜索量数据止于 {day}，其后的价格数据未使用"
+note_negative: ["negative volumes are taken as gaps: {words}", "负的搜索量按缺失处理：{words}"]
+note_sparse: ["zero on over 30% of their days: {words}", "超过 30% 的日期为零：{words}"]
+note_gaps: ["known on only this share of the days: {words}", "仅在所示比例的交易日有数据：{words}"]
+note_unusable: ["too short, empty or constant to be used: {words}", "过短、为空或数值不变，无法使用：{words}"]
+note_none_pass:
+  - "{set}: no word passes the screen |r| > {r}, so lstm:{set} is lstm:none"
+  - "{set}：没有词通过 |r| > {r} 的筛选，因此 lstm:{set} 即 lstm:none"
+note_filled:
+  - "the last known volume stands in on so many trading days: {words}"
+  - "在所示数量的交易日以最近的已知搜索量代替：{words}"
+
+# The report
+demo:
+  - "This is a demonstration, and says nothing about any real market. The seeds are the paper's, model-translated. The glossary is model-written. The prices and search volumes are synthetic: {planted} was planted to lead the return at lag {lead}, {echoes} only echo the market, and the rest are noise."
+  - "这只是演示，与任何真实市场无关。种子词来自论文，由模型翻译；词条由模型撰写；价格与搜索量均为合成数据：{planted} 被设定为领先收益率 {lead} 个交易日，{echoes} 只是跟随市场，其余均为噪声。"
+title:
+  - Do search keywords help the forecast?
+  - 搜索关键词有助于预测吗？
+design_walk-forward:
+  - "Each day from {test_from} to {test_to} is forecast from what was published before it. Training begins with {train_days} days from {train_from}. Every {refit_every} trading days, keywords and lags are chosen again and the models refitted, on all the days so far."
+  - "{test_from} 至 {test_to} 的每个交易日，都只用此前已发布的信息预测。初始训练期自 {train_from} 起，共 {train_days} 日；此后每 {refit_every} 个交易日，用截至当时的全部数据重新选择关键词与滞后期，并重新拟合。"
+design_paper:
+  - "The paper's protocol: one fit on {train_days} days from {train_from}, tested from {test_from} to {test_to}."
+  - "论文的方案：用 {train_from} 起的 {train_days} 日拟合一次，在 {test_from} 至 {test_to} 测试。"
+look_ahead:
+  - "Words that were drawn from text written after {test_from}, or picked by someone who knew those years, are themselves a look ahead. No test here can remove it."
+  - "若关键词取自 {test_from} 之后写成的文本，或由了解这段行情的人选定，选词本身就含有前视偏差，本报告的任何检验都无法消除。"
+unit_close: [index points, 点]
+unit_volatility: [log of the log range, 对数振幅的对数]
+unit_volume: [log volume, 对数成交量]
+h_actual: [Forecast against actual, 预测值与实际值]
+actual: [actual, 实际值]
+interval: ["{level} interval", "{level} 区间"]
+about_actual:
+  - Click a name to show or hide it, and drag to zoom.
+  - 点击图例可显示或隐藏曲线，拖动可缩放。
+h_gain: [Cumulative gain from keywords, 关键词带来的累计增益]
+about_gain:
+  - The squared error saved so far against the same model without keywords, as a share of that model's total. A real effect climbs steadily; a lucky one jumps on a few days.
+  - 相对于不含关键词的同一模型，累计减少的平方误差占该模型总误差的比例。真实的效应稳步上升，偶然的效应只在少数几天跳升。
+no_gain:
+  - No keyword was used, so each forecast is that of its model without keywords.
+  - 没有关键词入选，各预测均与不含关键词的同一模型相同。
+h_errors: [Errors and tests, 误差与检验]
+forecast: [Forecast, 预测]
+rmse: [RMSE, 均方根误差]
+single_fits: [Single fits, 单次拟合]
+gain: [Gain, 增益]
+hit_rate: [Direction, 方向命中率]
+coverage: [Coverage, 区间覆盖率]
+test_p: [Test p, 检验 p]
+placebo_p: [Placebo p, 安慰剂 p]
+p_value: [Final p, 最终 p]
+verdict: [Verdict, 结论]
+smallest_gain: [Detectable, 可检出的增益]
+about_errors:
+  - "last_value repeats the day before, MODEL:none sees the market only, and MODEL:all may use every series. Gain is the share of MODEL:none's squared error that is saved. Direction is how often the move from the day before had the right sign. Coverage is how often the {level} interval held the actual value."
+  - "last_value 沿用前一日的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
+tests_walk-forward:
+  - "The test is Clark and West's for nested models, with Newey-West errors. The placebo repeats the selection, the fits and the test on series that are moved in time. The final p is the larger of the placebo's and the test's after Holm's correction. To help, a set needs a final p below 0.05 and a lower error than both baselines. A keyword with the detectable gain would be found about four times in five."
+  - "检验采用适用于嵌套模型的 Clark-West 检验及 Newey-West 标准误。安慰剂检验把搜索序列在时间上平移后，重复选词、拟合与检验。最终 p 取安慰剂 p 与经 Holm 校正的检验 p 中的较大者。判定“有帮助”须最终 p 小于 0.05，且误差低于两个基准。增益达到“可检出的增益”的关键词，约有八成把握被发现。"
+tests_paper:
+  - The test p is the larger of two one-sided Diebold-Mariano tests, against last_value and against lstm:none. The final p is corrected by Holm's method.
+  - 检验 p 取相对 last_value 与 lstm:none 的两个单侧 Diebold-Mariano 检验中的较大者，最终 p 经 Holm 校正。
+h_years: [RMSE by year, 各年均方根误差]
+h_sets: [Set against set, 词组之间的比较]
+lower_error: [Lower error, 误差较低]
+higher_error: [Higher error, 误差较高]
+about_sets:
+  - Two-sided Diebold-Mariano tests, corrected by Holm's method.
+  - 双侧 Diebold-Mariano 检验，经 Holm 校正。
+h_next: ["The next trading day, {date}", "下一交易日（{date}）"]
+value: [Value, 预测值]
+about_next:
+  - A conformal interval, from the forecast's own recent errors. Past the end of the prices, the date is the next weekday, which may be a holiday.
+  - 共形区间由该预测自身近期的误差得出。若已超出价格数据，日期取下一个工作日，可能恰逢休市。
+h_drivers: [Which keywords helped, 哪些关键词起了作用]
+keyword: [Keyword, 关键词]
+lag: [Lag, 滞后期]
+form: [Form, 形式]
+times_chosen: [Chosen, 入选次数]
+about_drivers:
+  - Each keyword and lag that a fit chose. Its gain is how much the test's squared error would grow without it, with each day scaled by its expected variance; a negative one did harm. Level is abnormal search, and change is its move since the day before.
+  - 各次拟合选中的关键词与滞后期。增益指去掉该项后测试期平方误差的增幅（各日按预期方差加权），为负表示有害。“水平”指异常搜索量，“变化”指其较前一日的变动。
+h_lags: [Keywords by lag, 关键词与滞后期]
+lags_walk-forward:
+  - Each series' correlation with the target in the last training window, after all that the market's own past explains is taken out of both. The strongest are shown. These are in-sample figures, and no evidence by themselves.
+  - 在最后一个训练窗口中，剔除市场自身历史所能解释的部分后，各序列与目标的相关系数。图中只列最强的若干个。这些是样本内数值，本身不构成证据。
+lags_paper:
+  - Each series' correlation with the close on the training days. Passing proves little, as two unrelated series that both trend often correlate this strongly.
+  - 训练期内各序列与收盘价的相关系数。通过筛选说明不了多少问题：两个互不相关但都有趋势的序列，常有这么高的相关性。
+lag_axis: [lag in trading days, 滞后（交易日）]
+h_series: [Search series, 搜索序列]
+sets: [Sets, 词组]
+known: [Days known, 有数据的比例]
+result: [Result, 结果]
+about_sorting: [Click a column's name to sort by it., 点击列名可排序。]
+h_generated: [Generated keywords, 生成的关键词]
+about_generated:
+  - "{paragraphs} paragraphs gave {candidates} candidates, of which {similar} have a cosine above {threshold} with a seed. They are ranked by importance, the probability of being a keyword of the paragraphs that use them. A word below the top is listed if it has a series."
+  - "{paragraphs} 个段落产生 {candidates} 个候选词，其中 {similar} 个与某个种子词的余弦相似度高于 {threshold}。按重要性排序，即该词是所在段落关键词的概率。排名靠后但有搜索序列的词也一并列出。"
+rank: [Rank, 排名]
+seed: [Seed, 种子词]
+group: [Group, 类别]
+similarity: [Similarity, 相似度]
+importance: [Importance, 重要性]
+count: [Count, 词频]
+has_series: [Series, 搜索序列]
+"yes": ["yes", 有]
+context: [Context, 上下文]
+h_notes: [What was left out of the inputs, 输入中被剔除的内容]
+nothing: [Nothing., 无。]
+h_repeat: [To repeat this run, 复现所需信息]
+settings: [Settings, 设置]
+expansion: [Expansion, 关键词扩展]
+versions: [Versions, 版本]
+input: [Input, 输入]
+r: [r, r]

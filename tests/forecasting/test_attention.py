@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from ms_finkw.forecasting.attention import attention
+from ms_finkw.forecasting.frequency import (
+    only_daily,
+    steady_from,
+    when_complete,
+    without_false_zeros,
+)
+
+DATES = pd.date_range("2020-01-05", periods=700)  # from a Sunday
+CALENDAR = DATES[DATES.day_of_week < 5]
+VOLUMES = pd.Series(np.exp(np.random.default_rng(0).normal(7, 0.1, 700)), DATES)
+WEEKLY = VOLUMES[::7]
+
+
+def level(volumes, calendar=CALENDAR, delay=0):
+    return pd.Series(attention(volumes.to_frame("x"), calendar, delay).features[:, 0, 0], calendar)
+
+
+def first_to_know(volumes, day, **how):
+    changed = volumes.mask(volumes == volumes[day], volumes[day] * 2)
+    return f"{(level(changed, **how) != level(volumes, **how)).idxmax():%Y-%m-%d}"
+
+
+@pytest.mark.parametrize(
+    ("day", "delay", "expected"),
+    [
+        ("2021-03-02", 0, "2021-03-03"),
+        ("2021-03-02", 1, "2021-03-04"),
+        ("2021-03-06", 0, "2021-03-08"),  # a Saturday counts before Monday's open
+        ("2021-03-07", 1, "2021-03-09"),
+    ],
+)
+def test_a_volume_is_used_from_the_first_open_after_it_is_out(day, delay, expected):
+    assert first_to_know(VOLUMES, day, delay=delay) == expected
+
+
+def test_a_holiday_counts_before_the_next_open():
+    calendar = CALENDAR.difference(pd.date_range("2021-10-01", "2021-10-07"))
+    assert first_to_know(VOLUMES, "2021-10-04", calendar=calendar) == "2021-10-08"
+
+
+@pytest.mark.parametrize(
+    "volumes",
+    [
+        WEEKLY,
+        WEEKLY.reindex(DATES, fill_value=0),
+        WEEKLY.reindex(DATES).ffill(),
+        pd.concat([VOLUMES[:210], WEEKLY[30:]]),
+    ],
+    ids=["plain", "padded with zeros", "repeated", "daily at first"],
+)
+def test_a_week_waits_for_its_end(volumes):
+    assert first_to_know(volumes, "2021-03-07") == "2021-03-15"
+    assert attention(volumes.to_frame("x"), CALENDAR).known["x"][250:].all()
+    assert steady_from(volumes, 5) == DATES[231 if len(volumes) == 280 else 7]
+
+
+@pytest.mark.parametrize("period", ["W", "M"])
+def test_a_mean_repeated_on_trading_days_is_never_used_before_its_period_ends(period):
+    """Holidays make its changes come at uneven times."""
+    days = CALENDAR[np.random.default_rng(0).random(len(CALENDAR)) > 0.1]
+    periods = days.to_period(period)
+    means = VOLUMES[days].groupby(periods).transform("mean")
+    ends = dict(zip(means, periods.end_time.normalize(), strict=True))
+    used = when_complete(means.asfreq("D"))[7:].dropna()
+    assert all(day >= ends[value] for day, value in used.items())
+    assert len(used) > 90 if period == "W" else used.empty
+    assert only_daily(means)["2020-03":].isna().all()
+
+
+def test_a_daily_series_is_left_as_it_is():
+    assert when_complete(VOLUMES)[1:].equals(VOLUMES[1:])
+
+
+def test_a_gap_is_filled_briefly_and_from_the_past():
+    gap = level(VOLUMES.drop(pd.date_range("2021-03-02", "2021-04-01")))
+    assert gap["2021-03-02":"2021-03-08"].to_numpy() == pytest.approx(gap["2021-03-02"], rel=0.1)
+    assert not gap["2021-03-09":"2021-04-02"].any()
+
+
+def test_trend_and_weekday_are_gone():
+    shaped = level(VOLUMES * np.exp(np.arange(700) / 300 - (DATES.day_of_week == 2)))[250:]
+    assert shaped.groupby(shaped.index.day_of_week).mean().abs().max() < 0.5
+    assert shaped.corr(level(VOLUMES)) > 0.95
+
+
+@pytest.mark.parametrize("value", [0.0, 500.0])
+def test_a_series_that_never_changes_says_nothing(value):
+    assert not level(pd.Series(value, DATES)).any()
+
+
+def test_a_zero_is_a_gap_only_amid_large_values():
+    search = pd.DataFrame({"busy": [900, 950, 0, 940], "rare": [0, 5, 0, 0]}, CALENDAR[:4])
+    assert without_false_zeros(search).isna().sum().to_dict() == {"busy": 1, "rare": 0}
+
+
+def test_zeros_on_closed_days_are_as_absent_rows():
+    trading = VOLUMES[CALENDAR]
+    assert level(trading.reindex(DATES, fill_value=0))[100:].corr(level(trading)) > 0.98

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from statsmodels.api import WLS
+
+from ms_finkw.forecasting.learners import PENALTIES, ridge
+from ms_finkw.forecasting.selection import Selector
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_picks_are_those_of_forward_selection_by_statsmodels(seed):
+    random = np.random.default_rng(seed)
+    features, past = random.normal(size=(410, 3)).astype("f4"), random.normal(size=(400, 4))
+    features[:, 1] += features[:, 0]
+    features[10:, 2] += past[:, 0]
+    lagged = {(c, lag): features[11 - lag :, c][:400] for c in range(3) for lag in range(1, 11)}
+    targets = past[:, 0] + 0.4 * lagged[0, 3] + 0.3 * lagged[1, 3] + 0.3 * lagged[2, 1]
+    targets += random.normal(size=400)
+    weights = random.uniform(0.5, 2, 400) * (np.arange(400) % 9 > 0)
+
+    for end, choice in zip(
+        (200, 350), Selector(past, targets, weights, (200, 350))(features), strict=True
+    ):
+        days, picks = np.flatnonzero(weights[:end]), []
+
+        def share(candidate, days=days, picks=picks):
+            x = np.column_stack([np.ones(400), past, *(lagged[p] for p in (*picks, candidate))])
+            fit = WLS(targets[days], x[days], weights[days]).fit()
+            return fit.tvalues[-1] ** 2 / (fit.tvalues[-1] ** 2 + fit.df_resid)
+
+        assert choice.correlations[2, 0] ** 2 == pytest.approx(share((0, 3)), rel=1e-3)
+        while True:
+            best = max(lagged.keys() - picks, key=share)
+            if (
+                share(best) * (len(days) - 5 - len(picks))
+                <= (np.sqrt(2 * np.log(30)) + 0.75 * bool(picks)) ** 2
+            ):
+                break
+            picks.append(best)
+        assert choice.picks == picks != []
+        assert np.abs((choice.inputs.T * weights)[:, :end] @ past[:end]).max() < 0.01
+
+
+def test_ridge_is_the_solution_with_the_best_generalised_cross_validation():
+    random = np.random.default_rng(0)
+    inputs, weights = random.normal(size=(80, 12)), random.uniform(0.5, 2, 80)
+    targets = 0.5 * inputs[:, 0] + random.normal(size=80)
+    x = np.column_stack([(inputs - inputs.mean(0)) / inputs.std(0), np.ones(80)])
+    w = weights / weights.mean()
+    hats = [x @ np.linalg.inv(x.T * w @ x + p * np.eye(13)) @ (x.T * w) for p in PENALTIES]
+    best = min(hats, key=lambda h: w @ (targets - h @ targets) ** 2 / (80 - np.trace(h)) ** 2)
+    np.testing.assert_allclose(ridge(inputs, targets, weights)(inputs)[0], best @ targets)
