@@ -24,7 +24,8 @@ def read_vocabulary(path: Path, size: int) -> list[str]:
 
 def _from_lines(path: Path) -> list[str]:
     try:  # not splitlines: some tokens are Unicode line separators
-        return path.read_text("utf-8-sig").rstrip("\n").split("\n")
+        lines = path.read_text("utf-8-sig").rstrip(" \n").split("\n")
+        return [line.rstrip(" ") for line in lines]
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text") from error
 
