@@ -5,6 +5,10 @@ MINDNLP = "mindnlp:"  # before a model's name
 LAYER = -2
 THRESHOLD = 0.9
 TOP = 100
+COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
+# Ours.
+METHOD = "blend"
+BLEND_LAYER = 2 / 3  # of the depth: as good as LAYER, and the built-in scorer runs on it too
 
 MIN_CORRELATION = 0.6
 EPOCHS = 500

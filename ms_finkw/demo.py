@@ -34,6 +34,6 @@ def run_demo(out: Path, model: str, language: str, device: str) -> tuple[pd.Data
     }
     write_files(out / "sample", sample)
     seeds, glossary, prices_file, search_file = (out / "sample" / name for name in sample)
-    words = pipeline.ExpandJob(seeds, [glossary], model=model)
+    words = pipeline.ExpandJob(seeds, [glossary], settings={"model": model})
     test = pipeline.ForecastJob(prices_file, [search_file], language=language)
     return pipeline.run(words, test, out, device, notice)

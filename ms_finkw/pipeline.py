@@ -6,10 +6,11 @@ Each job reads and checks all that it was given before it starts any long work.
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from ms_finkw import __version__, defaults
+from ms_finkw import __version__
 from ms_finkw.errors import InputError
 from ms_finkw.forecasting.job import check_set_names, forecast
 from ms_finkw.forecasting.result import FILES as FORECAST_FILES
@@ -20,8 +21,10 @@ from ms_finkw.inputs.corpus import Paragraph, read_corpus
 from ms_finkw.inputs.files import files_under, sha256_of
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
-from ms_finkw.inputs.seeds import read_seeds
-from ms_finkw.keywords.expansion import COLUMNS, check_seeds, expand
+from ms_finkw.inputs.seeds import read_seeds, read_words
+from ms_finkw.keywords.expansion import ranking
+from ms_finkw.keywords.request import Request
+from ms_finkw.keywords.seeds import find_seeds
 from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
 from ms_finkw.progress import keeping_warnings, log
 from ms_finkw.text.folding import fold
@@ -33,16 +36,11 @@ KEYWORD_FILES = ("keywords.csv", "keywords.json")
 class ExpandJob:
     seeds: Path
     corpus: Sequence[Path]
-    method: str = "paper"
-    top: int = defaults.TOP
-    threshold: float = defaults.THRESHOLD
-    min_paragraphs: int | None = None
-    model: str = defaults.MODEL
-    scorer: Path | None = None
-    scorer_encoder: str | None = None
+    lists: Mapping[str, Path] = field(default_factory=dict)  # files for ``WORD_LISTS``
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the rest of a ``Request``
 
     def files(self) -> list[Path]:
-        return files_under([self.seeds, *self.corpus])
+        return files_under([self.seeds, *self.corpus, *self.lists.values()])
 
 
 @dataclass(frozen=True)
@@ -67,42 +65,44 @@ class Market:
     warnings: list[str]  # on what was left out of them
 
 
+@dataclass(frozen=True)
+class Words:
+    """What the files of an ``ExpandJob`` hold."""
+
+    request: Request
+    groups: dict[str, str]
+    corpus: list[Paragraph]
+
+
 def run(
-    words: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
+    job: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
 ) -> tuple[pd.DataFrame, Forecast]:
     """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
-    seeds, corpus, market = _read(words, test, out)
-    ranking = _expand(words, seeds, corpus, out, device)
+    words, market = _read(job, test, out, device)
+    ranked, top = _expand(words, out), words.request.top
     # Few generated words have a series at first, so look past the top for the best that do.
     series = set() if market.search is None else set(map(fold, market.search.columns))
-    tracked = ranking[ranking["keyword"].map(fold).isin(series)][: words.top]
-    shown = ranking[ranking.index.isin(tracked.index) | (ranking.index < words.top)]
+    tracked = ranked[ranked["keyword"].map(fold).isin(series)][:top]
+    shown = ranked.loc[ranked[:top].index.union(tracked.index)]
 
-    sets = {"seeds": list(seeds), "generated": list(shown["keyword"]), **market.sets}
-    result = _forecast(test, market, sets, words.files() + test.files(), device)
+    sets = {"seeds": list(words.groups), "generated": list(shown["keyword"]), **market.sets}
+    result = _forecast(test, market, sets, job.files() + test.files(), device)
     result.save(out, test.language, shown, notice)
     _tell_where(result, out)
-    return ranking[: words.top], result
+    return ranked[:top], result
 
 
-def check(words: ExpandJob, test: ForecastJob, out: Path) -> None:
+def check(job: ExpandJob, test: ForecastJob, out: Path) -> None:
     """Refuses what ``run`` would, but for the scorer, which may be yet to be trained."""
-    seeds, corpus, _ = _read(words, test, out)
-    check_seeds(list(seeds), corpus, words.model, "cpu")
-
-
-def _read(
-    words: ExpandJob, test: ForecastJob, out: Path
-) -> tuple[dict[str, str], list[Paragraph], Market]:
-    check_writable(out, KEYWORD_FILES + FORECAST_FILES, words.files() + test.files())
-    check_set_names(test.keywords, reserved=("seeds", "generated"))
-    seeds, market = read_seeds(words.seeds), _read_market(test)
-    return seeds, read_corpus(words.corpus), market
+    words, _ = _read(job, test, out, "cpu")
+    if words.request.method != "graph":
+        find_seeds(words.request, words.corpus)
 
 
 def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
     check_writable(out, KEYWORD_FILES, job.files())
-    return _expand(job, read_seeds(job.seeds), read_corpus(job.corpus), out, device)[: job.top]
+    words = _read_words(job, device)
+    return _expand(words, out)[: words.request.top]
 
 
 def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
@@ -114,19 +114,29 @@ def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
     return result
 
 
-def _expand(
-    job: ExpandJob, seeds: dict[str, str], corpus: list[Paragraph], out: Path, device: str
-) -> pd.DataFrame:
+def _expand(words: Words, out: Path) -> pd.DataFrame:
     """Writes the top of the ranking, and returns all of it."""
-    settings = asdict(job)
-    settings.update(seeds=seeds, top=None)
-    del settings["corpus"]
-    ranking = expand(texts=corpus, device=device, **settings)
-    about = {"format_version": 1, "ms_finkw": __version__, **ranking.attrs}
-    table = ranking[COLUMNS][: job.top]
+    ranked = ranking(words.request, words.corpus, words.groups)
+    about = {"format_version": 1, "ms_finkw": __version__, **ranked.attrs}
+    table = ranked.drop(columns="group")[: words.request.top]
     write_files(out, {"keywords.csv": as_csv(table), "keywords.json": as_json(about)})
     log.info("wrote %d keywords to %s", len(table), out / "keywords.csv")
-    return ranking
+    return ranked
+
+
+def _read(job: ExpandJob, test: ForecastJob, out: Path, device: str) -> tuple[Words, Market]:
+    check_writable(out, KEYWORD_FILES + FORECAST_FILES, job.files() + test.files())
+    check_set_names(test.keywords, reserved=("seeds", "generated"))
+    market = _read_market(test)
+    return _read_words(job, device), market
+
+
+def _read_words(job: ExpandJob, device: str) -> Words:
+    groups, lists = read_seeds(job.seeds), {key: read_words(x) for key, x in job.lists.items()}
+    request = Request(list(groups), device=device, **{**job.settings, **lists})
+    if not job.corpus and not request.graph:
+        raise InputError("--corpus is missing: it names the text to find keywords in")
+    return Words(request, groups, read_corpus(job.corpus) if job.corpus else [])
 
 
 def _read_market(job: ForecastJob) -> Market:

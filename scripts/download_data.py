@@ -79,14 +79,16 @@ def _fetch(source: Source, repository: str, scratch: Path) -> Iterator[tuple[str
 
 def main(
     folder: Path,
-    only: Annotated[list[str] | None, typer.Option(help="corpus, search, prices or csl.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="corpus, search, prices, csl or lexicon.")
+    ] = None,
     github: Annotated[str, typer.Option(envvar="FINKW_GITHUB")] = "https://github.com",
 ) -> None:
     pooch.get_logger().setLevel("WARNING")
     sources = [s for s in read_sources() if not only or s.folder.partition("/")[0] in only]
     try:
         if not sources:
-            raise InputError("--only takes corpus, search, prices or csl")
+            raise InputError("--only takes corpus, search, prices, csl or lexicon")
         with tempfile.TemporaryDirectory() as scratch:
             for source in sources:
                 download(source, folder, github, Path(scratch))

@@ -38,6 +38,7 @@ while (($#)); do
   case "$1" in
     -h | --help) usage && exit ;;
     --skip-doctor) doctor='' && shift && continue ;;
+    --keep-names) run+=("$1") && shift && continue ;;
     --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
   esac
   [[ "$1" == --* && $# -gt 1 ]] || refuse "expected a flag and its value, not $1"
@@ -55,7 +56,8 @@ while (($#)); do
     --forecast-epochs) run+=(--epochs "$2") ;;
     --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
       --keywords | --protocol | --target | --models | --train-from | --test-from | --test-to | \
-      --delay | --refit-every | --min-correlation | --repeats | --language)
+      --delay | --refit-every | --min-correlation | --repeats | --language | --negative-seeds | \
+      --exclude | --dictionary | --graph | --resolution)
       run+=("$1" "$2") ;;
     *) finetune+=("$1" "$2") ;;
   esac

@@ -21,14 +21,14 @@ from ms_finkw.finetuning.job import read_examples
 from ms_finkw.finetuning.split import Sources
 from ms_finkw.inputs.corpus import read_corpus
 from ms_finkw.keywords.terms import find_terms
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
 
 KEYWORDS = 5
 
 
 def write_documents(path: Path, count: int) -> None:
     texts = [paragraph.text for paragraph in read_corpus([ASSETS / "glossary.md"])]
-    words = {text: [term.key for term in find_terms(Segmenter()(text))] for text in texts}
+    words = {text: [term.key for term in find_terms(segment(text))] for text in texts}
     with path.open("w", encoding="utf-8") as file:
         for number, text in zip(range(count), itertools.cycle(texts)):
             record = {

@@ -28,7 +28,9 @@ KINDS = {
     "echo-volatility": ("volatility", 0, 1),
     "echo-volume": ("volume", 0, 1),
     "planted": ("close", 0.03, 0),
-    "faint": ("close", 0.013, 0),  # what the verdict calls detectable here
+    # Two thirds of a planted share shows through the series' own noise. That makes this 1.3%,
+    # which the verdict gives here as its smallest gain.
+    "faint": ("close", 0.02, 0),
 }
 
 

@@ -12,7 +12,6 @@ import pytest
 from support import write_documents, write_model
 
 from ms_finkw import InputError, cli, defaults, load_encoder
-from ms_finkw.checkpoints import cache
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.finetuning.examples import Design
 from ms_finkw.finetuning.job import finetune
@@ -28,9 +27,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def not_the_users_cache(tmp_path_factory):
+    os.environ["FINKW_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setenv("FINKW_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture(scope="session")

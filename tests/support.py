@@ -79,6 +79,15 @@ def long_paragraph(text):
     return text + "，是的" * 18
 
 
+def sentences(words, count=40):
+    """Synthetic paragraphs of ``words`` in random order, with varied grammar between them."""
+    random, glue = np.random.default_rng(len(words)), ["，", "、", "和", "以及", "的", "。", "；"]
+    return [
+        "".join(word + random.choice(glue) for word in random.choice(words, 20))
+        for _ in range(count)
+    ]
+
+
 def write_documents(path, count, seed=0):
     """Synthetic news2016zh: lists of words, of which those in ``KEYWORDS`` are the keywords."""
     random = np.random.default_rng(seed)

@@ -2,13 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 import shutil
 from pathlib import Path
 
 import filelock
 
 from ms_finkw import __version__
+from ms_finkw.cache import cache_folder
 from ms_finkw.checkpoints.formats import SAFETENSORS, format_of
 from ms_finkw.checkpoints.locate import ModelFiles, locate
 from ms_finkw.checkpoints.rewrite import rewrite
@@ -23,7 +23,7 @@ def open_model(name: str) -> StoredModel:
     files = locate(name)
     if format_of(files.weights) is SAFETENSORS:
         return StoredModel(files)
-    copy = cache_folder() / "models" / _digest(files)
+    copy = cache_folder() / "models" / digest_of(files)
     if model := _opened(copy):
         return model
     with writing_to(copy.parent):
@@ -38,10 +38,6 @@ def open_model(name: str) -> StoredModel:
     return StoredModel(locate(str(copy)))
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "ms-finkw"
-
-
 def _opened(copy: Path) -> StoredModel | None:
     """None if it is absent or damaged."""
     with contextlib.suppress(InputError):
@@ -49,6 +45,6 @@ def _opened(copy: Path) -> StoredModel | None:
     return None
 
 
-def _digest(files: ModelFiles) -> str:
+def digest_of(files: ModelFiles) -> str:
     parts = __version__, *map(sha256_of, files.all())
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]

@@ -1,14 +1,16 @@
 """A model as our cells need it."""
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from ms_finkw.cache import remembered
 from ms_finkw.checkpoints import names
-from ms_finkw.checkpoints.cache import open_model
+from ms_finkw.checkpoints.cache import digest_of, open_model
 from ms_finkw.checkpoints.stored import StoredModel
 from ms_finkw.errors import InputError
 from ms_finkw.models.config import EncoderConfig
@@ -24,7 +26,7 @@ class Checkpoint:
         self.config, self.vocabulary = self._stored.config, self._stored.vocabulary
         self.tokenizer = WordPiece(self.vocabulary)
 
-    def depth(self, layer: int) -> int:
+    def depth(self, layer: float) -> int:
         return depth_of(layer, self.config.num_hidden_layers, self.name)
 
     def config_to(self, depth: int) -> EncoderConfig:
@@ -45,14 +47,28 @@ class Checkpoint:
 
     def fingerprint(self, depth: int) -> str:
         """A hash of the vocabulary and the first ``depth`` layers, whatever their stored names."""
-        digest = hashlib.sha256("\n".join(self.vocabulary).encode())
-        for _, value in self.weights(depth):
-            digest.update(value.data)
-        return digest.hexdigest()
+
+        def compute(_: list[int]) -> Iterator[bytes]:
+            digest = hashlib.sha256("\n".join(self.vocabulary).encode())
+            for _name, value in self.weights(depth):
+                digest.update(value.data)
+            yield digest.digest()
+
+        return remembered(["fingerprint", depth], [self.digest], compute)[0].hex()
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A hash of its files."""
+        return digest_of(self._stored.files)
 
 
-def depth_of(layer: int, layers: int, model: str) -> int:
-    """How many layers give ``layer``, counted as transformers does: 0 is the embeddings."""
+def depth_of(layer: float, layers: int, model: str) -> int:
+    """How many layers give ``layer``, counted as transformers does: 0 is the embeddings.
+
+    A fraction between 0 and 1 is that share of the layers.
+    """
+    if 0 < layer < 1:
+        return round(layer * layers)
     if not -layers - 1 <= layer <= layers:
         raise InputError(f"{model} has {layers} layers, so there is no layer {layer}")
-    return layer % (layers + 1)
+    return int(layer) % (layers + 1)

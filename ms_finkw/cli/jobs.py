@@ -7,7 +7,7 @@ from ms_finkw.cli import options as o
 from ms_finkw.cli.printing import print_forecast, print_keywords
 
 if TYPE_CHECKING:
-    from ms_finkw.pipeline import ForecastJob
+    from ms_finkw.pipeline import ExpandJob, ForecastJob
 
 
 def demo(
@@ -26,14 +26,20 @@ def demo(
 
 def run(
     seeds: o.Seeds,
-    corpus: o.Corpus,
     prices: o.Prices,
     search: o.Search,
     out: o.Out,
-    method: o.Method = o.Methods.paper,
+    corpus: o.Corpus = None,
+    method: o.Method = o.Methods.blend,
     top: o.Top = defaults.TOP,
-    threshold: o.Threshold = defaults.THRESHOLD,
+    negative_seeds: o.NegativeSeeds = None,
+    exclude: o.Exclude = None,
+    dictionary: o.Dictionary = None,
+    keep_names: o.KeepNames = False,
+    threshold: o.Threshold = None,
     min_paragraphs: o.MinParagraphs = None,
+    graph: o.Graph = None,
+    resolution: o.Resolution = None,
     model: o.Model = defaults.MODEL,
     scorer: o.Scorer = None,
     scorer_encoder: o.ScorerEncoder = None,
@@ -57,7 +63,7 @@ def run(
     flags = dict(locals())
     from ms_finkw import pipeline
 
-    words, test = o.gathered(pipeline.ExpandJob, flags), _forecast_job(flags)
+    words, test = _expand_job(flags), _forecast_job(flags)
     if check:
         pipeline.check(words, test, out)
         return
@@ -68,12 +74,18 @@ def run(
 
 def expand(
     seeds: o.Seeds,
-    corpus: o.Corpus,
     out: o.Out,
-    method: o.Method = o.Methods.paper,
+    corpus: o.Corpus = None,
+    method: o.Method = o.Methods.blend,
     top: o.Top = defaults.TOP,
-    threshold: o.Threshold = defaults.THRESHOLD,
+    negative_seeds: o.NegativeSeeds = None,
+    exclude: o.Exclude = None,
+    dictionary: o.Dictionary = None,
+    keep_names: o.KeepNames = False,
+    threshold: o.Threshold = None,
     min_paragraphs: o.MinParagraphs = None,
+    graph: o.Graph = None,
+    resolution: o.Resolution = None,
     model: o.Model = defaults.MODEL,
     scorer: o.Scorer = None,
     scorer_encoder: o.ScorerEncoder = None,
@@ -83,7 +95,7 @@ def expand(
     flags = dict(locals())
     from ms_finkw import pipeline
 
-    print_keywords(pipeline.run_expand(o.gathered(pipeline.ExpandJob, flags), out, device.value))
+    print_keywords(pipeline.run_expand(_expand_job(flags), out, device.value))
 
 
 def forecast(
@@ -110,6 +122,15 @@ def forecast(
     from ms_finkw import pipeline
 
     print_forecast(pipeline.run_forecast(_forecast_job(flags), out, device.value))
+
+
+def _expand_job(flags: dict[str, Any]) -> "ExpandJob":
+    from ms_finkw.keywords.request import WORD_LISTS, Request
+    from ms_finkw.pipeline import ExpandJob
+
+    lists = {name: flags[name] for name in WORD_LISTS if flags[name]}
+    settings = o.fields_of(Request, flags, but=("seeds", "device", *WORD_LISTS))
+    return ExpandJob(flags["seeds"], flags["corpus"] or [], lists, settings)
 
 
 def _forecast_job(flags: dict[str, Any]) -> "ForecastJob":

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import dataclasses
+from collections.abc import Container
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +20,9 @@ class Devices(str, Enum):
 
 
 class Methods(str, Enum):
+    blend = "blend"
     paper = "paper"
+    graph = "graph"
 
 
 class Protocols(str, Enum):
@@ -51,11 +54,31 @@ ScorerEncoder = Annotated[
 
 Seeds = Annotated[Path, Option(metavar="FILE", help="Seed words, one to a line.")]
 Corpus = Annotated[
-    list[Path], Option(metavar="PATH", help="A text or Markdown file, or a folder. Repeatable.")
+    list[Path] | None,
+    Option(metavar="PATH", help="A text or Markdown file, or a folder. Repeatable."),
 ]
-Method = Annotated[Methods, Option(help="paper: cosine similarity, then importance.")]
+Method = Annotated[
+    Methods, Option(help="paper is a cosine, then importance; graph needs no model.")
+]
 Top = Annotated[int, Option(min=1, help="How many keywords to keep.")]
-Threshold = Annotated[float, Option(min=-1, max=1, help="The cosine that a word must exceed.")]
+NegativeSeeds = Annotated[
+    Path | None, Option(metavar="FILE", help="Words of the topics to stay away from.")
+]
+Exclude = Annotated[Path | None, Option(metavar="FILE", help="Terms to leave out.")]
+Dictionary = Annotated[
+    Path | None, Option(metavar="FILE", help="Terms to keep whole, however rare they are.")
+]
+KeepNames = Annotated[bool, Option("--keep-names", help="Keep the names of companies.")]
+Threshold = Annotated[
+    float | None,
+    Option(min=-1, max=1, help=f"The similarity to exceed.  [for paper: {defaults.THRESHOLD}]"),
+]
+Graph = Annotated[
+    Path | None, Option(metavar="FILE", help="Keeps the word graph; --corpus then adds to it.")
+]
+Resolution = Annotated[
+    float | None, Option(help="Higher makes smaller clusters.  [default: from the graph]")
+]
 MinParagraphs = Annotated[
     int | None,
     Option(min=1, help="Leave out words in fewer paragraphs.  [default: 1 to 3, by corpus size]"),
@@ -102,8 +125,12 @@ Check = Annotated[bool, Option("--check", help="Only check the files and flags."
 
 def gathered(kind: type, flags: dict[str, Any]) -> Any:
     """A dataclass from the flags that are named as its fields are."""
-    values = {f.name: flags[f.name] for f in dataclasses.fields(kind) if f.name in flags}
-    return kind(**{name: v.value if isinstance(v, Enum) else v for name, v in values.items()})
+    return kind(**fields_of(kind, flags))
+
+
+def fields_of(kind: type, flags: dict[str, Any], but: Container[str] = ()) -> dict[str, Any]:
+    names = [f.name for f in dataclasses.fields(kind) if f.name in flags and f.name not in but]
+    return {n: flags[n].value if isinstance(flags[n], Enum) else flags[n] for n in names}
 
 
 def keyword_sets(flags: list[str] | None) -> dict[str, Path]:

@@ -20,11 +20,9 @@ SHOWN = 10
 
 
 def print_keywords(table: "pd.DataFrame") -> None:
-    rows = (
-        (row["keyword"], row["seed"], f"{row['similarity']:.3f}", f"{row['importance']:.3f}")
-        for row in table[:SHOWN].to_dict("records")
-    )
-    _print_table(("keyword", "seed", "similarity", "importance"), rows)
+    columns = ["keyword", "score", "seed", *(["why"] if "why" in table else ["similarity"])]
+    cells = table[columns][:SHOWN].map(lambda x: f"{x:.3f}" if isinstance(x, float) else x)
+    _print_table(columns, cells.to_numpy().tolist())
     if len(table) > SHOWN:
         print(f"… and {len(table) - SHOWN} more in keywords.csv")
 

@@ -10,11 +10,11 @@ from ms_finkw.encoders.mindnlp_client import MindnlpEncoder
 
 
 def load_encoder(
-    model: str | Path = MODEL, *, layer: int = LAYER, device: str = "auto"
+    model: str | Path = MODEL, *, layer: float = LAYER, device: str = "auto"
 ) -> Embedder:
     """BERT or NEZHA from a hub name or a path, or any encoder as ``mindnlp:NAME``.
 
-    Layer -1 is the last, and 0 the embeddings.
+    Layer -1 is the last, 0 the embeddings, and 0.5 halfway up.
     """
     if str(model).startswith(MINDNLP):
         return MindnlpEncoder(str(model), layer, device)

@@ -8,7 +8,7 @@ import numpy as np
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.encoders.embedder import Embedder
 from ms_finkw.runtime.batching import TOKEN_INPUTS
-from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.device import checked, use_device
 from ms_finkw.text.wordpiece import WordPiece
 
 if TYPE_CHECKING:
@@ -20,12 +20,20 @@ class TextEncoder(Embedder):
 
     tokenizer: WordPiece
 
-    def __init__(self, checkpoint: Checkpoint, layer: int, device: str = "auto") -> None:
+    def __init__(self, checkpoint: Checkpoint, layer: float, device: str = "auto") -> None:
         self.checkpoint, self.name = checkpoint, checkpoint.name
         self.tokenizer = checkpoint.tokenizer
         self.config = checkpoint.config_to(checkpoint.depth(layer))
         self.width, self.max_tokens = self.config.hidden_size, self.config.max_tokens
-        self.device = use_device(device)
+        self._device = checked(device)
+
+    @property
+    def device(self) -> str:
+        return use_device(self._device)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.checkpoint.digest, self.config
 
     @functools.cached_property
     def graph(self) -> "Graph":
@@ -33,6 +41,7 @@ class TextEncoder(Embedder):
         from ms_finkw.models.encoder import Encoder
         from ms_finkw.runtime.graph import Graph, set_weights
 
+        use_device(self._device)
         cell = Encoder(self.config)
         set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
         return Graph(cell, *TOKEN_INPUTS)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ms_finkw.progress import track
+from ms_finkw.cache import remembered
+from ms_finkw.progress import log, track
 from ms_finkw.runtime.batching import batches_by_length, pad
 from ms_finkw.text.tokenizer import Tokenizer
 
@@ -15,10 +16,30 @@ TOKENS_PER_BATCH = {"cpu": 768, "gpu": 16384, "ascend": 16384}
 
 class Embedder(abc.ABC):
     name: str
-    device: str
     tokenizer: Tokenizer
     width: int
     max_tokens: int
+
+    @property
+    def device(self) -> str:
+        return "cpu"
+
+    @property
+    def identity(self) -> tuple[object, ...] | None:
+        """All that its states depend on besides the text, if that is known."""
+        return None
+
+    def embed_once(self, texts: Sequence[str]) -> np.ndarray:
+        """``embed``, through the cache."""
+        if self.identity is None:
+            return self.embed(texts)
+
+        def compute(new: list[int]) -> Iterator[bytes]:
+            log.info("embedding %d words with %s", len(new), self.name)
+            return map(np.ndarray.tobytes, self.embed([texts[n] for n in new]).astype("<f4"))
+
+        vectors = b"".join(remembered(["vector", *self.identity], texts, compute))
+        return np.frombuffer(vectors, "<f4").reshape(-1, self.width)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[N, D]: the mean over all of each text's tokens, [CLS] and [SEP] included.

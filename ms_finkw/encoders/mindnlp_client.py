@@ -33,9 +33,9 @@ from ms_finkw.text.tokenizer import Tokenizer, has_capitals
 
 
 class MindnlpEncoder(Embedder):
-    def __init__(self, name: str, layer: int, device: str = "auto") -> None:
+    def __init__(self, name: str, layer: float, device: str = "auto") -> None:
         need("mindnlp", f"{name} is best run in an environment of its own, as it")
-        self.name, self.device = name, "cpu"
+        self.name = name
         weights = locate_any(name.removeprefix(MINDNLP))
         if use_device(device) != "cpu":
             log.warning("%s runs on the CPU, as two processes cannot share the card", name)

@@ -20,7 +20,8 @@ from ms_finkw.keywords.scorers import load_scorer
 from ms_finkw.outputs import as_json, check_writable, write_files
 from ms_finkw.progress import log
 from ms_finkw.runtime.workers import under_msrun
-from ms_finkw.text.folding import fold, occurrences
+from ms_finkw.text.folding import fold
+from ms_finkw.text.whole_words import occurrences
 from ms_finkw.training.recipe import Recipe, Resources
 
 RESULT = "comparison.json"

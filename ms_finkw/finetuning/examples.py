@@ -13,7 +13,8 @@ from ms_finkw.keywords.head_training import labelled_windows
 from ms_finkw.keywords.pair_scorer import PairMaker
 from ms_finkw.models.config import DRAWS, MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import pad
-from ms_finkw.text.folding import fold, occurrences
+from ms_finkw.text.folding import fold
+from ms_finkw.text.whole_words import occurrences
 from ms_finkw.text.wordpiece import WordPiece
 
 MAX_LENGTHS = {"pair": 128, "one-pass": 512}

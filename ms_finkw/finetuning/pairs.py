@@ -9,8 +9,9 @@ import numpy as np
 from ms_finkw.finetuning.split import document_hash
 from ms_finkw.inputs.keyworded import Keyworded
 from ms_finkw.keywords.terms import Passage, Term, find_terms
-from ms_finkw.text.folding import fold, occurrences
-from ms_finkw.text.segmenter import Segmenter, Word
+from ms_finkw.text.folding import fold
+from ms_finkw.text.segmenter import Word, segment
+from ms_finkw.text.whole_words import occurrences
 
 
 class Labelled(NamedTuple):
@@ -26,7 +27,7 @@ def draw_pairs(document: Keyworded, style: str, seed: int) -> list[Labelled]:
     with a term of as many characters and, where there is one, as many words.
     """
     random = np.random.default_rng([seed, document_hash(document)])
-    words = Segmenter()(document.text)
+    words = segment(document.text)
     drawn = {"paper": _paper, "hard": _hard}[style](document, words, random)
     return [
         pair for true, false in drawn for pair in (Labelled(true, True), Labelled(false, False))
@@ -35,7 +36,7 @@ def draw_pairs(document: Keyworded, style: str, seed: int) -> list[Labelled]:
 
 def shortcut(text: str, word: str) -> bool:
     """The rule that needs no model: a keyword is several jieba words, or is not in the text."""
-    return len(Segmenter()(word)) > 1 or not occurrences(word, fold(text))
+    return len(segment(word)) > 1 or not occurrences(word, fold(text))
 
 
 def _paper(
@@ -61,7 +62,7 @@ def _hard(
             by_length[len(term.key)].append(term)
     for keyword in document.keywords:
         if (as_long := by_length[len(keyword)]) and occurrences(keyword, text):
-            count = len(Segmenter()(keyword))
+            count = len(segment(keyword))
             alike = [term for term in as_long if len(term.words) == count] or as_long
             term = alike[random.integers(len(alike))]
             as_long.remove(term)

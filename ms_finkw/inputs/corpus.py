@@ -24,7 +24,9 @@ MARKUP = re.compile(
     | ^\s*([-*+>]|\#{2,6})\s                       # a bullet, quote or subheading""",
     re.VERBOSE,
 )
-URL = re.compile(r"https?://[!-~]+")
+URL = re.compile(
+    r"https?://[!-~]+|(?<![\w.@-])[\w.@-]{1,80}\.(?:com|cn|net|org)\b(?:/[!-~]*)?", re.ASCII
+)
 SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
 

@@ -1,8 +1,9 @@
 """Lists of words: seeds, and keyword sets for a forecast."""
 
+import contextlib
 import csv
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ms_finkw.errors import InputError
@@ -12,7 +13,8 @@ from ms_finkw.inputs.tables import column_key
 from ms_finkw.text.folding import fold, narrow
 
 MAX_BYTES = 16 * 2**20
-MAX_WORDS = 10_000
+MAX_SEEDS = 10_000
+MAX_WORDS = 1_000_000
 MAX_WORD_LENGTH = 40
 
 WORD_COLUMNS = (
@@ -29,6 +31,8 @@ WORD_COLUMNS = (
 )
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
+# 北向资金 20 n: a count, a tag or both. Only after Chinese, so that S&P 500 keeps its number.
+JIEBA_FIELDS = re.compile(r"(?:(?<=[\u4e00-\u9fff])\s+(?:\d+|[a-z]{1,3})|\s+\d+\s+[a-z]{1,3})\s*$")
 SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
@@ -38,16 +42,30 @@ def read_seeds(path: Path) -> dict[str, str]:
     The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
     a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
     """
-    lines = [line for line in lines_of(read_text(path, MAX_BYTES)) if not line.startswith("#")]
-    try:
-        table = _from_table(lines)
-        return as_seeds(_from_list(lines) if table is None else table)
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from error
+    lines = _lines(path)
+    with _naming(path):
+        return as_seeds(_parsed(lines))
+
+
+def read_words(path: Path) -> list[str]:
+    """A list that may be long or empty, and may be one of jieba's user dictionaries."""
+    lines = [JIEBA_FIELDS.sub("", line) for line in _lines(path)]
+    with _naming(path):
+        return as_words(_parsed(lines))
 
 
 def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
     """Word -> group, with each word once, in its first spelling."""
+    if not (seeds := _distinct(words, MAX_SEEDS)):
+        raise InputError("there are no words")
+    return seeds
+
+
+def as_words(words: Iterable[str]) -> list[str]:
+    return list(_distinct(words, MAX_WORDS))
+
+
+def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str, str]:
     if isinstance(words, str):
         words = [words]
     groups = words if isinstance(words, Mapping) else dict.fromkeys(words, "")
@@ -58,11 +76,26 @@ def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
             raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
         if any(map(str.isalnum, word)):
             distinct.setdefault(fold(word), (word, group))
-    if not distinct:
-        raise InputError("there are no words")
-    if len(distinct) > MAX_WORDS:
-        raise InputError(f"{len(distinct)} words are more than the limit of {MAX_WORDS}")
+    if len(distinct) > limit:
+        raise InputError(f"{len(distinct)} words are more than the limit of {limit}")
     return dict(distinct.values())
+
+
+def _lines(path: Path) -> list[str]:
+    return [line for line in lines_of(read_text(path, MAX_BYTES)) if not line.startswith("#")]
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _parsed(lines: list[str]) -> dict[str, str]:
+    table = _from_table(lines)
+    return _from_list(lines) if table is None else table
 
 
 def _from_table(lines: list[str]) -> dict[str, str] | None:

@@ -11,7 +11,7 @@ from ms_finkw.keywords.scorers import Scorer, load_scorer
 from ms_finkw.keywords.terms import Passage, find_terms
 from ms_finkw.progress import log
 from ms_finkw.text.folding import fold
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
 
 DOCUMENTS_AT_ONCE = 2000  # bounds the memory that their terms take
 
@@ -36,11 +36,10 @@ def extract(
     if scorer is None or isinstance(scorer, str | Path):
         scorer = load_scorer(scorer, encoder=scorer_encoder, device=device)
     log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
-    segmenter = Segmenter()
     keywords = []
     for start in range(0, len(texts), DOCUMENTS_AT_ONCE):
         chunk = texts[start : start + DOCUMENTS_AT_ONCE]
-        passages = [Passage(text, find_terms(segmenter(text))) for text in chunk]
+        passages = [Passage(text, find_terms(segment(text))) for text in chunk]
         for passage, scores in zip(passages, scorer.score(passages), strict=True):
             best = np.argsort(-scores, kind="stable")[:top]
             words = (passage.spelling(passage.terms[index]) for index in best)

@@ -12,7 +12,7 @@ from ms_finkw.keywords.spans import FEATURES, Window, windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
 from ms_finkw.progress import track
 from ms_finkw.text.folding import fold
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
 from ms_finkw.text.wordpiece import WordPiece
 
 UNITS = 96
@@ -31,7 +31,7 @@ class LabelledWindow(NamedTuple):
 def labelled_windows(
     document: Keyworded, tokenizer: WordPiece, max_tokens: int
 ) -> Iterator[LabelledWindow]:
-    terms = find_terms(Segmenter()(document.text))
+    terms = find_terms(segment(document.text))
     true = set(map(fold, document.keywords))
     labels = np.array([term.key in true for term in terms], np.float32)
     weights = np.array([1 / len(term.spans) for term in terms], np.float32)

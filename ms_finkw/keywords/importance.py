@@ -1,21 +1,28 @@
 """Stage 2: how important a word is where it is used."""
 
 import heapq
-import re
+import itertools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ms_finkw.cache import remembered
 from ms_finkw.keywords.scorers import Scorer
 from ms_finkw.keywords.terms import Passage, Term
 from ms_finkw.progress import log
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
+from ms_finkw.text.sentences import quote
+from ms_finkw.text.stream import Stream
 
 CONTEXTS_PER_WORD = 3
-SENTENCE_END = re.compile("[。！？!?；;]")
-QUOTE_REACH = 60  # characters on each side of the word
+
+
+class Use(NamedTuple):
+    word: int
+    paragraph: int
+    spans: list[tuple[int, int]]
 
 
 class Importance(NamedTuple):
@@ -24,42 +31,53 @@ class Importance(NamedTuple):
 
 
 def importances(
-    contexts: Mapping[str, Sequence[int]],
-    texts: Sequence[str],
-    segmenter: Segmenter,
-    scorer: Scorer,
-) -> dict[str, Importance]:
+    contexts: Mapping[int, Sequence[int]], stream: Stream, scorer: Scorer
+) -> dict[int, Importance]:
     """Each word's mean probability over a few of its contexts, and a sentence from the best one."""
-    chosen = cover(contexts, [len(text) for text in texts], CONTEXTS_PER_WORD)
-    log.info("importance: %d words in %d paragraphs", len(contexts), len(chosen))
-    passages = []
-    for index, keys in chosen.items():
-        terms = {key: Term(key, (key,)) for key in keys}
-        for key, start, end in segmenter(texts[index]):
-            if key in terms:
-                terms[key].spans.append((start, end))
-        passages.append(Passage(texts[index], list(terms.values())))
-
-    uses: defaultdict[str, list[Importance]] = defaultdict(list)
-    for passage, scores in zip(passages, scorer.score(passages), strict=True):
-        for term, score in zip(passage.terms, scores, strict=True):
-            uses[term.key].append(Importance(float(score), quote(passage.text, *term.spans[0])))
+    chosen = cover(contexts, np.diff(stream.openings).tolist(), CONTEXTS_PER_WORD)
+    asked = [
+        Use(word, paragraph, stream.spans(word, paragraph))
+        for paragraph, words in chosen.items()
+        for word in words
+    ]
+    uses: defaultdict[int, list[Importance]] = defaultdict(list)
+    for use, probability in zip(asked, _probabilities(asked, stream, scorer), strict=True):
+        sentence = quote(stream.paragraph(use.paragraph), *use.spans[0])
+        uses[use.word].append(Importance(probability, sentence))
     return {
-        key: Importance(float(np.mean([use.probability for use in its])), max(its).quote)
-        for key, its in uses.items()
+        word: Importance(float(np.mean([use.probability for use in its])), max(its).quote)
+        for word, its in uses.items()
     }
 
 
+def _probabilities(uses: Sequence[Use], stream: Stream, scorer: Scorer) -> list[float]:
+    """Through the cache. A paragraph's uses come together."""
+
+    def term(use: Use) -> Term:
+        key = stream.words[use.word]
+        return Term(key, tuple(word.text for word in segment(key)), use.spans)
+
+    def compute(new: list[int]) -> Iterator[bytes]:
+        groups = itertools.groupby((uses[n] for n in new), lambda use: use.paragraph)
+        passages = [Passage(stream.paragraph(n), list(map(term, its))) for n, its in groups]
+        log.info("scoring %d uses in %d paragraphs", len(new), len(passages))
+        return map(np.ndarray.tobytes, np.concatenate(scorer.score(passages), dtype="<f8")[:, None])
+
+    items = [f"{use.spans}{stream.paragraph(use.paragraph)}" for use in uses]
+    found = remembered(["importance", *scorer.identity], items, compute)
+    return list(np.frombuffer(b"".join(found), "<f8").tolist())
+
+
 def cover(
-    contexts: Mapping[str, Sequence[int]], costs: Sequence[int], per_word: int
-) -> dict[int, list[str]]:
+    contexts: Mapping[int, Sequence[int]], costs: Sequence[int], per_word: int
+) -> dict[int, list[int]]:
     """Paragraphs and the words to score in each: ``per_word`` for every word, or all it has.
 
     Greedy set cover: take the paragraph that serves the most words for its cost, and repeat. A
     paragraph's worth can only fall, so it is recomputed only when it comes to the top of the heap.
     """
     wanted = {word: min(per_word, len(paragraphs)) for word, paragraphs in contexts.items()}
-    words_in: defaultdict[int, list[str]] = defaultdict(list)
+    words_in: defaultdict[int, list[int]] = defaultdict(list)
     for word, paragraphs in contexts.items():
         for paragraph in paragraphs:
             words_in[paragraph].append(word)
@@ -78,14 +96,3 @@ def cover(
         for word in words:
             wanted[word] -= 1
     return chosen
-
-
-def quote(text: str, start: int, end: int) -> str:
-    """The sentence around ``text[start:end]``, with … where it had to be shortened."""
-    left, right = max(start - QUOTE_REACH, 0), min(end + QUOTE_REACH, len(text))
-    before = list(SENTENCE_END.finditer(text, left, start))
-    after = SENTENCE_END.search(text, end, right)
-    opening = "…" if left and not before else ""
-    closing = "…" if right < len(text) and not after else ""
-    sentence = text[before[-1].end() if before else left : after.end() if after else right]
-    return opening + sentence.strip() + closing

@@ -1,6 +1,7 @@
 """The one-pass scorer: encode a text once, then score all of its terms with a small head."""
 
 import functools
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,11 @@ class OnePassScorer:
     ) -> None:
         self.encoder, self.head, self.about = encoder, head, about
         self.max_length = min(max_length, encoder.config.max_tokens)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        head = hashlib.sha256(b"".join(self.head[name].tobytes() for name in sorted(self.head)))
+        return *self.encoder.identity, head.hexdigest(), self.max_length
 
     def describe(self) -> dict[str, Any]:
         return self.about

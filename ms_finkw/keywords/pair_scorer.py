@@ -13,7 +13,7 @@ from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
 from ms_finkw.keywords.terms import Passage
 from ms_finkw.progress import track
 from ms_finkw.runtime.batching import TOKEN_INPUTS, batches_by_length, pad
-from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.device import checked, use_device
 from ms_finkw.text.wordpiece import WordPiece
 
 if TYPE_CHECKING:
@@ -74,7 +74,11 @@ class PairScorer:
     ) -> None:
         self.checkpoint, self.about, self.max_length = checkpoint, about, max_length
         self.head = checkpoint.head(pair_head_shapes(checkpoint.config.hidden_size))
-        self.device = use_device(device)
+        self._device = checked(device)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.checkpoint.digest, self.max_length
 
     def describe(self) -> dict[str, Any]:
         return self.about
@@ -92,11 +96,12 @@ class PairScorer:
     def probabilities(self, pairs: Iterable[Pair | None], count: int) -> np.ndarray:
         """For each of ``count`` pairs, which are made only as they are needed. 0 for None."""
         pairs, scores = iter(pairs), np.zeros(count)
+        budget = TOKENS_PER_BATCH[use_device(self._device)]
         for start in track(range(0, count, PAIRS_AT_ONCE), "scoring pairs"):
             chunk = enumerate(itertools.islice(pairs, PAIRS_AT_ONCE), start)
             made = [(place, pair) for place, pair in chunk if pair]
             lengths = [len(pair.ids) for _, pair in made]
-            for batch in batches_by_length(lengths, TOKENS_PER_BATCH[self.device]):
+            for batch in batches_by_length(lengths, budget):
                 places, its_pairs = zip(*(made[index] for index in batch), strict=True)
                 ids, mask = pad([pair.ids for pair in its_pairs])
                 segments, _ = pad([pair.segments for pair in its_pairs])

@@ -10,7 +10,7 @@ import safetensors.numpy
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.config import read_settings
 from ms_finkw.checkpoints.save import signature
-from ms_finkw.encoders import TextEncoder
+from ms_finkw.encoders import Embedder, TextEncoder
 from ms_finkw.errors import InputError
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
 from ms_finkw.keywords.pair_scorer import PairScorer
@@ -23,6 +23,10 @@ BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 
 
 class Scorer(Protocol):
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that its scores depend on besides the passages."""
+
     def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
         """For each passage, the probability that each of its terms is a keyword of it."""
 
@@ -34,14 +38,14 @@ def load_scorer(
     folder: str | Path | None = None,
     *,
     encoder: str | Path | None = None,
-    at_hand: Checkpoint | None = None,
+    at_hand: TextEncoder | None = None,
     device: str = "auto",
 ) -> Scorer:
     """The scorer in ``folder``, or the built-in one.
 
     A fine-tuned scorer holds its own encoder. A bare head knows the encoder that it was trained on
     by a hash of its weights, so ``encoder`` may say where a copy is. So that a machine without the
-    hub needs one flag and not two, the checkpoint ``at_hand`` is tried first.
+    hub needs one flag and not two, the encoder ``at_hand`` is tried first.
     """
     path = BUILT_IN if folder is None else Path(folder)
     if not (path / "config.json").is_file():
@@ -57,6 +61,16 @@ def load_scorer(
         return _load_fine_tuned(path, about, device)
     except (KeyError, OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: this scorer is damaged ({error!r})") from error
+
+
+def scorer_beside(
+    encoder: Embedder, scorer: str | Path | Scorer | None, copy: str | Path | None, device: str
+) -> Scorer:
+    """``scorer``, loaded if need be, and on the graph of ``encoder`` if that is what it needs."""
+    if scorer is not None and not isinstance(scorer, str | Path):
+        return scorer
+    at_hand = encoder if isinstance(encoder, TextEncoder) else None
+    return load_scorer(scorer, encoder=copy, at_hand=at_hand, device=device)
 
 
 def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
@@ -81,7 +95,7 @@ def _load_head(
     path: Path,
     about: dict[str, Any],
     encoder: str | Path | None,
-    checkpoint: Checkpoint | None,
+    at_hand: TextEncoder | None,
     device: str,
 ) -> Scorer:
     trained_on, depth = about["encoder"], about["layer"]
@@ -91,6 +105,7 @@ def _load_head(
         deep_enough = checkpoint.config.num_hidden_layers >= depth
         return deep_enough and checkpoint.fingerprint(depth) == about["fingerprint"]
 
+    checkpoint = at_hand.checkpoint if at_hand else None
     if encoder or checkpoint is None or not is_its_own(checkpoint):
         checkpoint = Checkpoint(encoder or trained_on)
         if not is_its_own(checkpoint):
@@ -103,7 +118,10 @@ def _load_head(
         raise InputError(f"{path}: the tensor {min(wrong)[0]} is missing, unexpected or misshapen")
     name = "built-in (one-pass, trained on CSL)" if path == BUILT_IN else f"{path} (one-pass)"
     names = {"scorer": name, "scorer_encoder": checkpoint.name}
-    return OnePassScorer(TextEncoder(checkpoint, depth, device), head, names)
+    own = TextEncoder(checkpoint, depth, device)
+    return OnePassScorer(
+        at_hand if at_hand and at_hand.identity == own.identity else own, head, names
+    )
 
 
 def save_head(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ms_finkw.keywords.terms import Passage, Term
-from ms_finkw.text.segmenter import dictionary_count
+from ms_finkw.text.dictionary import dictionary
 from ms_finkw.text.wordpiece import WordPiece
 
 FEATURES = 13
@@ -76,6 +76,6 @@ def _features(term: Term, text_length: int) -> list[float]:
         3 * (len(term.words) == 1),
         3 * (len(term.words) == 2),
         3 * term.key.isascii(),
-        0.6 * math.log1p(dictionary_count(term.key)),
-        0.6 * math.log1p(min(map(dictionary_count, term.words))),
+        0.6 * math.log1p(dictionary().count(term.key)),
+        0.6 * math.log1p(min(map(dictionary().count, term.words))),
     ]

@@ -1,6 +1,7 @@
 """report.html: one file that opens offline."""
 
 import functools
+import re
 from typing import TYPE_CHECKING
 
 import jinja2
@@ -39,6 +40,7 @@ def render(
     environment.filters.update(
         said=functools.partial(translated, language=language),
         amount=functools.partial(numbers.amount, target=metrics["target"]),
+        reasons=lambda why: re.sub("[a-z]+", lambda name: say(f"why_{name[0]}"), why),
         percent=numbers.percent,
         p=numbers.p_value,
     )

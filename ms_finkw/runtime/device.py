@@ -39,6 +39,12 @@ def use_device(device: str = "auto") -> str:
     return device
 
 
+def checked(device: str) -> str:
+    """Refuses a device that is absent. ``auto`` and ``cpu`` are there without importing MindSpore,
+    which a run that finds everything in the cache never needs."""
+    return device if device in ("auto", "cpu") else use_device(device)
+
+
 @functools.cache
 def is_available(device: str) -> bool:
     if device == "cpu":

@@ -1,14 +1,14 @@
-"""jieba, with words that must stay whole."""
+"""jieba's words of one text."""
 
-import copy
 import functools
 import itertools
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ms_finkw.text.folding import fold, word_pattern
+from ms_finkw.text.dictionary import dictionary
+from ms_finkw.text.folding import fold
 
 with warnings.catch_warnings():  # jieba uses pkg_resources and invalid escapes
     warnings.simplefilter("ignore")
@@ -24,59 +24,22 @@ class Word(NamedTuple):
     end: int
 
 
-class Segmenter:
-    """Cuts text into words, never through one of ``whole``."""
-
-    def __init__(self, whole: Iterable[str] = ()) -> None:
-        words = sorted({fold(word) for word in whole}, key=lambda word: (-len(word), word))
-        self._jieba = copy.copy(_dictionary())
-        if words:
-            self._jieba.FREQ = dict(self._jieba.FREQ)
-        for word in reversed(words):
-            self._jieba.add_word(word)
-        self._whole = [(word, word_pattern(word)) for word in words]
-
-    def __call__(self, text: str) -> list[Word]:
-        """Every character is in exactly one word; spaces and punctuation are words too."""
-        text = fold(text)
-        pieces = (word for piece in PIECE.findall(text) for word in self._jieba.cut(piece))
-        cuts = {0, *itertools.accumulate(map(len, pieces))}
-        self._mend(text, cuts)
-        return [Word(text[a:b], a, b) for a, b in itertools.pairwise(sorted(cuts))]
-
-    def _mend(self, text: str, cuts: set[int]) -> None:
-        """Move the cuts that jieba made inside a whole word, as it does in S&P 500 and M2/GDP."""
-        taken: set[int] = set()
-        for word, pattern in self._whole:
-            for match in pattern.finditer(text):
-                start, end = match.span()
-                inside = cuts.intersection(range(start + 1, end))
-                # Two characters often meet by chance: 扩大|盘子 does not contain 大盘.
-                chance = len(word) == 2 and not word[0].isascii() and not {start, end} <= cuts
-                if chance or not taken.isdisjoint(range(start, end)):
-                    continue
-                taken.update(range(start, end))
-                if inside:  # otherwise it is a word already, or part of one, as 经济 in 经济学
-                    cuts -= inside
-                    cuts |= {start, end}
+def segment(text: str) -> list[Word]:
+    """Every character is in exactly one word; spaces and punctuation are words too."""
+    words = list(cut(fold(text)))
+    cuts = itertools.pairwise(itertools.accumulate(map(len, words), initial=0))
+    return [Word(word, *span) for word, span in zip(words, cuts, strict=True)]
 
 
-def dictionary_count(word: str) -> int:
-    """How often jieba's general corpus has the folded ``word``."""
-    return int(_dictionary().FREQ.get(word, 0))
-
-
-def dictionary_share(word: str) -> float:
-    return dictionary_count(word) / int(_dictionary().total)
+def cut(folded: str) -> Iterator[str]:
+    return itertools.chain.from_iterable(map(_tokenizer().cut, PIECE.findall(folded)))
 
 
 @functools.cache
-def _dictionary() -> jieba.Tokenizer:
-    """jieba's own dictionary, folded. Built here, since jieba would cache it in the shared /tmp."""
-    tokenizer = jieba.Tokenizer()
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+def _tokenizer() -> jieba.Tokenizer:
+    """Built here, since jieba would cache its own in the shared /tmp."""
+    tokenizer, (counts, _, total) = jieba.Tokenizer(), dictionary()
+    prefixes = (word[:end] for word in counts for end in range(1, len(word)))
+    tokenizer.FREQ, tokenizer.total = dict.fromkeys(prefixes, 0) | counts, total
     tokenizer.initialized = True
-    for word, count in list(tokenizer.FREQ.items()):
-        if count and word != word.lower():
-            tokenizer.add_word(word.lower(), count)
     return tokenizer

@@ -4,6 +4,7 @@ import pytest
 from support import edit_config, write_model
 
 from ms_finkw import convert
+from ms_finkw.cache import cache_folder
 from ms_finkw.checkpoints import cache
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 
@@ -29,6 +30,6 @@ def test_a_changed_source_is_converted_again(ckpt):
 
 def test_a_damaged_copy_is_made_again(ckpt):
     expected = Checkpoint(ckpt).fingerprint(2)
-    (copy,) = cache.cache_folder().rglob("model.safetensors")
+    (copy,) = cache_folder().rglob("model.safetensors")
     os.truncate(copy, 5000)
     assert Checkpoint(ckpt).fingerprint(2) == expected

@@ -24,12 +24,14 @@ def flags(file, tmp_path, tiny_bert, tiny_scorer):
 
 
 def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):
-    quick = {"--threshold": -1, "--top": 7, "--epochs": 1, "--repeats": 2}
+    quick = {"--top": 7, "--epochs": 1, "--repeats": 2}
     assert finkw("run", *as_arguments(flags | quick)).status == 0
     out = flags["--out"]
 
     keywords = pd.read_csv(out / "keywords.csv")
-    assert ",".join(keywords) == "keyword,score,seed,similarity,importance,count,context"
+    assert (
+        ",".join(keywords) == "keyword,score,seed,similarity,importance,count,context,why,variants"
+    )
     assert len(keywords) == 7
 
     metrics, table = (

@@ -4,7 +4,7 @@ import pytest
 
 from ms_finkw import InputError
 from ms_finkw.demo import ASSETS
-from ms_finkw.inputs.seeds import read_seeds
+from ms_finkw.inputs.seeds import read_seeds, read_words
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
@@ -42,3 +42,10 @@ def test_the_built_in_list_has_the_papers_87():
 def test_what_is_no_list_of_words(file, text, message):
     with pytest.raises(InputError, match=message):
         read_seeds(file("seeds.txt", text))
+
+
+def test_a_word_list_may_be_a_jieba_dictionary_or_empty(file):
+    text = "北向资金 20 n\n融资融券 5\n科创板 nz\nS&P 500\n沪深300 9 n\n降准\n"
+    words = ["北向资金", "融资融券", "科创板", "S&P 500", "沪深300", "降准"]
+    assert read_words(file("words.txt", text)) == words
+    assert read_words(file("none.txt", "# none so far\n")) == []

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ms_finkw.keywords.importance import cover, quote
+from ms_finkw.keywords.importance import cover
+from ms_finkw.text.sentences import quote
 
 CONTEXTS = st.dictionaries(st.text("abc", min_size=1), st.sets(st.integers(0, 11), min_size=1))
 

@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 from support import edit_config, edit_tensors, write_model
 
-from ms_finkw import InputError
-from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw import InputError, load_encoder
 from ms_finkw.keywords.scorers import BUILT_IN, load_scorer
 from ms_finkw.keywords.spans import windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
 
 
 def test_the_head_computes_its_equation(tiny_scorer):
     scorer = load_scorer(tiny_scorer)
     text = "债券市场的利率上升，债券价格下跌。"
-    passage = Passage(text, find_terms(Segmenter()(text)))
+    passage = Passage(text, find_terms(segment(text)))
     (window,) = windows_of(passage, scorer.encoder.tokenizer, 512)
     ((_, x),) = scorer.encoder.states([window.ids])
 
@@ -38,8 +37,8 @@ def test_a_scorer_runs_on_its_own_encoder_only(tiny_scorer, tiny_bert, tmp_path)
     def encoder_given(**where):
         return load_scorer(tiny_scorer, **where).describe()["scorer_encoder"]
 
-    assert encoder_given(at_hand=Checkpoint(other)) == str(tiny_bert)
-    assert encoder_given(at_hand=Checkpoint(copy)) == encoder_given(encoder=copy) == str(copy)
+    assert encoder_given(at_hand=load_encoder(other)) == str(tiny_bert)
+    assert encoder_given(at_hand=load_encoder(copy)) == encoder_given(encoder=copy) == str(copy)
     with pytest.raises(InputError, match="does not hold the weights"):
         encoder_given(encoder=other)
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from support import VOCABULARY
 
 from ms_finkw.keywords.pair_scorer import PairMaker
-from ms_finkw.text.folding import occurrences
+from ms_finkw.text.whole_words import occurrences
 from ms_finkw.text.wordpiece import WordPiece
 
 TOKENIZER = WordPiece(VOCABULARY)

@@ -5,7 +5,7 @@ from support import VOCABULARY
 
 from ms_finkw.keywords.spans import windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
-from ms_finkw.text.segmenter import Segmenter
+from ms_finkw.text.segmenter import segment
 from ms_finkw.text.wordpiece import WordPiece
 
 TOKENIZER = WordPiece(VOCABULARY)
@@ -15,7 +15,7 @@ PIECES = st.sampled_from(["股票", "利率", "债券市场", "GDP", "，", "的
 @given(st.lists(PIECES, max_size=150).filter(lambda pieces: pieces.count("GDP") < 4))
 def test_every_occurrence_is_in_one_window_with_its_own_tokens(pieces):
     text = "".join(pieces)
-    terms = find_terms(Segmenter()(text))
+    terms = find_terms(segment(text))
     seen = np.zeros(len(terms), int)
     for window in windows_of(Passage(text, terms), TOKENIZER, 82):
         assert len(window.ids) <= 82

@@ -1,35 +1,24 @@
-import pytest
+import jieba
 from hypothesis import given
 from hypothesis import strategies as st
+from support import GLOSSARY
 
 from ms_finkw.text.folding import fold
-from ms_finkw.text.segmenter import Segmenter
-
-SEEDS = ["*ST舜船", "S&P 500", "M2/GDP", "Ａ股", "北向资金", "大盘"]
+from ms_finkw.text.segmenter import segment
 
 
-@pytest.fixture(scope="module")
-def segmenter():
-    return Segmenter(SEEDS)
+def test_the_words_are_jiebas_own(tmp_path):
+    theirs = jieba.Tokenizer()
+    theirs.tmp_dir = tmp_path
+    for line in GLOSSARY.read_text("utf-8").splitlines():
+        chinese = fold("".join(c for c in line if not c.isascii()))
+        assert [word.text for word in segment(chinese)] == theirs.lcut(chinese)
 
 
-@pytest.mark.parametrize("seed", [*SEEDS, "a股", "A股"])
-def test_a_seed_stays_whole(segmenter, seed):
-    assert fold(seed) in [word.text for word in segmenter(f"今天{seed}再度走高。")]
-
-
-def test_a_seed_is_not_found_across_two_words(segmenter):
-    assert "大盘" not in [word.text for word in segmenter("继续扩大盘子")]
-
-
-def test_one_segmenters_seeds_do_not_reach_another(segmenter):
-    assert "北向资金" not in [word.text for word in Segmenter()("北向资金流入")]
-
-
-@given(st.lists(st.sampled_from([*SEEDS, "股市", "，", " ", "\n", "İ", "3.5%", "😀"])) | st.text())
-def test_the_words_tile_the_text(segmenter, pieces):
+@given(st.lists(st.sampled_from(["Ａ股", "股市", "，", " ", "\n", "İ", "3.5%", "😀"])) | st.text())
+def test_the_words_tile_the_text(pieces):
     text = "".join(pieces)
-    words = segmenter(text)
+    words = segment(text)
     assert "".join(word.text for word in words) == fold(text)
     assert all(fold(text)[start:end] == word for word, start, end in words)
     assert len(fold(text)) == len(text)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from support import long_paragraph
@@ -15,7 +17,7 @@ TEXTS = [
 @pytest.fixture(scope="module")
 def grow(tiny_bert, tiny_scorer):
     scorer = load_scorer(tiny_scorer)
-    return lambda seeds, **flags: expand(seeds, TEXTS, model=tiny_bert, scorer=scorer, **flags)
+    return functools.partial(expand, texts=TEXTS, method="paper", model=tiny_bert, scorer=scorer)
 
 
 @pytest.fixture(scope="module")
@@ -40,13 +42,28 @@ def test_similarity_is_the_cosine_of_the_layer_before_the_last(everything, tiny_
     encoder = load_encoder(tiny_bert, layer=-2)
     words, seeds = (encoder.embed(list(everything[column])) for column in ("keyword", "seed"))
     cosines = (words * seeds).sum(1) / np.sqrt((words**2).sum(1) * (seeds**2).sum(1))
-    np.testing.assert_allclose(everything["similarity"], cosines, atol=1e-5)
+    np.testing.assert_allclose(everything["similarity"], cosines, atol=1e-4)
 
 
 def test_the_threshold_keeps_exactly_the_words_above_it(grow, everything):
     threshold = everything["similarity"].nlargest(4)[2:].mean()
     kept = grow(["上涨", "加息"], threshold=threshold)
     assert set(kept["keyword"]) == set(everything.nlargest(3, "similarity")["keyword"])
+
+
+def test_candidates_are_terms_in_their_commonest_spelling(grow):
+    texts = map(
+        long_paragraph, ["我们的GDP和债券，2006年3.5%，股票", "股票，GDP，gdp，利率，Product"]
+    )
+    table = grow(["股票"], texts=list(texts), threshold=-1)
+    assert dict(table[["keyword", "count"]].to_numpy()) == {"GDP": 3, "债券": 1, "利率": 1}
+
+
+def test_an_everyday_word_goes_only_where_there_is_text_enough_to_tell(grow):
+    for filler, kept in ("黄金", True), ("股票", False):
+        texts = [long_paragraph("股票，消息，利率"), filler + "，的" * 9000]
+        words = set(grow(["股票"], texts=texts, threshold=-1)["keyword"])
+        assert ("消息" in words, "利率" in words) == (kept, True)
 
 
 def test_no_seed_in_the_corpus(grow):

@@ -1,0 +1,132 @@
+"""``--method blend``: meaning, importance, graph closeness and keyness in one ranking.
+
+A score is a weighted sum of signals. The cheap ones go first: they choose the terms to embed, and
+with their meaning the few to score in context.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.keywords import signals
+from ms_finkw.keywords.importance import importances
+from ms_finkw.keywords.request import Request
+from ms_finkw.keywords.scorers import scorer_beside
+from ms_finkw.keywords.seeds import Seeds, find_seeds
+from ms_finkw.keywords.survey import Survey
+from ms_finkw.keywords.variety import crowding, near_duplicates
+
+SHORTLIST = 1200
+FINALISTS = 300
+WEIGHTS = {
+    "meaning": 1.2,
+    "closeness": 0.7,
+    "keyness": 0.4,
+    "importance": 0.7,
+    "looseness": -1.5,
+    "everyday": -1.5,
+    "echo": -0.5,
+    "negative": -10.0,
+    "crowding": -0.15,
+}
+UNRELATED = 0.15  # about the highest whitened cosine of two words that have nothing in common
+
+
+def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+    seeds = find_seeds(request, paragraphs)
+    scorer = scorer_beside(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
+    survey = Survey(paragraphs, seeds.texts, request)
+    finalists = max(FINALISTS, request.top or 0)
+
+    terms = _best_first(survey.terms)
+    terms = survey.presentable(terms, seeds.encoder.tokenizer, max(SHORTLIST, 2 * finalists))
+    terms = _folded(*_with_meaning(terms, seeds, request))[:finalists]
+
+    found = importances(
+        {term: survey.contexts(term) for term in terms.index}, survey.stream, scorer
+    )
+    probability, context = map(np.array, zip(*(found[term] for term in terms.index), strict=True))
+    terms = terms.assign(importance=logit(np.clip(probability, 1e-4, 1 - 1e-4)))
+    terms = terms.assign(crowding=crowding(terms["seed"], _parts(terms).sum(axis=1)))
+
+    parts = _parts(terms)
+    table = pd.DataFrame(
+        {
+            "keyword": terms["keyword"],
+            "score": parts.sum(axis=1),
+            **{name: terms[name] for name in ("seed", "similarity")},
+            "importance": probability,
+            "count": terms["count"],
+            "context": context,
+            "why": list(map(_why, parts.to_dict("records"))),
+            "variants": terms["variants"],
+        }
+    )
+    table.attrs = {
+        "similarity_encoder": seeds.encoder.name,
+        **scorer.describe(),
+        "threshold": request.threshold,
+        "min_paragraphs": survey.fewest,
+        "paragraphs": len(paragraphs),
+        "candidates": len(survey.terms),
+        "weights": WEIGHTS,
+        "notes": seeds.notes,
+    }
+    return table
+
+
+def _with_meaning(
+    terms: pd.DataFrame, seeds: Seeds, request: Request
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Those above the threshold, and their whitened vectors."""
+    tokenizer = seeds.encoder.tokenizer
+    negative = [word for word in request.negative_seeds if tokenizer.unknown_share(word) < 1]
+    words = [*terms["keyword"], *seeds.words, *negative]
+    vectors = signals.whitened(seeds.encoder.embed_once(words))
+    own, wanted, unwanted = np.split(vectors, np.cumsum([len(terms), len(seeds.words)]))
+    cosines = own @ wanted.T
+    terms = terms.assign(
+        seed=np.array(seeds.words)[cosines.argmax(axis=1)],
+        similarity=cosines.max(axis=1),
+        meaning=signals.meaning(cosines),
+        negative=(own @ unwanted.T - UNRELATED).max(axis=1, initial=0),
+    )
+    above = terms["similarity"].to_numpy() > (
+        -2 if request.threshold is None else request.threshold
+    )
+    if not above.any():
+        raise InputError(
+            f"no term has a similarity above {request.threshold}; the best is {cosines.max():.2f}, "
+            "as a blend's cosines are far lower than the paper's"
+        )
+    return terms[above], own[above]
+
+
+def _folded(terms: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:
+    """Best first, with each near-duplicate among the ``variants`` of a better term."""
+    ranked = _best_first(terms)
+    heads = near_duplicates(list(ranked["key"]), vectors[terms.index.get_indexer(ranked.index)])
+    variants: list[list[str]] = [[] for _ in heads]
+    for head, word in zip(heads, ranked["keyword"], strict=True):
+        variants[head].append(word)
+    ranked = ranked.assign(variants=["、".join(words[1:]) for words in variants])
+    return ranked[heads == np.arange(len(heads))]
+
+
+def _best_first(terms: pd.DataFrame) -> pd.DataFrame:
+    return terms.iloc[np.argsort(-_parts(terms).sum(axis=1).to_numpy(), kind="stable")]
+
+
+def _parts(terms: pd.DataFrame) -> pd.DataFrame:
+    """What each signal so far adds to the score: a merit above the mean, or a fault above none."""
+    parts = {name: weight * terms[name] for name, weight in WEIGHTS.items() if name in terms}
+    return pd.DataFrame({name: x - x.mean() * (WEIGHTS[name] > 0) for name, x in parts.items()})
+
+
+def _why(parts: Mapping[str, float]) -> str:
+    shown = sorted((item for item in parts.items() if abs(item[1]) >= 0.05), key=lambda x: -x[1])
+    return ", ".join(f"{name} {part:+.1f}" for name, part in shown)

@@ -1,0 +1,53 @@
+"""Telling the name of a company from a term, by its form and by what stands beside it."""
+
+import re
+
+import numpy as np
+
+from ms_finkw.text.dictionary import dictionary
+from ms_finkw.text.stream import Stream
+
+EVIDENCE = ("as_company", "as_kind")
+# What follows a company's name: its legal form, or its ticker in brackets.
+AFTER_COMPANY = re.compile(
+    r"(?=集团|股份有限|有限公司|有限责任|控股有限| ?[(（]\D{0,6}\d{5,6}[)）.,，; ])"
+)
+# What comes before a kind of company, such as 商业银行, and never before a name.
+BEFORE_KIND = re.compile("[几两三多各每一0-9]家|[该各某]|[这那一]些|其[他它]")
+LISTED = re.compile(r"(\*?st|g)[\u4e00-\u9fff]{2,3}|.+有限(责任)?公司|有限公司")
+TRADE = re.compile(
+    "(.{2,}?)(公司|集团|股份|控股|银行|证券|基金|保险|人寿|信托|期货|资本|科技|电子|电器|汽车|地产|航空|"
+    "石化|石油|钢铁|电力|能源|药业|实业|国际|移动|联通|电信)"
+)
+PROPER = ("nr", "ns", "nt", "nz")
+
+
+def name_evidence(stream: Stream) -> dict[str, np.ndarray]:
+    """For each word, how often it is used as the name of a company, and as a kind of them."""
+
+    def count(pattern: re.Pattern[str], shift: int) -> np.ndarray:
+        """At the word that starts where a match ends, or at the word before it."""
+        ends = np.array([match.end() for match in pattern.finditer(stream.text)], np.int64)
+        places = np.searchsorted(stream.cuts, ends)
+        places = places[(stream.cuts[places] == ends) & (places + shift >= 0)] + shift
+        return np.bincount(stream.ids[places], minlength=len(stream.words))
+
+    return dict(zip(EVIDENCE, (count(AFTER_COMPANY, -1), count(BEFORE_KIND, 0)), strict=True))
+
+
+def is_company(word: str, count: int, as_company: int, as_kind: int) -> bool:
+    """For a folded ``word``. jieba's tags alone will not do: they make a place of 牛市."""
+    if LISTED.fullmatch(word):
+        return True
+    if as_kind > as_company:
+        return False
+    if trade := TRADE.fullmatch(word):
+        stem, tag = trade[1], dictionary().tag(word)
+        if tag in ("nt", "j") or (not tag and dictionary().tag(stem).startswith(PROPER)):
+            return True
+    return _is_proper(word) and len(word) <= 4 and as_company >= count / 20
+
+
+def _is_proper(word: str) -> bool:
+    tag = dictionary().tag(word)
+    return not tag or tag.startswith(PROPER)

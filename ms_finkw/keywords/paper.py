@@ -1,0 +1,81 @@
+"""``--method paper``: stages 1 and 2 of its Algorithm 1, a cosine and then importance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw import defaults
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.keywords.candidates import allowed, expected_counts, is_english
+from ms_finkw.keywords.importance import importances
+from ms_finkw.keywords.request import Request
+from ms_finkw.keywords.scorers import scorer_beside
+from ms_finkw.keywords.seeds import find_seeds
+from ms_finkw.keywords.similarity import cosines
+from ms_finkw.text.stream import Stream, row, segment_all
+
+MIN_KEYNESS = 3
+
+
+def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+    seeds, texts, encoder, notes = find_seeds(request, paragraphs)
+    scorer = scorer_beside(encoder, request.scorer, request.scorer_encoder, request.device)
+
+    stream = segment_all([paragraph.text for paragraph in paragraphs], request.whole)
+    counts, fewest = stream.counts(), request.fewest_paragraphs(len(paragraphs))
+    on_topic = counts @ (texts.sum(axis=0) > 0)
+    wanted = allowed(stream.words, np.diff(counts.indptr), fewest, request)
+    wanted &= (on_topic > 0) & ~_is_everyday(stream, on_topic)
+    spellings = {word: stream.spelling(word) for word in np.flatnonzero(wanted).tolist()}
+    words = [
+        word
+        for word, spelling in spellings.items()
+        if not is_english(spelling) and not encoder.tokenizer.unknown_share(spelling)
+    ]
+
+    threshold = defaults.THRESHOLD if request.threshold is None else request.threshold
+    seed_vectors = encoder.embed_once(seeds)
+    in_text, seeds_in = (counts @ texts.T).tocsr(), texts.T.tocsr()
+    closest, contexts = {}, {}
+    for word, vector in zip(words, encoder.embed_once([spellings[n] for n in words]), strict=True):
+        its_seeds = np.sort(row(in_text, word))
+        values = cosines(vector[None], seed_vectors[its_seeds])[0]
+        if close := set(its_seeds[values > threshold]):
+            closest[word] = seeds[its_seeds[values.argmax()]], float(values.max())
+            contexts[word] = [n for n in row(counts, word) if close.intersection(row(seeds_in, n))]
+    if not closest:
+        raise InputError(
+            f"no word has a cosine above {threshold} with its seed; lower --threshold, or add text"
+        )
+
+    totals = counts.sum(axis=1)
+    table = pd.DataFrame(
+        [
+            (spellings[word], score, *closest[word], score, totals[word], sentence)
+            for word, (score, sentence) in importances(contexts, stream, scorer).items()
+        ],
+        columns=defaults.COLUMNS,
+    )
+    table.attrs = {
+        "similarity_encoder": encoder.name,
+        **scorer.describe(),
+        "threshold": threshold,
+        "min_paragraphs": fewest,
+        "paragraphs": len(paragraphs),
+        "candidates": len(words),
+        "similar": len(closest),
+        "notes": notes,
+    }
+    return table
+
+
+def _is_everyday(stream: Stream, counts: np.ndarray) -> np.ndarray:
+    """Whether a word's count is little more than any Chinese text would have.
+
+    BERT puts 景象 and 手续 above 0.9 with 政策, and no fixed stop list holds all such words. A text
+    too short to expect the word even once says nothing either way.
+    """
+    expected = expected_counts(stream.words, counts @ stream.is_word)
+    return (expected >= 1) & (counts < MIN_KEYNESS * expected)

@@ -1,0 +1,86 @@
+"""Where the seeds are in a corpus, and which of them can be used."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ms_finkw import defaults
+from ms_finkw.encoders import Embedder, load_encoder
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.keywords.request import Request
+from ms_finkw.progress import listed, log
+from ms_finkw.text.folding import fold
+from ms_finkw.text.whole_words import find_all
+
+
+class Seeds(NamedTuple):
+    """Those that can be used."""
+
+    words: list[str]
+    texts: sparse.csr_array  # [seeds, paragraphs]
+    encoder: Embedder
+    notes: list[str]  # on the others
+
+
+def find_seeds(request: Request, paragraphs: Sequence[Paragraph]) -> Seeds:
+    """For the paper a seed needs a text. In a blend, one without still lends its meaning."""
+    as_paper, words = request.method == "paper", np.array(request.seeds)
+    texts = seed_texts(paragraphs, request.seeds, entry_alone=as_paper)
+    present = np.diff(texts.indptr) > 0
+    notes = absent_seeds(request.seeds, present)
+    layer = defaults.LAYER if as_paper else defaults.BLEND_LAYER
+    encoder = load_encoder(request.model, layer=layer, device=request.device)
+    unknown = np.array([encoder.tokenizer.unknown_share(seed) for seed in request.seeds])
+    notes += noted(
+        "seeds left out, as the encoder knows none of their characters", words[unknown == 1]
+    )
+    partly = (unknown > 0) & (unknown < 1)
+    notes += noted("seeds with a character that the encoder does not know", words[partly])
+    if not (present & (unknown < 1)).any():
+        raise InputError("; ".join(["no seed can be used", *notes]))
+    usable = np.flatnonzero((present | (not as_paper)) & (unknown < 1))
+    return Seeds(words[usable].tolist(), texts[usable], encoder, notes)
+
+
+def seed_texts(
+    paragraphs: Sequence[Paragraph], seeds: Sequence[str], entry_alone: bool = False
+) -> sparse.csr_array:
+    """[seeds, paragraphs]: 1 for the entry titled with the seed, and the paragraphs that use it.
+
+    With ``entry_alone``, as in the paper, the second count only for a seed without an entry.
+    """
+    entries: defaultdict[str, set[int]] = defaultdict(set)
+    uses: defaultdict[str, set[int]] = defaultdict(set)
+    for index, paragraph in enumerate(paragraphs):
+        for title in paragraph.titles:
+            entries[title].add(index)
+    found = list(find_all(fold("\n".join(paragraph.text for paragraph in paragraphs)), seeds))
+    ends = np.cumsum([len(paragraph.text) + 1 for paragraph in paragraphs])
+    indices = np.searchsorted(ends, [start for start, _ in found], "right").tolist()
+    for index, (_, seed) in zip(indices, found, strict=True):
+        uses[seed].add(index)
+    rows = [
+        sorted(entries[seed] or uses[seed] if entry_alone else entries[seed] | uses[seed])
+        for seed in map(fold, seeds)
+    ]
+    columns = np.fromiter((column for row in rows for column in row), np.int32)
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones_like(columns), columns, starts), (len(rows), len(paragraphs)))
+
+
+def absent_seeds(seeds: Sequence[str], present: np.ndarray) -> list[str]:
+    """A note that names them, if there are any."""
+    if not present.any():
+        raise InputError(f"no seed occurs in the corpus: {listed(seeds)}")
+    return noted("seeds that are not in the corpus", np.array(seeds)[~present])
+
+
+def noted(what: str, words: Iterable[str]) -> list[str]:
+    if not (names := listed(words, 30)):
+        return []
+    log.warning("%s: %s", what, names)
+    return [f"{what}: {names}"]

@@ -1,0 +1,55 @@
+"""The mathematics of a blend's signals, as pure functions on arrays."""
+
+import numpy as np
+from scipy import sparse
+
+from ms_finkw.keywords.similarity import unit
+
+RESTART = 0.5
+STEPS = 12  # what is left after these is 0.5 ** 12 of the walk
+
+
+def closeness(edges: sparse.csr_array, seeds: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    """log(p * p / (p + n)), for the ``visits`` p from the seeds and n from the negative ones."""
+    toward = visits(edges, seeds) + 1e-3 / max(edges.shape[0], 1)
+    return np.log(toward * toward / (toward + visits(edges, negative)))
+
+
+def visits(edges: sparse.csr_array, starts: np.ndarray) -> np.ndarray:
+    """The share of its time that a random walk, which keeps returning to ``starts``, is at each.
+
+    It returns to each by the root of its degree, so that neither rare nor common seeds rule.
+    """
+    degrees, home = np.maximum(edges.sum(axis=1), 1), np.zeros(edges.shape[0])
+    home[starts] = np.sqrt(degrees[starts]) / np.sqrt(degrees[starts]).sum()
+    shares = home
+    for _ in range(STEPS):
+        shares = RESTART * home + (1 - RESTART) * (edges @ (shares / degrees))
+    return shares
+
+
+def keyness(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The log of how many times commoner than expected each is, shrunk where both are small."""
+    return np.log((counts + 1) / (expected + 3))
+
+
+def whitened(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors, after taking out their mean and damping their main directions.
+
+    Raw BERT vectors all point much the same way. Each direction is divided by the root of its
+    variance plus the mean variance, which keeps a small sample from blowing up noise.
+    """
+    centred = vectors - vectors.mean(axis=0, dtype=float)
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+    scales = np.sqrt(np.maximum(variances, 0) + variances.mean() + 1e-12)
+    return unit(centred @ (directions / scales))
+
+
+def meaning(cosines: np.ndarray) -> np.ndarray:
+    """From [words, seeds]: the mean over all the seeds plus that over the nearest fifth.
+
+    It is a z-score, bent beyond 3: the very highest cosines come from sharing a character.
+    """
+    nearest = -np.sort(-cosines, axis=1)[:, : (cosines.shape[1] + 4) // 5]
+    both = cosines.mean(axis=1) + nearest.mean(axis=1)
+    return 3 * np.arcsinh((both - both.mean()) / (both.std() + 1e-9) / 3)

@@ -1,0 +1,110 @@
+"""The terms of a corpus, and all that can be said of them without a model."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.keywords import signals
+from ms_finkw.keywords.candidates import allowed, expected_counts, is_noun_or_verb, is_unwanted
+from ms_finkw.keywords.edges import edges_of
+from ms_finkw.keywords.names import EVIDENCE, name_evidence
+from ms_finkw.keywords.request import Request
+from ms_finkw.text.dictionary import dictionary
+from ms_finkw.text.folding import fold
+from ms_finkw.text.phrases import join_phrases
+from ms_finkw.text.repeats import boundness, is_first_telling
+from ms_finkw.text.stream import row, segment_all
+from ms_finkw.text.tokenizer import Tokenizer
+from ms_finkw.text.whole_words import find_all
+
+EVERYDAY = 6e-5  # a share of general Chinese; some 2,300 words are commoner
+MAX_BOUNDNESS = 0.8
+UNIT = "q"  # jieba's tag for 美元, among others
+
+
+class Survey:
+    """``terms`` has a row for each candidate, by its id in ``stream``, and a column a signal.
+
+    ``seed_texts`` is [seeds, paragraphs]. Text that has come before counts for nothing.
+    """
+
+    def __init__(
+        self, paragraphs: Sequence[Paragraph], seed_texts: sparse.csr_array, request: Request
+    ) -> None:
+        self.request, self.fewest = request, request.fewest_paragraphs(len(paragraphs))
+        words = segment_all([paragraph.text for paragraph in paragraphs], request.whole)
+        self.stream, self._counted, cohesion = join_phrases(words, is_first_telling(words.ids))
+        self._counts, self._on_topic = self.stream.counts(self._counted), seed_texts.sum(axis=0) > 0
+
+        stream, bound = self.stream, boundness(self.stream, self._counted)
+        vouched = np.array([word in request.vouched for word in stream.words])
+        wanted = allowed(stream.words, np.diff(self._counts.indptr), self.fewest, request)
+        ids = np.flatnonzero(wanted & (vouched | (bound < MAX_BOUNDNESS)))
+        ids = ids[[vouched[n] or _is_content(stream.words[n]) for n in ids]]
+        keys, on_topic = [stream.words[n] for n in ids], self._counts @ self._on_topic
+        shares = expected_counts(keys, 1)
+        self.terms = pd.DataFrame(
+            {
+                "key": keys,
+                "count": np.bincount(stream.ids, minlength=len(stream.words))[ids],
+                **{name: values[ids] for name, values in name_evidence(stream).items()},
+                "closeness": self._closeness(ids),
+                "keyness": signals.keyness(on_topic[ids], shares * (on_topic @ stream.is_word)),
+                "looseness": -np.log(np.where(vouched, 1, cohesion * (1 - bound))[ids]),
+                "everyday": np.log(np.maximum(shares / EVERYDAY, 1)),
+                "echo": _contain(keys, request.seeds),
+            },
+            ids,
+        )
+
+    def presentable(self, terms: pd.DataFrame, tokenizer: Tokenizer, most: int) -> pd.DataFrame:
+        """The first that are not unwanted, with their spelling as ``keyword``.
+
+        A term with a character that the encoder does not know has no vector of its own.
+        """
+        rows = terms[["key", "count", *EVIDENCE]].itertuples()
+        spelled = ((term, self.stream.spelling(term), facts) for term, _, *facts in rows)
+        fit = (
+            (term, spelling)
+            for term, spelling, facts in spelled
+            if not is_unwanted(spelling, facts, self.request)
+            and not tokenizer.unknown_share(spelling)
+        )
+        if not (kept := dict(itertools.islice(fit, most))):
+            raise InputError(
+                "the text has no term but the seeds; add text, or lower --min-paragraphs"
+            )
+        return terms.loc[list(kept)].assign(keyword=list(kept.values()))
+
+    def contexts(self, term: int) -> list[int]:
+        """Its paragraphs in the seeds' texts, or else all of them."""
+        paragraphs = row(self._counts, term)
+        return list(paragraphs[self._on_topic[paragraphs]].tolist() or paragraphs.tolist())
+
+    def _closeness(self, ids: np.ndarray) -> np.ndarray:
+        stream, groups = self.stream, (self.request.seeds, self.request.negative_seeds)
+        seeds, negative = (
+            [stream.index[x] for x in map(fold, g) if x in stream.index] for g in groups
+        )
+        words = np.array([*ids, *seeds, *negative], int)
+        nodes = np.full(len(stream.words), -1, np.int32)
+        nodes[words] = np.arange(len(words))
+        edges = edges_of(
+            np.where(self._counted, nodes[stream.ids], -1), stream.paragraphs, len(words)
+        )
+        return signals.closeness(edges, nodes[seeds], nodes[negative])[: len(ids)]
+
+
+def _is_content(word: str) -> bool:
+    return is_noun_or_verb(word) or dictionary().tag(word) == UNIT
+
+
+def _contain(words: Sequence[str], parts: Sequence[str]) -> np.ndarray:
+    starts = [start for start, _ in find_all("\n".join(words), parts)]
+    holders = np.searchsorted(np.cumsum([len(word) + 1 for word in words]), starts, "right")
+    return np.isin(np.arange(len(words)), holders).astype(float)

@@ -1,0 +1,124 @@
+"""A corpus as its word graph, which can be stored and added to."""
+
+import dataclasses
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ms_finkw.errors import InputError
+from ms_finkw.keywords.candidates import is_noun_or_verb
+from ms_finkw.keywords.edges import edges_of
+from ms_finkw.keywords.names import EVIDENCE, name_evidence
+from ms_finkw.outputs import write_files, writing_to
+from ms_finkw.progress import log
+from ms_finkw.text.folding import fold
+from ms_finkw.text.sentences import quote
+from ms_finkw.text.stream import segment_all
+
+FORMAT_VERSION = 1
+# What is kept of each word, and how that of two texts becomes one.
+FACTS = {
+    **dict.fromkeys(("count", "paragraphs", *EVIDENCE), "sum"),
+    **dict.fromkeys(("spelling", "context"), "first"),
+}
+
+
+@dataclass(frozen=True)
+class WordGraph:
+    words: pd.DataFrame  # the ``FACTS``, by folded word in sorted order
+    edges: sparse.csr_array
+    read: frozenset[str]  # a hash of each paragraph, so that none counts twice
+
+    @classmethod
+    def of(cls, texts: Sequence[str], whole: Iterable[str] = ()) -> "WordGraph":
+        """Its nodes are the nouns and verbs, and the words that are kept ``whole``."""
+        whole = set(map(fold, whole))
+        stream = segment_all(texts, whole)
+        chosen = [
+            n for n, word in enumerate(stream.words) if word in whole or is_noun_or_verb(word)
+        ]
+        chosen.sort(key=stream.words.__getitem__)
+        nodes = np.full(len(stream.words), -1, np.int32)
+        nodes[chosen] = np.arange(len(chosen))
+        counts = stream.counts()[chosen]
+        firsts = zip(chosen, counts.indices[counts.indptr[:-1]].tolist(), strict=True)
+        facts = {
+            "count": counts.sum(axis=1),
+            "paragraphs": np.diff(counts.indptr),
+            **{name: values[chosen] for name, values in name_evidence(stream).items()},
+            "spelling": list(map(stream.spelling, chosen)),
+            "context": [quote(stream.paragraph(p), *stream.spans(n, p)[0]) for n, p in firsts],
+        }
+        words = pd.DataFrame(facts, [stream.words[n] for n in chosen])
+        edges = edges_of(nodes[stream.ids], stream.paragraphs, len(chosen))
+        return cls(words, edges, frozenset(map(_hash, texts)))
+
+    def __add__(self, other: "WordGraph") -> "WordGraph":
+        words = pd.concat([self.words, other.words]).groupby(level=0).agg(FACTS)
+        edges = sparse.csr_array((len(words), len(words)), dtype=np.int32)
+        for graph in self, other:
+            nodes, pairs = words.index.get_indexer(graph.words.index), graph.edges.tocoo()
+            edges += sparse.csr_array(
+                (pairs.data, (nodes[pairs.row], nodes[pairs.col])), edges.shape
+            )
+        return dataclasses.replace(self, words=words, edges=edges, read=self.read | other.read)
+
+    def save(self, path: Path) -> None:
+        about = {
+            "format_version": FORMAT_VERSION,
+            "words": self.words.to_dict("split"),
+            "read": sorted(self.read),
+        }
+        text, pairs = np.frombuffer(json.dumps(about).encode(), np.uint8), sparse.triu(self.edges)
+        content = io.BytesIO()
+        np.savez_compressed(content, about=text, weights=pairs.data, a=pairs.row, b=pairs.col)
+        write_files(path.parent, {path.name: content.getvalue()})
+
+    @classmethod
+    def load(cls, path: Path) -> "WordGraph":
+        try:
+            with np.load(path) as stored:
+                about = json.loads(stored["about"].tobytes())
+                if about["format_version"] > FORMAT_VERSION:
+                    raise InputError(f"{path} was written by a later ms-finkw; upgrade to read it")
+                words = pd.DataFrame(**about["words"])
+                pairs = stored["weights"], (stored["a"], stored["b"])
+                half = sparse.csr_array(pairs, (len(words), len(words)))
+            return cls(words, half + half.T, frozenset(about["read"]))
+        except InputError:
+            raise
+        except Exception as error:  # NumPy, zipfile, zlib and json each have their own
+            raise InputError(
+                f"{path} is not a word graph, or is damaged; it is left as it is"
+            ) from error
+
+
+def grown(path: Path, texts: Sequence[str], whole: Iterable[str]) -> WordGraph:
+    """The graph in ``path``, which gains those of ``texts`` that it has not read, or is made."""
+    if not texts:
+        if not path.exists():
+            raise InputError(f"{path}: no such file; add --corpus to make it")
+        return WordGraph.load(path)
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # or one run's text is lost
+            old = WordGraph.load(path) if path.exists() else None
+            new = [text for text in texts if not old or _hash(text) not in old.read]
+            log.info("%s: adding %d new paragraphs", path, len(new))
+            if old and not new:
+                return old
+            graph = old + WordGraph.of(new, whole) if old else WordGraph.of(new, whole)
+            graph.save(path)
+            return graph
+
+
+def _hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()

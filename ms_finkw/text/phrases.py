@@ -1,0 +1,113 @@
+"""Terms that jieba cuts apart, such as 北向|资金, found from how the corpus uses them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.text.dictionary import dictionary
+from ms_finkw.text.stopwords import QUANTITY, stop_words
+from ms_finkw.text.stream import Stream
+
+MAX_WORDS = 4
+MAX_CHARACTERS = 8
+MIN_COUNT = 3
+MIN_COHESION = 0.35
+MIN_FREEDOM = 0.3
+
+# jieba's tags for the words that glue a sentence together. An unknown word has none.
+GRAMMAR = ("c", "e", "p", "r", "u", "y")
+GRAMMAR_IF_SHORT = (*GRAMMAR, "d", "f")  # adverbs and places: 中 and 后, but not 北向
+
+
+class Phrased(NamedTuple):
+    stream: Stream
+    counted: np.ndarray  # for its places
+    cohesion: np.ndarray  # for its words; 1 for those that are no phrase
+
+
+def join_phrases(stream: Stream, counted: np.ndarray) -> Phrased:
+    """With each phrase as one word. Only the places that are ``counted`` are evidence.
+
+    A run of words is a phrase if it is cohesive and free:
+
+    cohesion = the least, over its splits a|b, of log(P(ab) / (P(a) P(b))) / -log P(ab)
+    freedom  = the share of its uses without its commonest neighbour, on the worse side
+
+    The second turns down parts of a longer term. Where two phrases overlap, the longer wins, and
+    then the more cohesive.
+    """
+    ids, total = stream.ids, max(counted.sum(), 2)
+    sizes = np.array([len(word) for word in stream.words])
+    inner = np.array([_may_be_part(word) for word in stream.words])[ids]
+    number = np.array([word[0].isdigit() for word in stream.words])[ids]
+    unit = np.array([_is_unit(word) for word in stream.words])[ids]
+    inner[1:] &= ~(unit[:-1] & number[1:]) & ~(number[:-1] & unit[1:])  # 沪深300, but no 5月30日
+    edge = inner & ~number & ~unit
+    # All numbers are one neighbour. Grammar and punctuation are none, as is that before place 0.
+    neighbours = np.append(np.where(number, len(sizes), np.where(inner, ids, -1)), -1)
+
+    # By the length of the run that starts at each place: its code, and that code's count.
+    codes = np.where(inner, ids, -1)
+    counts = {1: np.bincount(ids[counted], minlength=len(sizes)).astype(np.int32)[ids]}
+    places, found = np.flatnonzero(edge & (counts[1] >= MIN_COUNT)), []
+    for length in range(2, MAX_WORDS + 1):
+        places = places[inner[places + length - 1]]
+        places = places[stream.cuts[places + length] - stream.cuts[places] <= MAX_CHARACTERS]
+        runs, _ = pd.factorize(codes[places] * np.int64(len(sizes)) + ids[places + length - 1])
+        count = np.bincount(runs, counted[places])[runs]
+        codes[places], counts[length] = runs, np.zeros_like(ids)
+        counts[length][places] = count
+        places, runs, count = (x[count >= MIN_COUNT] for x in (places, runs, count))
+
+        parts = [
+            counts[n][places] * np.maximum(counts[length - n][places + n], count, dtype=float)
+            for n in range(1, length)
+        ]
+        cohesion = np.log(count * total / np.max(parts, axis=0)) / np.log((total + 1) / count)
+        use = counted[places]
+        usual = (_commonest(runs, neighbours[places + n], use) for n in (-1, length))
+        good = (cohesion >= MIN_COHESION) & (1 - np.maximum(*usual) / count >= MIN_FREEDOM)
+        found.append((places[good], np.full(good.sum(), length), cohesion[good]))
+
+    first, lengths, cohesion = map(np.concatenate, zip(*found, strict=True))
+    kept = _without_overlaps(first, lengths, np.lexsort((-cohesion, -lengths)), len(ids))
+    joined = stream.joined(first[kept], lengths[kept])
+    by_word = np.zeros(len(joined.words))
+    phrases = joined.ids[np.searchsorted(joined.cuts, stream.cuts[first[kept]])]
+    np.maximum.at(by_word, phrases, cohesion[kept])
+    by_word[: len(sizes)] = 1
+    return Phrased(joined, counted[np.searchsorted(stream.cuts, joined.cuts[:-1])], by_word)
+
+
+def _may_be_part(word: str) -> bool:
+    """Bare digits may, as in 沪深300, though not first."""
+    grammar = GRAMMAR if len(word) > 1 else GRAMMAR_IF_SHORT
+    if word in stop_words() or not word.isalnum() or dictionary().tag(word).startswith(grammar):
+        return False
+    return word.isdigit() or not QUANTITY.fullmatch(word)
+
+
+def _is_unit(word: str) -> bool:
+    return len(word) == 1 and dictionary().tag(word) in ("m", "q")
+
+
+def _commonest(runs: np.ndarray, neighbours: np.ndarray, use: np.ndarray) -> np.ndarray:
+    """For each run, how often its commonest neighbour is there. -1 is none."""
+    use = use & (neighbours >= 0)
+    pairs, _ = pd.factorize(runs[use].astype(np.int64) << 32 | neighbours[use])
+    most = np.zeros(runs.max(initial=0) + 1, np.int64)
+    np.maximum.at(most, runs[use], np.bincount(pairs)[pairs])
+    return most[runs]
+
+
+def _without_overlaps(
+    first: np.ndarray, lengths: np.ndarray, order: np.ndarray, size: int
+) -> list[int]:
+    """The runs that can still be had when their turn in ``order`` comes."""
+    taken, kept = bytearray(size), []
+    for run, start, length in zip(order.data, first[order].data, lengths[order].data, strict=True):
+        if 1 not in taken[start : start + length]:
+            taken[start : start + length] = b"\1" * length
+            kept.append(run)
+    return kept

@@ -1,0 +1,17 @@
+"""Sentences."""
+
+import re
+
+SENTENCE_END = re.compile("[。！？!?；;]")
+QUOTE_REACH = 60  # characters on each side of the word
+
+
+def quote(text: str, start: int, end: int) -> str:
+    """The sentence around ``text[start:end]``, with … where it had to be shortened."""
+    left, right = max(start - QUOTE_REACH, 0), min(end + QUOTE_REACH, len(text))
+    before = list(SENTENCE_END.finditer(text, left, start))
+    after = SENTENCE_END.search(text, end, right)
+    opening = "…" if left and not before else ""
+    closing = "…" if right < len(text) and not after else ""
+    sentence = text[before[-1].end() if before else left : after.end() if after else right]
+    return opening + sentence.strip() + closing

@@ -1,0 +1,131 @@
+"""A whole corpus as one array of words."""
+
+import bisect
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+from scipy import sparse
+
+from ms_finkw.cache import remembered
+from ms_finkw.progress import log
+from ms_finkw.text.folding import fold
+from ms_finkw.text.whole_words import keep_whole
+
+CHARACTERS_PER_TASK = 50_000
+CHARACTERS_PER_WORKER = 500_000  # a worker takes as long to start as to cut about so many
+SPELLINGS_COMPARED = 50
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The paragraphs end to end, each followed by a line break. That is a word, as a comma is.
+
+    A *place* is the number of a word in the stream, and an *id* its number in ``words``.
+    """
+
+    text: str
+    openings: np.ndarray  # [paragraphs + 1], in characters
+    cuts: np.ndarray  # [places + 1], in characters
+    ids: np.ndarray  # [places]
+    words: list[str]  # folded
+
+    @functools.cached_property
+    def index(self) -> dict[str, int]:
+        return {word: n for n, word in enumerate(self.words)}
+
+    @functools.cached_property
+    def is_word(self) -> np.ndarray:
+        """For each of ``words``: false for spaces and punctuation."""
+        return np.array([word[0].isalnum() for word in self.words])
+
+    @functools.cached_property
+    def paragraphs(self) -> np.ndarray:
+        """That of each place."""
+        sizes = np.diff(np.searchsorted(self.cuts, self.openings))
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    def paragraph(self, number: int) -> str:
+        return self.text[self.openings[number] : self.openings[number + 1] - 1]
+
+    def places(self, word: int) -> np.ndarray:
+        return row(self._places, word)
+
+    def counts(self, where: np.ndarray | slice = slice(None)) -> sparse.csr_array:
+        """[words, paragraphs], over the places ``where``."""
+        ids, shape = self.ids[where], (len(self.words), len(self.openings) - 1)
+        return sparse.csr_array((np.ones_like(ids), (ids, self.paragraphs[where])), shape)
+
+    def spans(self, word: int, paragraph: int) -> list[tuple[int, int]]:
+        """Where in the paragraph the word is, in characters."""
+        places, of = self.places(word), self.paragraphs.__getitem__
+        first, last = (bisect.bisect_left(places, n, key=of) for n in (paragraph, paragraph + 1))
+        starts = (self.cuts[places[first:last]] - self.openings[paragraph]).tolist()
+        return [(start, start + len(self.words[word])) for start in starts]
+
+    def spelling(self, word: int) -> str:
+        """The commonest, such as GDP for gdp."""
+        places = self.places(word)
+        starts = self.cuts[places[:: len(places) // SPELLINGS_COMPARED + 1]].tolist()
+        size = len(self.words[word])
+        return Counter(self.text[start : start + size] for start in starts).most_common(1)[0][0]
+
+    def joined(self, first: np.ndarray, length: np.ndarray) -> "Stream":
+        """With the ``length`` words from each of the places ``first`` made one."""
+        spans = zip(self.cuts[first].tolist(), self.cuts[first + length].tolist(), strict=True)
+        index, ids = dict(self.index), self.ids.copy()
+        ids[first] = [index.setdefault(fold(self.text[a:b]), len(index)) for a, b in spans]
+        kept = np.ones(len(self.cuts), bool)
+        for offset in range(1, length.max(initial=1)):
+            kept[first[length > offset] + offset] = False
+        return Stream(self.text, self.openings, self.cuts[kept], ids[kept[:-1]], list(index))
+
+    @functools.cached_property
+    def _places(self) -> sparse.csr_array:
+        places, shape = np.arange(len(self.ids), dtype=np.int32), (len(self.words), len(self.ids))
+        return sparse.csr_array((np.ones(len(places), bool), (self.ids, places)), shape)
+
+
+def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> Stream:
+    """jieba's words, but never a cut through one of ``whole``.
+
+    Those are mended afterwards, so jieba's work serves any seeds, and is cached.
+    """
+    text = "\n".join([*texts, ""])
+    openings = np.cumsum([0, *(len(paragraph) + 1 for paragraph in texts)])
+    lengths = remembered(["words"], texts, lambda new: _cut_on_all_cores([texts[n] for n in new]))
+    cuts = np.frombuffer(bytes(2) + b"".join(lengths), "<u2").cumsum(dtype=np.int64)
+    folded = fold(text)
+    cuts = keep_whole(folded, cuts, whole)
+
+    index: dict[str, int] = {}
+    words = (folded[a:b] for a, b in itertools.pairwise(cuts.data))
+    ids = np.fromiter((index.setdefault(word, len(index)) for word in words), np.int32)
+    return Stream(text, openings, cuts, ids, list(index))
+
+
+def row(matrix: sparse.csr_array, number: int) -> np.ndarray:
+    """The columns in which it is not 0."""
+    return matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]]
+
+
+def _cut_on_all_cores(texts: list[str]) -> Iterable[bytes]:
+    ends = np.cumsum([len(text) for text in texts])
+    workers = min(joblib.cpu_count(), int(ends[-1]) // CHARACTERS_PER_WORKER + 1)
+    log.info("segmenting %d paragraphs on %d of the cores", len(texts), workers)
+    bounds = [0, *(np.flatnonzero(np.diff(ends // CHARACTERS_PER_TASK)) + 1), len(texts)]
+    tasks = (joblib.delayed(_lengths)(texts[a:b]) for a, b in itertools.pairwise(bounds))
+    # Unlike those of multiprocessing, these workers do not run the user's script again.
+    with joblib.parallel_config("loky", idle_worker_timeout=2):
+        return itertools.chain.from_iterable(joblib.Parallel(workers)(tasks))
+
+
+def _lengths(texts: list[str]) -> list[bytes]:
+    """Of each text's words, and of its line break."""
+    from ms_finkw.text.segmenter import cut
+
+    return [np.array([*map(len, cut(fold(text))), 1], "<u2").tobytes() for text in texts]

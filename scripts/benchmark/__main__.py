@@ -1,0 +1,33 @@
+"""Quality and speed beside the peers, in one run. About 20 minutes on 2 cores.
+
+pip install ".[benchmark]"
+python scripts/download_data.py data --only corpus --only lexicon
+python -m scripts.benchmark data [--only keywords|graph|scale|encoder]
+"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import encoder, keywords
+
+PARTS = {
+    "keywords": keywords.compare,
+    "graph": keywords.graph_against_word2vec,
+    "scale": keywords.ten_times_the_text,
+    "encoder": lambda _: encoder.compare(),
+}
+
+
+def main(
+    data: Path, only: Annotated[list[str] | None, typer.Option(help=", ".join(PARTS))] = None
+) -> None:
+    logging.getLogger("ms_finkw").setLevel(logging.ERROR)
+    for name in only or PARTS:
+        print(f"\n{name}", flush=True)
+        PARTS[name](data)
+
+
+typer.run(main)

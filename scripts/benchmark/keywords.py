@@ -1,0 +1,146 @@
+"""``finkw expand`` beside its peers.
+
+Lexicon is how many of the top 100 from all the seeds are in THUOCL. Recovery is how many of the
+even seeds are in the top 100 from the odd ones, plus the reverse. No method is shown the hidden half.
+"""
+
+import itertools
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from gensim.models import Word2Vec
+
+from ms_finkw import defaults
+from ms_finkw.demo import ASSETS
+from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.seeds import read_seeds
+from ms_finkw.keywords.candidates import is_noun_or_verb
+from ms_finkw.keywords.clusters import best_resolution, clusters_of
+from ms_finkw.keywords.edges import edges_of
+from ms_finkw.text.folding import fold
+from ms_finkw.text.segmenter import cut
+from ms_finkw.text.stream import segment_all
+
+from . import peers
+
+SEEDS = list(read_seeds(ASSETS / "seeds.txt"))
+PEERS = {
+    "jieba TF-IDF": peers.TfIdf,
+    "jieba TextRank": peers.TextRank,
+    "Word2Vec": peers.SkipGram,
+    "KeyBERT": peers.KeyBert,
+    "the paper in transformers": peers.PlainPaper,
+}
+
+
+class Run(NamedTuple):
+    words: list[str]
+    seconds: float
+    gigabytes: float = 0
+
+
+def compare(data: Path) -> None:
+    lines = (data / "lexicon" / "THUOCL_caijing.txt").read_text("utf-8").splitlines()
+    lexicon = {fold(line.split()[0]) for line in lines if line.strip()}
+
+    def report(name: str, run: Callable[[list[str]], Run]) -> None:
+        first, odd, even = map(run, (SEEDS, SEEDS[0::2], SEEDS[1::2]))
+        recovered = sum(len(set(x.words) & set(map(fold, SEEDS))) for x in (odd, even))
+        print(
+            f"{name}: Lexicon {len(lexicon.intersection(first.words))}, Recovery {recovered}, "
+            f"{first.seconds:.1f} s, then {odd.seconds:.1f} s with half of the seeds\n"
+            f"  {' '.join(first.words)}",
+            flush=True,
+        )
+
+    for method in "blend", "paper", "graph":
+        with tempfile.TemporaryDirectory() as folder:
+            ours = Command(method, data / "corpus", Path(folder))
+            report(method, ours)
+            print(f"  {ours(SEEDS).seconds:.1f} s with the same seeds again", flush=True)
+    paragraphs = read_corpus([data / "corpus"])
+    for name, kind in PEERS.items():
+        peer = kind(paragraphs)
+        report(name, _timed(peer))
+        print(f"  {peer.note}" * bool(peer.note), flush=True)
+
+
+def graph_against_word2vec(data: Path) -> None:
+    """Both get the nouns and verbs of at least 3 paragraphs."""
+    stream = segment_all([paragraph.text for paragraph in read_corpus([data / "corpus"])])
+    spread = np.diff(stream.counts().indptr)
+    kept = (spread >= peers.MIN_PARAGRAPHS) & np.array(list(map(is_noun_or_verb, stream.words)))
+    nodes = np.where(kept, np.cumsum(kept) - 1, -1)[stream.ids]
+    places = itertools.groupby(np.flatnonzero(nodes >= 0), stream.paragraphs.__getitem__)
+    tokens = [[stream.words[stream.ids[place]] for place in its] for _, its in places]
+    resolution = best_resolution(edges_of(nodes, stream.paragraphs, kept.sum()))
+    jobs = {
+        "building and clustering the graph": lambda: clusters_of(
+            edges_of(nodes, stream.paragraphs, kept.sum()), resolution
+        ),
+        "skip-gram, 10 epochs": lambda: peers.skip_gram(tokens),
+        "Word2Vec with gensim's defaults": lambda: Word2Vec(tokens),
+    }
+    print(f"{(nodes >= 0).sum()} tokens, resolution {resolution}; the best of 3")
+    for name, job in jobs.items():
+        print(f"{name}: {min(timeit.repeat(job, number=1, repeat=3)):.2f} s", flush=True)
+
+
+def ten_times_the_text(data: Path) -> None:
+    """The nine further copies are synthetic: each paragraph with its words shuffled."""
+    texts, shuffler = [p.text for p in read_corpus([data / "corpus"])], random.Random(0)
+    words = [list(cut(fold(text))) for text in texts]
+    more = ["".join(shuffler.sample(its, len(its))) for _ in range(9) for its in words]
+    for method, lines in itertools.product(("blend", "graph"), (texts, texts + more)):
+        with tempfile.TemporaryDirectory() as folder:
+            (corpus := Path(folder) / "corpus.txt").write_text("\n".join(lines), "utf-8")
+            _, seconds, gigabytes = Command(method, corpus, Path(folder))(SEEDS)
+        print(f"{method}, {len(lines)} paragraphs: {seconds:.0f} s, {gigabytes:.1f} GB", flush=True)
+
+
+@dataclass
+class Command:
+    """``finkw expand`` as users run it, with a cache that starts empty."""
+
+    method: str
+    corpus: Path
+    folder: Path
+
+    def __call__(self, seeds: list[str]) -> Run:
+        (path := self.folder / "seeds.txt").write_text("\n".join(seeds), "utf-8")
+        flags = {"method": self.method, "seeds": path, "corpus": self.corpus, "out": self.folder}
+        command = [sys.executable, "-m", "ms_finkw", "expand"]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [*command, *(f"--{name}={value}" for name, value in flags.items())],
+            env=os.environ | {"FINKW_CACHE": str(self.folder / "cache")},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            raise RuntimeError(f"{process.args!r} failed")
+        words = pd.read_csv(self.folder / "keywords.csv")["keyword"]
+        return Run(list(map(fold, words)), seconds, usage.ru_maxrss / 1e6)
+
+
+def _timed(peer: peers.Peer) -> Callable[[list[str]], Run]:
+    def run(seeds: list[str]) -> Run:
+        seeds, start = list(map(fold, seeds)), time.perf_counter()
+        new: Iterable[str] = (word for word in peer(seeds) if word not in seeds)
+        words = list(itertools.islice(new, defaults.TOP))
+        return Run(words, time.perf_counter() - start + peer.seconds_not_spent)
+
+    return run
