@@ -11,7 +11,7 @@ from ms_finkw.runtime.batching import batches_by_length, pad
 from ms_finkw.text.tokenizer import Tokenizer
 
 # A CPU gains nothing from larger batches, and needs more memory for them.
-TOKENS_PER_BATCH = {"cpu": 768, "gpu": 16384, "ascend": 16384}
+TOKENS_PER_BATCH = {"cpu": 2048, "gpu": 16384, "ascend": 16384}
 
 
 class Embedder(abc.ABC):

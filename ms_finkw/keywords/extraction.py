@@ -1,6 +1,7 @@
 """The keywords of single documents."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ms_finkw.progress import log
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
 
+NESTED = 0.75
 DOCUMENTS_AT_ONCE = 2000  # bounds the memory that their terms take
 
 
@@ -41,10 +43,19 @@ def extract(
         chunk = texts[start : start + DOCUMENTS_AT_ONCE]
         passages = [Passage(text, find_terms(segment(text))) for text in chunk]
         for passage, scores in zip(passages, scorer.score(passages), strict=True):
-            best = np.argsort(-scores, kind="stable")[:top]
-            words = (passage.spelling(passage.terms[index]) for index in best)
-            keywords.append(list(map(Keyword, words, scores[best].tolist())))
+            keywords.append(list(itertools.islice(_best_first(passage, scores), top)))
     return keywords
+
+
+def _best_first(passage: Passage, scores: np.ndarray) -> Iterator[Keyword]:
+    """A term's odds fall for each better one that holds it, or that it holds."""
+    scores, left = scores.copy(), np.ones(len(scores), bool)
+    while left.any():
+        best = int(np.where(left, scores, -1).argmax())
+        left[best], key = False, passage.terms[best].key
+        yield Keyword(passage.spelling(passage.terms[best]), float(scores[best]))
+        nested = np.array([term.key in key or key in term.key for term in passage.terms])
+        scores[nested] *= NESTED / (1 - scores[nested] * (1 - NESTED))
 
 
 def micro_f1(found: Sequence[Iterable[str]], true: Sequence[Iterable[str]]) -> float:

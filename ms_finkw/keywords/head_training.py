@@ -10,16 +10,22 @@ from ms_finkw.inputs.keyworded import Keyworded
 from ms_finkw.keywords.one_pass import head_inputs, head_shapes
 from ms_finkw.keywords.spans import FEATURES, Window, windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
+from ms_finkw.models.config import DRAWS
 from ms_finkw.progress import track
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
 from ms_finkw.text.wordpiece import WordPiece
 
 UNITS = 96
-EPOCHS = 5
+EPOCHS = 7
+DROPOUT = 0.3  # of the encoder's states
+# Several small heads, which become one. Their mean beats a single head of their joint size.
+MEMBERS, MEMBER_UNITS = 3, 80
 RATE = 1e-3
 DECAY = 0.1
 WINDOWS_PER_STEP = 8
+
+Head = dict[str, np.ndarray]
 
 
 class LabelledWindow(NamedTuple):
@@ -39,10 +45,8 @@ def labelled_windows(
         yield LabelledWindow(window, labels[window.terms], weights[window.terms])
 
 
-def train_head(
-    documents: Sequence[Keyworded], encoder: TextEncoder, seed: int = 0
-) -> dict[str, np.ndarray]:
-    """The head's weights. The encoder reads each document once, and its states are kept in fp16."""
+def train_head(documents: Sequence[Keyworded], encoder: TextEncoder, seed: int = 0) -> Head:
+    """Its weights in fp16. The encoder reads each document once, and its states are kept."""
     from ms_finkw.models.heads import BinaryLoss, SpanHead
     from ms_finkw.runtime.graph import Graph, get_weights, set_weights
     from ms_finkw.training.optimizers import AdamW
@@ -55,28 +59,53 @@ def train_head(
 
     random = np.random.default_rng(seed)
     width = encoder.config.hidden_size
-    head = SpanHead(width, FEATURES, UNITS)
-    set_weights(head, initial_head(width, random).items())
-    per_span = ((None,), "float32")
+    masks = (random.random((DRAWS, width), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
+    head, per_span = SpanHead(width, FEATURES, MEMBER_UNITS), ((None,), "float32")
+    optimizer = AdamW(head.trainable_params(), DECAY)
     step = Graph(
-        SmallStep(BinaryLoss(head), AdamW(head.trainable_params(), DECAY)),
+        SmallStep(BinaryLoss(head), optimizer),
         *[((), "float32"), per_span, per_span, *head_inputs(width)],
     )
-    batches = [
-        order[start : start + WINDOWS_PER_STEP]
-        for order in (random.permutation(len(examples)) for _ in range(EPOCHS))
-        for start in range(0, len(examples), WINDOWS_PER_STEP)
-    ]
-    for done, batch in enumerate(track(batches, "training the head")):
-        rate = np.array(RATE * (1 - done / len(batches)), np.float32)
-        step(rate, *_joined([examples[i] for i in batch], [states[i] for i in batch]))
-    return get_weights(head)
+
+    def member() -> Head:
+        set_weights(head, initial_head(width, random, MEMBER_UNITS).items())
+        optimizer.forget()
+        batches = [
+            order[start : start + WINDOWS_PER_STEP]
+            for order in (random.permutation(len(examples)) for _ in range(EPOCHS))
+            for start in range(0, len(examples), WINDOWS_PER_STEP)
+        ]
+        for done, batch in enumerate(track(batches, "training a head")):
+            rate = np.array(RATE * (1 - done / len(batches)), np.float32)
+            seen = [states[i] * masks[random.integers(DRAWS, size=len(states[i]))] for i in batch]
+            step(rate, *_joined([examples[i] for i in batch], seen))
+        return get_weights(head)
+
+    return {
+        name: x.astype(np.float16)
+        for name, x in mean_of([member() for _ in range(MEMBERS)]).items()
+    }
 
 
-def initial_head(width: int, random: np.random.Generator) -> dict[str, np.ndarray]:
+def mean_of(heads: Sequence[Head]) -> Head:
+    """One head with the units of them all, whose logit is the mean of theirs."""
+
+    def side_by_side(name: str, parts: int) -> np.ndarray:
+        blocks = zip(*(np.split(head[name], parts) for head in heads), strict=True)
+        return np.concatenate([rows for block in blocks for rows in block])
+
+    return {
+        **{name: side_by_side(name, 5) for name in ("tokens.weight", "tokens.bias")},
+        "features.weight": side_by_side("features.weight", 1),
+        "out.weight": np.hstack([head["out.weight"] for head in heads]) / len(heads),
+        "out.bias": np.mean([head["out.bias"] for head in heads], axis=0),
+    }
+
+
+def initial_head(width: int, random: np.random.Generator, units: int = UNITS) -> Head:
     head = {
         name: random.uniform(-1, 1, shape) / np.sqrt(shape[-1])
-        for name, shape in head_shapes(width, UNITS).items()
+        for name, shape in head_shapes(width, units).items()
     }
     head["out.bias"][:] = -3  # about one term in 25 is a keyword
     return head

@@ -9,6 +9,7 @@ as long as the graph lives. So the layers broadcast nothing: masks are expanded 
 
 import math
 
+import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.config import EncoderConfig
@@ -19,6 +20,8 @@ from ms_finkw.models.relative import Distances, RelativePositions
 MASKED = -1e4
 SQRT_HALF = math.sqrt(0.5)
 SQRT_8_OVER_PI = math.sqrt(8 / math.pi)
+# What all layers need of a batch's shape: the padding, ``head_orders``, and NEZHA's distances.
+Layout = tuple[Tensor, Tensors, Tensors]
 
 
 class Encoder(nn.Cell):
@@ -46,6 +49,7 @@ class Encoder(nn.Cell):
         padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
         padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
         distances = () if self.distances is None else self.distances(padding)
+        orders = head_orders(mask, self.heads)
         x = self.embeddings(ids, segments)
         if not self.frozen:
             x = self.drop(x, draws, 0)
@@ -58,7 +62,7 @@ class Encoder(nn.Cell):
                     self.masks.states(draws, site),
                     self.masks.states(draws, site + 1),
                 )
-            x = layer(x, padding, distances, keep)
+            x = layer(x, (padding, orders, distances), keep)
         return x.reshape(batch, length, self.hidden_size)
 
     def drop(self, x: Tensor, draws: Tensor | None, site: int) -> Tensor:
@@ -100,9 +104,9 @@ class Layer(nn.Cell):
         self.down = Dense(config.intermediate_size, config.hidden_size)
         self.output_norm = layer_norm(config)
 
-    def construct(self, x: Tensor, padding: Tensor, distances: Tensors, keep: Tensors) -> Tensor:
+    def construct(self, x: Tensor, layout: Layout, keep: Tensors) -> Tensor:
         """``keep``, if any, are the dropout masks of the attention weights and of the two f(x)."""
-        change = self.attention(x, padding, distances, keep)
+        change = self.attention(x, layout, keep)
         x = self.attention_norm(x + (change * keep[1] if keep else change))
         change = self.down(self.gelu(self.up(x)))
         return self.output_norm(x + (change * keep[2] if keep else change))
@@ -131,10 +135,10 @@ class Attention(nn.Cell):
         self.times_transposed = Product(batched=True, transposed=True)
         self.relative = RelativePositions(config) if config.family == "nezha" else None
 
-    def construct(self, x: Tensor, padding: Tensor, distances: Tensors, keep: Tensors) -> Tensor:
-        batch, _, _, length = padding.shape
-        qkv = self.qkv(x).reshape(batch, length, 3 * self.heads, self.head_size)
-        q, k, v = ops.Split(1, 3)(qkv.transpose(0, 2, 1, 3))  # each [B, H, L, d]
+    def construct(self, x: Tensor, layout: Layout, keep: Tensors) -> Tensor:
+        padding, (by_head, by_token), distances = layout
+        qkv = ops.gather(self.qkv(x).reshape(-1, self.head_size), by_head, 0)
+        q, k, v = ops.Split(1, 3)(qkv)  # each [B, H, L, d]
         q = q * self.scale  # before the product, which may be in fp16
         scores = self.times_transposed(q, k)
         if self.relative is not None:
@@ -145,7 +149,22 @@ class Attention(nn.Cell):
         mixed = self.times(weights, v)
         if self.relative is not None:
             mixed = mixed + self.relative.value_term(weights, distances)
-        return self.out(mixed.transpose(0, 2, 1, 3).reshape(-1, self.heads * self.head_size))
+        mixed = ops.gather(mixed.reshape(-1, self.head_size), by_token, 0)
+        return self.out(mixed.reshape(-1, self.heads * self.head_size))
+
+
+def head_orders(mask: Tensor, heads: int) -> Tensors:
+    """The rows of size d that make [B, L, 3H] into [B, 3H, L], and [B, H, L] into [B, L, H].
+
+    Gathering them is ten times as fast as MindSpore's CPU transpose, which moves single numbers.
+    """
+    batch, length = mask.shape
+    ones = ops.broadcast_to(ops.ones_like(mask).reshape(-1, 1), (batch * length, 3 * heads))
+    rows = ops.CumSum()(ones.astype(ms.int32).reshape(-1), 0) - 1
+    return (
+        rows.reshape(batch, length, 3 * heads).transpose(0, 2, 1),
+        rows[: batch * heads * length].reshape(batch, heads, length).transpose(0, 2, 1),
+    )
 
 
 def layer_norm(config: EncoderConfig) -> nn.LayerNorm:

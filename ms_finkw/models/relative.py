@@ -5,11 +5,11 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Product, Tensors, add_up, parameter
+from ms_finkw.models.layers import Product, Tensors, parameter
 
 
 class RelativePositions(nn.Cell):
-    """NEZHA's two terms, computed against the 2K + 1 rows of T instead of an [L, L, d] array."""
+    """NEZHA's two terms, as products with rows of T, and without an [L, L, d] array."""
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
@@ -23,22 +23,26 @@ class RelativePositions(nn.Cell):
     def key_term(self, q: Tensor, distances: Tensors) -> Tensor:
         """q_i . T[p]: [B, H, L, d] -> [B, H, L, L]."""
         batch, heads, length, _ = q.shape
-        by_row = self.times_transposed(q.reshape(-1, self.head_size), self.table)
-        by_key = ops.gather(by_row.reshape(batch * heads, -1), distances[0], 1)
-        return by_key.reshape(batch, heads, length, length)
+        rows = ops.gather(self.table, distances[0], 0)
+        by_distance = self.times_transposed(q.reshape(-1, self.head_size), rows)
+        # Reading its rows of 2L as rows of 2L - 1 moves each one place further than the last.
+        skewed = by_distance.reshape(batch * heads, -1)[:, length:]
+        return skewed.reshape(batch, heads, length, -1)[..., :length]
 
     def value_term(self, weights: Tensor, distances: Tensors) -> Tensor:
         """sum_j weights_ij T[p]: [B, H, L, L] -> [B, H, L, d]."""
         batch, heads, length, _ = weights.shape
-        _, key_of_row, row_has_key, far_left, far_right = distances
-        # Each inner row of T belongs to one key; the first and last collect all the keys beyond K.
+        _, key_of_row, row_has_key, far_right, ones = distances
+        # Each inner row of T belongs to one key, and the last row to all the keys from K on. The
+        # first has the rest, so it is given all the weight, and the others their distance from it.
         near = ops.gather(weights.reshape(batch * heads, -1), key_of_row, 1) * row_has_key
-        weights = weights.reshape(batch * heads, length, length)
-        first, inner, last = self.table[:1], self.table[1:-1], self.table[-1:]
+        weights = weights.reshape(-1, length)
+        first = self.table[:1]
+        inner, last = self.table[1:-1] - first, self.table[-1:] - first
         mixed = (
             self.times(near.reshape(-1, inner.shape[0]), inner)
-            + self.times(add_up(weights * far_left, 2).reshape(-1, 1), first)
-            + self.times(add_up(weights * far_right, 2).reshape(-1, 1), last)
+            + self.times(self.times(weights * far_right, ones), last)
+            + self.times(self.times(weights, ones), first)
         )
         return mixed.reshape(batch, heads, length, self.head_size)
 
@@ -46,11 +50,11 @@ class RelativePositions(nn.Cell):
 class Distances(nn.Cell):
     """What ``RelativePositions`` needs in every layer, for M = B * H attention maps.
 
-    row_of_key   [L, L]          for each (i, j), where (i, p) lies in a flat [L, 2K + 1] array
+    row          [2L]            p for each distance from -L to L - 1
     key_of_row   [L, 2K - 1]     for each inner (i, p), where (i, j) lies in a flat [L, L] array
     row_has_key  [M, L, 2K - 1]  1 where that j is inside the sequence
-    far_left     [M, L, L]       1 where j - i <= -K
-    far_right    [M, L, L]       1 where j - i >= K
+    far_right    [M * L, L]      1 where j - i >= K
+    ones         [L, 1]          for sums, as a product is quicker than ReduceSum
     """
 
     def __init__(self, config: EncoderConfig) -> None:
@@ -64,17 +68,16 @@ class Distances(nn.Cell):
         batch, heads, length, _ = like.shape
         maps, reach = batch * heads, self.reach
         i = self.places[:length].reshape(-1, 1)
-        distance = i.reshape(1, -1) - i
-        row_of_key = i * (2 * reach + 1) + ops.minimum(ops.maximum(distance, -reach), reach) + reach
+        distance = ops.concat((i - length, i)).reshape(-1)
         j = i + self.inner
         inside = ops.logical_and(j >= 0, j <= i[-1:])
-        key_of_row = (i * length + j) * inside.astype(ms.int32)
+        far_right = (i.reshape(1, -1) - i >= reach).astype(ms.float32)
         return (
-            row_of_key,
-            key_of_row,
+            ops.minimum(ops.maximum(distance, -reach), reach) + reach,
+            (i * length + j) * inside.astype(ms.int32),
             ops.broadcast_to(inside.astype(ms.float32), (maps, length, 2 * reach - 1)),
-            ops.broadcast_to((distance <= -reach).astype(ms.float32), (maps, length, length)),
-            ops.broadcast_to((distance >= reach).astype(ms.float32), (maps, length, length)),
+            ops.broadcast_to(far_right, (maps, length, length)).reshape(-1, length),
+            (i >= 0).astype(ms.float32),
         )
 
 

@@ -2,9 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from support import edit_config, edit_tensors, write_model
 
 from ms_finkw import InputError, load_encoder
+from ms_finkw.keywords.head_training import initial_head, mean_of
+from ms_finkw.keywords.one_pass import OnePassScorer
 from ms_finkw.keywords.scorers import BUILT_IN, load_scorer
 from ms_finkw.keywords.spans import windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
@@ -28,6 +31,17 @@ def test_the_head_computes_its_equation(tiny_scorer):
         logits.append(head["out.weight"][0] @ np.maximum(hidden, 0) + head["out.bias"][0])
     means = np.bincount(window.terms, logits) / np.bincount(window.terms)
     np.testing.assert_allclose(scorer.score([passage])[0], 1 / (1 + np.exp(-means)), rtol=1e-4)
+
+
+def test_the_mean_of_heads_is_one_head(tiny_encoder):
+    heads = [initial_head(32, np.random.default_rng(seed), 4) for seed in range(2)]
+    text = "债券市场的利率上升"
+    passages = [Passage(text, find_terms(segment(text)))]
+    *members, joint = (
+        logit(OnePassScorer(tiny_encoder, head, {}).score(passages)[0])
+        for head in (*heads, mean_of(heads))
+    )
+    np.testing.assert_allclose(joint, np.mean(members, axis=0), atol=1e-4)
 
 
 def test_a_scorer_runs_on_its_own_encoder_only(tiny_scorer, tiny_bert, tmp_path):
