@@ -20,6 +20,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FINKW_CACHE") or usual).absolute()
 
 
+def digest_of(text: str) -> str:
+    return _digest(text.encode(errors="surrogatepass")).hex()
+
+
 def remembered(
     kind: Sequence[object], items: Sequence[str], compute: Callable[[list[int]], Iterable[bytes]]
 ) -> list[bytes]:

@@ -38,6 +38,8 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         try:
             for name, content in files.items():
                 with staged[name].open("wb") as file:
+                    if (folder / name).exists():  # a private file stays private
+                        shutil.copymode(folder / name, staged[name])
                     file.write(content.encode() if isinstance(content, str) else content)
                     file.flush()
                     os.fsync(file.fileno())

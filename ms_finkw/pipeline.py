@@ -132,7 +132,8 @@ def _read(job: ExpandJob, test: ForecastJob, out: Path, device: str) -> tuple[Wo
 
 
 def _read_words(job: ExpandJob, device: str) -> Words:
-    groups, lists = read_seeds(job.seeds), {key: read_words(x) for key, x in job.lists.items()}
+    groups = read_seeds(job.seeds)
+    lists = {name: read_words(path, name == "dictionary") for name, path in job.lists.items()}
     request = Request(list(groups), device=device, **{**job.settings, **lists})
     if not job.corpus and not request.graph:
         raise InputError("--corpus is missing: it names the text to find keywords in")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.files import files_under, lines_of, read_text
 from ms_finkw.progress import listed, log
@@ -65,13 +67,15 @@ def read_corpus(paths: Sequence[Path]) -> list[Paragraph]:
 
 def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
     """Strings are read as the content of a file would be; paragraphs are taken as they are."""
+    if isinstance(texts, pd.DataFrame):
+        raise InputError("texts is a whole DataFrame; give the column that holds the text")
     paragraphs: list[Paragraph] = []
     lines: list[Paragraph] = []
     for text in [texts] if isinstance(texts, str) else texts:
         if isinstance(text, Paragraph):
             paragraphs.append(text)
-        else:
-            lines += _titled_lines(text, "")
+        elif not pd.isna(text):
+            lines += _titled_lines(str(text), "")
     paragraphs += distinct_paragraphs(lines)
     if not paragraphs:
         raise InputError(f"no paragraph of the text is longer than {SHORT} characters")

@@ -2,9 +2,12 @@
 
 import contextlib
 import csv
+import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+import pandas as pd
 
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.cells import unguarded
@@ -31,8 +34,7 @@ WORD_COLUMNS = (
 )
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
-# 北向资金 20 n: a count, a tag or both. Only after Chinese, so that S&P 500 keeps its number.
-JIEBA_FIELDS = re.compile(r"(?:(?<=[\u4e00-\u9fff])\s+(?:\d+|[a-z]{1,3})|\s+\d+\s+[a-z]{1,3})\s*$")
+JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
 SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
@@ -47,9 +49,12 @@ def read_seeds(path: Path) -> dict[str, str]:
         return as_seeds(_parsed(lines))
 
 
-def read_words(path: Path) -> list[str]:
-    """A list that may be long or empty, and may be one of jieba's user dictionaries."""
-    lines = [JIEBA_FIELDS.sub("", line) for line in _lines(path)]
+def read_words(path: Path, or_jiebas: bool = False) -> list[str]:
+    """A list that may be long or empty. It is one of jieba's if most lines have a count or tag."""
+    lines = [line.strip() for line in _lines(path) if line.strip()]
+    bare = [JIEBA_FIELDS.sub("", line) for line in lines] if or_jiebas else lines
+    if 2 * sum(map(operator.ne, lines, bare)) > len(lines):
+        lines = bare
     with _naming(path):
         return as_words(_parsed(lines))
 
@@ -61,17 +66,21 @@ def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
     return seeds
 
 
-def as_words(words: Iterable[str]) -> list[str]:
-    return list(_distinct(words, MAX_WORDS))
+def as_words(words: Iterable[str] | None) -> list[str]:
+    return list(_distinct(() if words is None else words, MAX_WORDS))
 
 
 def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str, str]:
     if isinstance(words, str):
         words = [words]
+    elif isinstance(words, pd.DataFrame):  # such as the result of an earlier expansion
+        if "keyword" not in words:
+            raise InputError("a DataFrame of words needs a column named keyword")
+        words = words["keyword"]
     groups = words if isinstance(words, Mapping) else dict.fromkeys(words, "")
     distinct: dict[str, tuple[str, str]] = {}
     for word, group in groups.items():
-        word = narrow(" ".join(word.split()))
+        word = "" if pd.isna(word) else narrow(" ".join(str(word).split()))
         if len(word) > MAX_WORD_LENGTH:
             raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
         if any(map(str.isalnum, word)):

@@ -12,8 +12,8 @@ from ms_finkw.text.folding import fold
 from ms_finkw.text.stopwords import is_term
 
 PLAIN_ENGLISH = re.compile("[A-Z]?[a-z]{4,}")  # Development, but not GDP, QoQ or etf
-# Besides n and v: idioms, which include 通货膨胀; abbreviations, such as 央行; and new words.
-NOUNS_AND_VERBS = ("n", "v", "l", "i", "j", "")
+# Besides n and v: set phrases (通货膨胀), abbreviations (央行), units (美元) and new words.
+NOUNS_AND_VERBS = ("n", "v", "l", "i", "j", "q", "")
 
 
 def is_noun_or_verb(word: str) -> bool:

@@ -14,9 +14,10 @@ from ms_finkw.keywords.clusters import best_resolution, clusters_of
 from ms_finkw.keywords.edges import association
 from ms_finkw.keywords.names import EVIDENCE
 from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.seeds import absent_seeds
+from ms_finkw.keywords.seeds import absent_seeds, nodes_of
 from ms_finkw.keywords.word_graph import WordGraph, grown
-from ms_finkw.text.folding import fold
+
+STORED = "the stored graph, whose text was cut into words for the seeds of that time"
 
 
 def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
@@ -29,10 +30,11 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     graph = (
         grown(Path(request.graph), texts, whole) if request.graph else WordGraph.of(texts, whole)
     )
-    keys, fewest = list(map(fold, request.seeds)), request.fewest_paragraphs(len(graph.read))
-    notes = absent_seeds(request.seeds, graph.words.index.get_indexer(keys) >= 0)
-    wanted = allowed(list(graph.words.index), graph.words["paragraphs"].to_numpy(), fewest, request)
-    nodes = np.flatnonzero(wanted | graph.words.index.isin(keys))
+    keys, fewest = list(graph.words.index), request.fewest_paragraphs(len(graph.read))
+    seeds = nodes_of(request.seeds, keys, graph.words["count"].to_numpy())
+    notes = absent_seeds(request.seeds, seeds >= 0, STORED if request.graph else "the corpus")
+    wanted = allowed(keys, graph.words["paragraphs"].to_numpy(), fewest, request)
+    nodes = np.union1d(np.flatnonzero(wanted), seeds[seeds >= 0])
     words, edges = graph.words.iloc[nodes], graph.edges[nodes][:, nodes]
 
     resolution = request.resolution or best_resolution(edges)
@@ -41,8 +43,8 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         pairs.row, pairs.data * (labels[pairs.row] == labels[pairs.col]), len(nodes)
     )
     similarity, seed_of = np.full(len(nodes), -np.inf), np.zeros(len(nodes), int)
-    for number, node in enumerate(words.index.get_indexer(keys)):
-        if node >= 0:
+    for number, node in enumerate(np.searchsorted(nodes, seeds)):
+        if seeds[number] >= 0:
             members = np.flatnonzero(labels == labels[node])
             values = (vectors[members] @ vectors[[node]].T).toarray()[:, 0]
             closer = values > similarity[members]
@@ -58,7 +60,10 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     unwanted = [is_unwanted(spelling, facts, request) for spelling, *facts in rows]
     table = table.assign(score=table["similarity"] * table["importance"])[~np.array(unwanted, bool)]
     if table.empty:
-        raise InputError("no word shares a cluster with a seed; lower --resolution, or add text")
+        raise InputError(
+            "no word in the seeds' clusters is left; lower --resolution, --min-paragraphs or "
+            "--threshold, or add text"
+        )
     table = table[defaults.COLUMNS]
     table.attrs = {
         "resolution": resolution,

@@ -1,5 +1,6 @@
 """Stage 2: how important a word is where it is used."""
 
+import functools
 import heapq
 import itertools
 from collections import defaultdict
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_finkw.cache import remembered
+from ms_finkw.cache import digest_of, remembered
 from ms_finkw.keywords.scorers import Scorer
 from ms_finkw.keywords.terms import Passage, Term
 from ms_finkw.progress import log
@@ -63,7 +64,8 @@ def _probabilities(uses: Sequence[Use], stream: Stream, scorer: Scorer) -> list[
         log.info("scoring %d uses in %d paragraphs", len(new), len(passages))
         return map(np.ndarray.tobytes, np.concatenate(scorer.score(passages), dtype="<f8")[:, None])
 
-    items = [f"{use.spans}{stream.paragraph(use.paragraph)}" for use in uses]
+    digest = functools.cache(lambda paragraph: digest_of(stream.paragraph(paragraph)))
+    items = [f"{digest(use.paragraph)}{use.spans}" for use in uses]
     found = remembered(["importance", *scorer.identity], items, compute)
     return list(np.frombuffer(b"".join(found), "<f8").tolist())
 

@@ -19,6 +19,20 @@ TRADE = re.compile(
     "(.{2,}?)(公司|集团|股份|控股|银行|证券|基金|保险|人寿|信托|期货|资本|科技|电子|电器|汽车|地产|航空|"
     "石化|石油|钢铁|电力|能源|药业|实业|国际|移动|联通|电信)"
 )
+KINDS = (
+    "上市",
+    "商业",
+    "中央",
+    "国有",
+    "国营",
+    "民营",
+    "中资",
+    "外资",
+    "合资",
+    "跨国",
+    "投资",
+    "储蓄",
+)
 PROPER = ("nr", "ns", "nt", "nz")
 
 
@@ -43,6 +57,8 @@ def is_company(word: str, count: int, as_company: int, as_kind: int) -> bool:
         return False
     if trade := TRADE.fullmatch(word):
         stem, tag = trade[1], dictionary().tag(word)
+        if stem in KINDS:
+            return False
         if tag in ("nt", "j") or (not tag and dictionary().tag(stem).startswith(PROPER)):
             return True
     return _is_proper(word) and len(word) <= 4 and as_company >= count / 20

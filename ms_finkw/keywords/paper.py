@@ -27,12 +27,14 @@ def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     counts, fewest = stream.counts(), request.fewest_paragraphs(len(paragraphs))
     on_topic = counts @ (texts.sum(axis=0) > 0)
     wanted = allowed(stream.words, np.diff(counts.indptr), fewest, request)
-    wanted &= (on_topic > 0) & ~_is_everyday(stream, on_topic)
+    vouched = np.array([word in request.vouched for word in stream.words])
+    wanted &= (on_topic > 0) & (vouched | ~_is_everyday(stream, on_topic))
     spellings = {word: stream.spelling(word) for word in np.flatnonzero(wanted).tolist()}
     words = [
         word
         for word, spelling in spellings.items()
-        if not is_english(spelling) and not encoder.tokenizer.unknown_share(spelling)
+        if (vouched[word] or not is_english(spelling))
+        and not encoder.tokenizer.unknown_share(spelling)
     ]
 
     threshold = defaults.THRESHOLD if request.threshold is None else request.threshold

@@ -1,6 +1,7 @@
 """All that decides an expansion, besides the text."""
 
 import functools
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,10 @@ class Request:
         for name in ("top", "min_paragraphs", "resolution"):
             if (value := getattr(self, name)) is not None and not 0 < value < float("inf"):
                 raise InputError(f"--{name.replace('_', '-')} must be above 0")
+        if not isinstance(self.top, numbers.Integral | None):
+            raise InputError("--top must be a whole number")
+        if self.graph and Path(self.graph).is_dir():
+            raise InputError(f"{self.graph} is a folder, and --graph names a file")
         negative = set(map(fold, self.negative_seeds))
         if both := [seed for seed in self.seeds if fold(seed) in negative]:
             raise InputError(f"both a seed and a negative seed: {listed(both)}")
@@ -55,7 +60,7 @@ class Request:
     @property
     def whole(self) -> list[str]:
         """The words that segmenting must not cut."""
-        return [*self.seeds, *self.negative_seeds, *self.exclude, *self.dictionary]
+        return [*self.seeds, *self.negative_seeds, *self.dictionary]
 
     @functools.cached_property
     def barred(self) -> frozenset[str]:

@@ -14,7 +14,7 @@ from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords.request import Request
 from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold
-from ms_finkw.text.whole_words import find_all
+from ms_finkw.text.whole_words import holders
 
 
 class Seeds(NamedTuple):
@@ -58,10 +58,7 @@ def seed_texts(
     for index, paragraph in enumerate(paragraphs):
         for title in paragraph.titles:
             entries[title].add(index)
-    found = list(find_all(fold("\n".join(paragraph.text for paragraph in paragraphs)), seeds))
-    ends = np.cumsum([len(paragraph.text) + 1 for paragraph in paragraphs])
-    indices = np.searchsorted(ends, [start for start, _ in found], "right").tolist()
-    for index, (_, seed) in zip(indices, found, strict=True):
+    for index, seed in holders([fold(paragraph.text) for paragraph in paragraphs], seeds):
         uses[seed].add(index)
     rows = [
         sorted(entries[seed] or uses[seed] if entry_alone else entries[seed] | uses[seed])
@@ -72,11 +69,21 @@ def seed_texts(
     return sparse.csr_array((np.ones_like(columns), columns, starts), (len(rows), len(paragraphs)))
 
 
-def absent_seeds(seeds: Sequence[str], present: np.ndarray) -> list[str]:
+def nodes_of(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> np.ndarray:
+    """Each seed's index in ``words``, or else that of the commonest word that holds it, or -1."""
+    best: dict[str, tuple[bool, int, int]] = {}
+    for index, seed in holders(words, seeds):
+        if counts[index]:
+            entry = words[index] == seed, counts[index], index
+            best[seed] = max(entry, best.get(seed, entry))
+    return np.array([best[seed][-1] if seed in best else -1 for seed in map(fold, seeds)], int)
+
+
+def absent_seeds(seeds: Sequence[str], present: np.ndarray, where: str = "the corpus") -> list[str]:
     """A note that names them, if there are any."""
     if not present.any():
-        raise InputError(f"no seed occurs in the corpus: {listed(seeds)}")
-    return noted("seeds that are not in the corpus", np.array(seeds)[~present])
+        raise InputError(f"no seed occurs in {where}: {listed(seeds)}")
+    return noted(f"seeds that are not in {where}", np.array(seeds)[~present])
 
 
 def noted(what: str, words: Iterable[str]) -> list[str]:

@@ -14,17 +14,15 @@ from ms_finkw.keywords.candidates import allowed, expected_counts, is_noun_or_ve
 from ms_finkw.keywords.edges import edges_of
 from ms_finkw.keywords.names import EVIDENCE, name_evidence
 from ms_finkw.keywords.request import Request
-from ms_finkw.text.dictionary import dictionary
-from ms_finkw.text.folding import fold
+from ms_finkw.keywords.seeds import nodes_of
 from ms_finkw.text.phrases import join_phrases
 from ms_finkw.text.repeats import boundness, is_first_telling
 from ms_finkw.text.stream import row, segment_all
 from ms_finkw.text.tokenizer import Tokenizer
-from ms_finkw.text.whole_words import find_all
+from ms_finkw.text.whole_words import holders
 
 EVERYDAY = 6e-5  # a share of general Chinese; some 2,300 words are commoner
 MAX_BOUNDNESS = 0.8
-UNIT = "q"  # jieba's tag for 美元, among others
 
 
 class Survey:
@@ -45,7 +43,7 @@ class Survey:
         vouched = np.array([word in request.vouched for word in stream.words])
         wanted = allowed(stream.words, np.diff(self._counts.indptr), self.fewest, request)
         ids = np.flatnonzero(wanted & (vouched | (bound < MAX_BOUNDNESS)))
-        ids = ids[[vouched[n] or _is_content(stream.words[n]) for n in ids]]
+        ids = ids[[vouched[n] or is_noun_or_verb(stream.words[n]) for n in ids]]
         keys, on_topic = [stream.words[n] for n in ids], self._counts @ self._on_topic
         shares = expected_counts(keys, 1)
         self.terms = pd.DataFrame(
@@ -57,7 +55,8 @@ class Survey:
                 "keyness": signals.keyness(on_topic[ids], shares * (on_topic @ stream.is_word)),
                 "looseness": -np.log(np.where(vouched, 1, cohesion * (1 - bound))[ids]),
                 "everyday": np.log(np.maximum(shares / EVERYDAY, 1)),
-                "echo": _contain(keys, request.seeds),
+                "echo": np.isin(range(len(keys)), [n for n, _ in holders(keys, request.seeds)])
+                * 1.0,
             },
             ids,
         )
@@ -87,24 +86,12 @@ class Survey:
         return list(paragraphs[self._on_topic[paragraphs]].tolist() or paragraphs.tolist())
 
     def _closeness(self, ids: np.ndarray) -> np.ndarray:
-        stream, groups = self.stream, (self.request.seeds, self.request.negative_seeds)
-        seeds, negative = (
-            [stream.index[x] for x in map(fold, g) if x in stream.index] for g in groups
-        )
-        words = np.array([*ids, *seeds, *negative], int)
+        stream, counts = self.stream, self._counts.sum(axis=1)
+        groups = self.request.seeds, self.request.negative_seeds
+        seeds, negative = (np.setdiff1d(nodes_of(x, stream.words, counts), -1) for x in groups)
+        words = np.unique(np.concatenate([ids, seeds, negative]))
         nodes = np.full(len(stream.words), -1, np.int32)
         nodes[words] = np.arange(len(words))
-        edges = edges_of(
-            np.where(self._counted, nodes[stream.ids], -1), stream.paragraphs, len(words)
-        )
-        return signals.closeness(edges, nodes[seeds], nodes[negative])[: len(ids)]
-
-
-def _is_content(word: str) -> bool:
-    return is_noun_or_verb(word) or dictionary().tag(word) == UNIT
-
-
-def _contain(words: Sequence[str], parts: Sequence[str]) -> np.ndarray:
-    starts = [start for start, _ in find_all("\n".join(words), parts)]
-    holders = np.searchsorted(np.cumsum([len(word) + 1 for word in words]), starts, "right")
-    return np.isin(np.arange(len(words)), holders).astype(float)
+        places = np.where(self._counted, nodes[stream.ids], -1)
+        edges = edges_of(places, stream.paragraphs, len(words))
+        return signals.closeness(edges, nodes[seeds], nodes[negative])[nodes[ids]]

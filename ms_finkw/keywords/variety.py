@@ -14,7 +14,7 @@ NEGATIONS = "非不无反负逆未"
 def near_duplicates(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
     """For words that come best first, the index of the one that each folds into, or its own.
 
-    One must be the other shortened or reordered, as 股价 and 股票价格 are, and mean much the same.
+    One must be the other shortened, as 股价 and 股票价格 are, and mean much the same.
     Vectors alone would merge 加息 and 降息.
     """
     cosines, heads = vectors @ vectors.T, np.arange(len(words))
@@ -38,4 +38,4 @@ def _is_same(word: str, other: str, cosine: float) -> bool:
     if short in long:
         return cosine > AS_PART
     rest = iter(long)
-    return sorted(short) == sorted(long) or all(character in rest for character in short)
+    return all(character in rest for character in short)

@@ -1,7 +1,6 @@
 """A corpus as its word graph, which can be stored and added to."""
 
 import dataclasses
-import hashlib
 import io
 import json
 from collections.abc import Iterable, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ms_finkw.cache import digest_of
 from ms_finkw.errors import InputError
 from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.edges import edges_of
@@ -59,7 +59,7 @@ class WordGraph:
         }
         words = pd.DataFrame(facts, [stream.words[n] for n in chosen])
         edges = edges_of(nodes[stream.ids], stream.paragraphs, len(chosen))
-        return cls(words, edges, frozenset(map(_hash, texts)))
+        return cls(words, edges, frozenset(map(digest_of, texts)))
 
     def __add__(self, other: "WordGraph") -> "WordGraph":
         words = pd.concat([self.words, other.words]).groupby(level=0).agg(FACTS)
@@ -107,18 +107,15 @@ def grown(path: Path, texts: Sequence[str], whole: Iterable[str]) -> WordGraph:
         if not path.exists():
             raise InputError(f"{path}: no such file; add --corpus to make it")
         return WordGraph.load(path)
+    path = path.resolve()  # a link stays a link
     with writing_to(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # or one run's text is lost
             old = WordGraph.load(path) if path.exists() else None
-            new = [text for text in texts if not old or _hash(text) not in old.read]
+            new = [text for text in texts if not old or digest_of(text) not in old.read]
             log.info("%s: adding %d new paragraphs", path, len(new))
             if old and not new:
                 return old
             graph = old + WordGraph.of(new, whole) if old else WordGraph.of(new, whole)
             graph.save(path)
             return graph
-
-
-def _hash(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()

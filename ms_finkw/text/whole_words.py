@@ -1,7 +1,7 @@
 """Finding many words in a text at once, and mending the cuts that jieba made through them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import ahocorasick
 import numpy as np
@@ -26,6 +26,14 @@ def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 def occurrences(word: str, folded: str) -> list[int]:
     return [start for start, _ in find_all(folded, [word])]
+
+
+def holders(words: Sequence[str], parts: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The index of each of the folded ``words`` that contains one of ``parts``, and that part."""
+    found = list(find_all("\n".join(words), parts))
+    ends = np.cumsum([len(word) + 1 for word in words])
+    indices = np.searchsorted(ends, [start for start, _ in found], "right").tolist()
+    return zip(indices, (part for _, part in found), strict=True)
 
 
 def keep_whole(folded: str, cuts: np.ndarray, words: Iterable[str]) -> np.ndarray:

@@ -14,7 +14,7 @@ from ms_finkw import defaults
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.encoders import TextEncoder
 
-ROUNDS = 3
+ROUNDS = 5
 Job = Callable[[np.ndarray], object]
 
 

@@ -57,6 +57,12 @@ def test_the_terms_are_the_seeds_cluster_without_the_useless():
     assert all(word in context for word, context in table[["keyword", "context"]].to_numpy())
 
 
+def test_a_seed_that_is_only_inside_a_term_takes_its_place():
+    texts = sentences(["人民币汇率", *MONEY]) + sentences(SPORT)
+    table = expand(pd.Series(["汇率", None]), texts, method="graph", dictionary=["人民币汇率"])
+    assert set(table["keyword"]) == {"人民币汇率", *MONEY}
+
+
 def test_adding_text_to_a_stored_graph_equals_reading_it_all(tmp_path):
     lines, path = GLOSSARY.read_text("utf-8").splitlines(), tmp_path / "graphs" / "words.npz"
     how = {"seeds": ["股票", "利率"], "method": "graph", "top": None}
