@@ -1,7 +1,9 @@
 """The one exception that is the user's to fix."""
 
+import contextlib
 import shlex
 import sys
+from collections.abc import Iterator
 from importlib import metadata
 
 from packaging.requirements import Requirement
@@ -9,6 +11,15 @@ from packaging.requirements import Requirement
 
 class InputError(ValueError):
     """A file, flag or model that cannot be used. The message names it and the cause."""
+
+
+@contextlib.contextmanager
+def naming(where: object) -> Iterator[None]:
+    """Puts a file's name, or a place in it, before the message of an ``InputError``."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
 
 
 def need(extra: str, purpose: str) -> None:

@@ -99,10 +99,17 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    """Text stays text in a spreadsheet. Chinese gets the byte-order mark that Excel needs."""
-    table = table.map(lambda cell: guarded(cell) if isinstance(cell, str) else cell)
-    text = table.to_csv(index=False, float_format="%.8g", lineterminator="\n")
+    """Chinese gets the byte-order mark that Excel needs."""
+    text = csv_text(table)
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """Text stays text in a spreadsheet."""
+    table = table.map(lambda cell: guarded(cell) if isinstance(cell, str) else cell)
+    return table.rename(columns=guarded).to_csv(
+        index=False, float_format="%.12g", lineterminator="\n"
+    )
 
 
 def as_json(content: Mapping[str, Any]) -> str:

@@ -19,6 +19,7 @@ from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
 from ms_finkw.inputs.corpus import Paragraph, read_corpus
 from ms_finkw.inputs.files import files_under, sha256_of
+from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 from ms_finkw.inputs.seeds import read_seeds, read_words
@@ -26,7 +27,7 @@ from ms_finkw.keywords.expansion import ranking
 from ms_finkw.keywords.request import Request
 from ms_finkw.keywords.seeds import find_seeds
 from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
-from ms_finkw.progress import keeping_warnings, log
+from ms_finkw.progress import keeping_messages, log
 from ms_finkw.text.folding import fold
 
 KEYWORD_FILES = ("keywords.csv", "keywords.json")
@@ -38,6 +39,7 @@ class ExpandJob:
     corpus: Sequence[Path]
     lists: Mapping[str, Path] = field(default_factory=dict)  # files for ``WORD_LISTS``
     settings: Mapping[str, Any] = field(default_factory=dict)  # the rest of a ``Request``
+    hints: Hints = NO_HINTS
 
     def files(self) -> list[Path]:
         return files_under([self.seeds, *self.corpus, *self.lists.values()])
@@ -50,6 +52,7 @@ class ForecastJob:
     keywords: Mapping[str, Path] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     language: str = "en"
+    hints: Hints = NO_HINTS
 
     def files(self) -> list[Path]:
         return files_under([self.prices, *self.search, *self.keywords.values()])
@@ -132,22 +135,22 @@ def _read(job: ExpandJob, test: ForecastJob, out: Path, device: str) -> tuple[Wo
 
 
 def _read_words(job: ExpandJob, device: str) -> Words:
-    groups = read_seeds(job.seeds)
+    groups = read_seeds(job.seeds, job.hints)
     lists = {name: read_words(path, name == "dictionary") for name, path in job.lists.items()}
     request = Request(list(groups), device=device, **{**job.settings, **lists})
     if not job.corpus and not request.graph:
         raise InputError("--corpus is missing: it names the text to find keywords in")
-    return Words(request, groups, read_corpus(job.corpus) if job.corpus else [])
+    return Words(request, groups, read_corpus(job.corpus, job.hints) if job.corpus else [])
 
 
 def _read_market(job: ForecastJob) -> Market:
     check_set_names(job.keywords)
     if job.keywords and not job.search:
         raise InputError("--keywords names words, and their volumes are needed too: add --search")
-    with keeping_warnings() as warnings:
+    with keeping_messages() as warnings:
         sets = {name: list(read_seeds(path)) for name, path in job.keywords.items()}
-        prices = read_prices(job.prices)
-        search = read_search(job.search) if job.search else None
+        prices = read_prices(job.prices, job.hints)
+        search = read_search(job.search, job.hints) if job.search else None
     try:
         align(prices, search, job.settings)
     except InputError as error:

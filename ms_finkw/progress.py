@@ -43,20 +43,22 @@ def counted(items: Iterable[Item], label: str) -> Iterator[Item]:
 
 
 @contextlib.contextmanager
-def keeping_warnings() -> Iterator[list[str]]:
-    """Those that are logged meanwhile, so that a report can repeat them."""
-    kept: list[str] = []
+def keeping_messages(level: int = logging.WARNING, quietly: bool = False) -> Iterator[list[str]]:
+    """Those from ``level`` up that are logged meanwhile, so that a report can repeat them."""
+    kept, before = list[str](), log.level
 
     def keep(record: logging.LogRecord) -> bool:
-        if record.levelno == logging.WARNING:
+        if record.levelno >= level:
             kept.append(record.getMessage())
-        return True
+        return not quietly
 
     log.addFilter(keep)
+    log.setLevel(level if quietly else before)
     try:
         yield kept
     finally:
         log.removeFilter(keep)
+        log.setLevel(before)
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ms_finkw import __version__
-from ms_finkw.cli import jobs, training, weights, words
+from ms_finkw.cli import data, jobs, training, weights, words
 from ms_finkw.errors import InputError
 from ms_finkw.progress import log
 
@@ -24,10 +24,11 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *(jobs.demo, jobs.run, jobs.expand, jobs.forecast),
     *(words.extract, words.similarity, words.embed),
     *(training.finetune, training.compare, training.doctor),
-    weights.convert,
+    *(data.inspect, weights.convert),
 )
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(data.collect, name="collect")
 
 
 def _print_version(asked: bool) -> None:

@@ -55,6 +55,9 @@ def run(
     min_correlation: o.MinCorrelation = None,
     epochs: o.Epochs = None,
     repeats: o.Repeats = defaults.REPEATS,
+    column: o.Columns = None,
+    sheet: o.Sheets = None,
+    code: o.Code = None,
     language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
     check: o.Check = False,
@@ -89,6 +92,8 @@ def expand(
     model: o.Model = defaults.MODEL,
     scorer: o.Scorer = None,
     scorer_encoder: o.ScorerEncoder = None,
+    column: o.Columns = None,
+    sheet: o.Sheets = None,
     device: o.Device = o.Devices.auto,
 ) -> None:
     """Grow seed words into a ranked list of keywords."""
@@ -114,6 +119,9 @@ def forecast(
     min_correlation: o.MinCorrelation = None,
     epochs: o.Epochs = None,
     repeats: o.Repeats = defaults.REPEATS,
+    column: o.Columns = None,
+    sheet: o.Sheets = None,
+    code: o.Code = None,
     language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
 ) -> None:
@@ -130,7 +138,7 @@ def _expand_job(flags: dict[str, Any]) -> "ExpandJob":
 
     lists = {name: flags[name] for name in WORD_LISTS if flags[name]}
     settings = o.fields_of(Request, flags, but=("seeds", "device", *WORD_LISTS))
-    return ExpandJob(flags["seeds"], flags["corpus"] or [], lists, settings)
+    return ExpandJob(flags["seeds"], flags["corpus"] or [], lists, settings, o.hints(flags))
 
 
 def _forecast_job(flags: dict[str, Any]) -> "ForecastJob":
@@ -139,5 +147,10 @@ def _forecast_job(flags: dict[str, Any]) -> "ForecastJob":
 
     sets, search = o.keyword_sets(flags["keywords"]), flags["search"] or []
     return ForecastJob(
-        flags["prices"], search, sets, o.gathered(Settings, flags), flags["language"].value
+        flags["prices"],
+        search,
+        sets,
+        o.gathered(Settings, flags),
+        flags["language"].value,
+        o.hints(flags),
     )

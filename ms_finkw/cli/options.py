@@ -10,6 +10,7 @@ from typer import Option
 
 from ms_finkw import defaults
 from ms_finkw.errors import InputError
+from ms_finkw.inputs.hints import Hints
 
 
 class Devices(str, Enum):
@@ -52,10 +53,11 @@ ScorerEncoder = Annotated[
     Option(metavar="DIR", help="A local copy of the encoder that the scorer was trained on."),
 ]
 
-Seeds = Annotated[Path, Option(metavar="FILE", help="Seed words, one to a line.")]
+SEEDS = Option(metavar="FILE", help="Seed words, one to a line.")
+Seeds = Annotated[Path, SEEDS]
 Corpus = Annotated[
     list[Path] | None,
-    Option(metavar="PATH", help="A text or Markdown file, or a folder. Repeatable."),
+    Option(metavar="PATH", help="Text in a file or a folder. Repeatable."),
 ]
 Method = Annotated[
     Methods, Option(help="paper is a cosine, then importance; graph needs no model.")
@@ -84,7 +86,15 @@ MinParagraphs = Annotated[
     Option(min=1, help="Leave out words in fewer paragraphs.  [default: 1 to 3, by corpus size]"),
 ]
 
-Prices = Annotated[Path, Option(metavar="FILE", help="Daily prices, with date and close.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="ROLE=NAME", help="Names a table's column, as close=收盘 does. Repeatable."),
+]
+Sheets = Annotated[list[str] | None, Option(metavar="NAME", help="A sheet to read. Repeatable.")]
+Code = Annotated[str | None, Option(help="The index to take, where the prices have several.")]
+
+PRICES = Option(metavar="FILE", help="Daily or weekly prices, with date and close.")
+Prices = Annotated[Path, PRICES]
 _SEARCH = Option(metavar="PATH", help="Search volumes: a file or a folder. Repeatable.")
 Search = Annotated[list[Path], _SEARCH]
 OptionalSearch = Annotated[list[Path] | None, _SEARCH]
@@ -134,12 +144,22 @@ def fields_of(kind: type, flags: dict[str, Any], but: Container[str] = ()) -> di
 
 
 def keyword_sets(flags: list[str] | None) -> dict[str, Path]:
-    sets: dict[str, Path] = {}
-    for flag in flags or ():
-        name, _, file = flag.partition("=")
-        if not name or not file:
-            raise InputError(f"--keywords takes NAME=FILE, such as mine=words.txt, not {flag!r}")
-        if name in sets:
-            raise InputError(f"--keywords names the set {name} twice")
-        sets[name] = Path(file).expanduser()  # the shell leaves a ~ after = alone
-    return sets
+    files = _pairs(flags, "--keywords", "NAME=FILE, such as mine=words.txt")
+    return {name: Path(file).expanduser() for name, file in files.items()}  # ~ after = is ours
+
+
+def hints(flags: dict[str, Any]) -> Hints:
+    columns = _pairs(flags["column"], "--column", "ROLE=NAME, such as close=收盘")
+    return Hints(columns, flags["sheet"] or (), flags.get("code"))
+
+
+def _pairs(values: list[str] | None, flag: str, form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for value in values or ():
+        key, _, rest = value.partition("=")
+        if not key or not rest:
+            raise InputError(f"{flag} takes {form}, not {value!r}")
+        if key in pairs:
+            raise InputError(f"{flag} names {key} twice")
+        pairs[key] = rest
+    return pairs

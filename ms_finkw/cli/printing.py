@@ -89,6 +89,12 @@ def print_checks(checks: Sequence["Check"]) -> None:
     _print_table(("against the CPU in fp32", "difference", "allowed", ""), rows)
 
 
+def print_frame(table: "pd.DataFrame") -> None:
+    cells = table.astype(object).where(table.notna(), "")
+    rows = cells.map(lambda cell: f"{cell:.12g}" if isinstance(cell, float) else str(cell))
+    _print_table(list(table), rows.to_numpy().tolist())
+
+
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns line up although a Chinese character is two cells wide."""
     lines = [header, *rows]

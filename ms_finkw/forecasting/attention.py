@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.frequency import when_complete, without_false_zeros
+from ms_finkw.inputs.frequency import when_complete, without_false_zeros
 
 FORMS = ("level", "change")
 USUAL_DAYS = 56  # eight whole weeks

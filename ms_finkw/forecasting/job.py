@@ -16,9 +16,10 @@ from ms_finkw.forecasting.result import Forecast
 from ms_finkw.forecasting.scores import compare_sets, score
 from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import Study, align
+from ms_finkw.inputs.facts import is_weekly
 from ms_finkw.inputs.prices import as_prices
 from ms_finkw.inputs.search import as_search
-from ms_finkw.progress import keeping_warnings, listed, log
+from ms_finkw.progress import keeping_messages, listed, log
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.runtime.device import use_device
 from ms_finkw.text.folding import fold
@@ -44,7 +45,7 @@ def forecast(
     """
     chosen = Settings(**settings)
     check_set_names(keywords or ())
-    with keeping_warnings() as warnings:
+    with keeping_messages() as warnings:
         prices, search = as_prices(prices), None if search is None else as_search(search)
     if search is not None and search.shape[1] > MAX_SERIES:
         raise InputError(f"there are {search.shape[1]} series, and the limit is {MAX_SERIES}")
@@ -117,6 +118,8 @@ def _notes(
     settings: Settings,
 ) -> list[Phrase]:
     notes = [Phrase("note_from_returns")] if study.target.from_returns else []
+    if is_weekly(study.target.actual):
+        notes.append(Phrase("note_weekly_prices"))
     if last_price > study.days[-2] and not settings.test_to:
         notes.append(Phrase("note_later_prices", day=f"{study.days[-2]:%Y-%m-%d}"))
     lacking = study.target.actual.iloc[study.train.start : -1].isna()

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.frequency import only_daily, without_false_zeros
 from ms_finkw.forecasting.outcome import screen_table
 from ms_finkw.forecasting.study import MAX_LAG, Study
+from ms_finkw.inputs.frequency import only_daily, without_false_zeros
 from ms_finkw.report.phrases import Phrase
 
 MIN_COVERAGE = 0.9

@@ -8,6 +8,7 @@ from ms_finkw.errors import InputError
 from ms_finkw.forecasting.settings import Day, Settings
 from ms_finkw.forecasting.targets import Target, make_target
 from ms_finkw.inputs.cells import parse_dates
+from ms_finkw.inputs.facts import is_weekly
 
 MAX_LAG = 10
 MIN_TRAIN_DAYS = 100
@@ -70,7 +71,8 @@ def align(prices: pd.DataFrame, search: pd.DataFrame | None, settings: Settings)
         first_test = min(max(count - test_days, MAX_LAG + MIN_TRAIN_DAYS), count)
     _check_counts(first_test - MAX_LAG, count - first_test, f": {covered}")
 
-    following = [*prices.index[len(past) :][:1], past.index[-1] + pd.offsets.BDay()][0]
+    step = pd.offsets.Week() if is_weekly(prices["close"]) else pd.offsets.BDay()
+    following = [*prices.index[len(past) :][:1], past.index[-1] + step][0]
     calendar = pd.DatetimeIndex([*past.index, following], name="date")
     training = calendar[-count - 1 :][MAX_LAG:first_test]
     target = make_target(past.reindex(calendar), settings.target, training).tail(count + 1)

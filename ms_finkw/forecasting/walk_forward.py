@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ms_finkw.forecasting.attention import FORMS, Attention, attention
-from ms_finkw.forecasting.frequency import MONTHLY, WEEKLY, steady_from
 from ms_finkw.forecasting.learners import Learner, ridge
 from ms_finkw.forecasting.lstm_ensemble import LstmEnsemble
 from ms_finkw.forecasting.outcome import DRIVER_COLUMNS, Evidence, Outcome, screen_table
@@ -17,6 +16,7 @@ from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.significance import clark_west, placebo_p, smallest_gain, upper_tail
 from ms_finkw.forecasting.study import MAX_LAG, Study
 from ms_finkw.forecasting.walk import Added, Walk
+from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, steady_from
 from ms_finkw.progress import listed, log
 from ms_finkw.report.phrases import Phrase
 

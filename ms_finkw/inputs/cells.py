@@ -11,11 +11,24 @@ from ms_finkw.text.folding import fold
 
 _TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
 YEAR_FIRST = re.compile(rf"(\d{{4}}) ?[-/.年] ?(\d{{1,2}}) ?[-/.月] ?(\d{{1,2}}) ?日?{_TIME}")
-COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
+COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\.0)?" + _TIME)
 YEAR_LAST = re.compile(rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}){_TIME}")
-MONTH_NAME = re.compile(r"[a-z]{3,9}\.? \d{1,2},? \d{4}|\d{1,2}[- ][a-z]{3,9}[- ]\d{4}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+MONTH_NAME = re.compile(
+    rf"({_MONTH} \d{{1,2}},? \d{{4}}|\d{{1,2}}[- ]?{_MONTH},?[- ]?(?:\d\d){{1,2}}){_TIME}"
+)
+SHORT_YEAR = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d\d")
+SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d*)?")  # Excel's days since 1899-12-30: 1954 to 2091
+WEEKDAY = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+    r"|[ ,]?\(?(星期|周)[一二三四五六日天]\)?$|,[一二三四五六日]$"
+)
 
 MISSING = {"", "-", "--", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+MISSING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
+SCALED = re.compile(r"([^e]*\d) ?(k|m|b|千|万|百万|千万|亿|万亿)")
+POWERS = {"k": 3, "m": 6, "b": 9, "千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
+BELOW_ONE = 0.5  # for Google Trends' <1
 POINT_DECIMAL = re.compile(r"[-+]?(\d{1,3}([, ']\d{3})+|\d+)(\.\d*)?(e[-+]?\d+)?|[-+]?\.\d+")
 COMMA_DECIMAL = re.compile(r"[-+]?(\d{1,3}([. ']\d{3})+|\d+)(,\d*)?(e[-+]?\d+)?")
 
@@ -31,20 +44,26 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
-def is_date(cell: str) -> bool:
-    cell = fold(cell)
-    return any(form.fullmatch(cell) for form in (YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME))
+def is_date(cell: str, or_serial: bool = False) -> bool:
+    """Any number could be Excel's serial of a day, so allow that only in a column of dates."""
+    forms = YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR, *[SERIAL] * or_serial
+    cell = _date_text(cell[:60])
+    return any(form.fullmatch(cell) for form in forms)
+
+
+def _date_text(cell: str) -> str:
+    return WEEKDAY.sub("", fold(cell).lstrip("'"))
 
 
 def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
     """Whether 01/02/2021 has the day or the month first is settled by the column, or not at all."""
-    distinct = {cell: fold(cell) for cell in cells}
+    distinct = {cell: _date_text(cell) for cell in cells}
     pairs = [m for text in distinct.values() if (m := YEAR_LAST.fullmatch(text))]
     day_first, month_first = (any(int(m[i]) > 12 for m in pairs) for i in (1, 2))
     if pairs and day_first == month_first:
         raise InputError(
-            f"cannot tell day from month in dates such as {pairs[0][0]}; the data must be daily, "
-            "and dates written as 2021-03-01 are always understood"
+            f"cannot tell day from month in dates such as {pairs[0][0]}. Monthly data looks so, "
+            "and cannot be used; for daily data, write the dates as 2021-03-01"
         )
 
     def parse(text: str) -> pd.Timestamp:
@@ -54,10 +73,14 @@ def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
             if m := YEAR_LAST.fullmatch(text):
                 day, month = (m[1], m[2]) if day_first else (m[2], m[1])
                 return pd.Timestamp(int(m[3]), int(month), int(day))
-            if MONTH_NAME.fullmatch(text):
-                return pd.Timestamp(text)
+            if m := MONTH_NAME.fullmatch(text):
+                return pd.Timestamp(m[1])
+            if m := SERIAL.fullmatch(text):
+                return pd.Timestamp(1899, 12, 30) + pd.Timedelta(days=int(m[1]))
         except ValueError:
             pass
+        if SHORT_YEAR.fullmatch(text):
+            raise InputError(f"cannot tell which part of {text} is the year; write it in full")
         raise InputError(f"{text!r} is not a date such as 2021-03-01")
 
     dates = {cell: parse(text) for cell, text in distinct.items()}
@@ -66,8 +89,8 @@ def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
 
 def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> np.ndarray:
     """Floats, with NaN for an empty cell. The whole column settles the decimal mark."""
-    distinct = {cell: fold(cell).replace("\u202f", " ") for cell in cells}
-    texts = [text for text in distinct.values() if text not in MISSING]
+    distinct = {cell: _digits_and_power(cell) for cell in set(cells)}
+    texts = sorted(text for text, _ in distinct.values() if text not in MISSING and text != "<1")
     point, comma = (all(map(form.fullmatch, texts)) for form in (POINT_DECIMAL, COMMA_DECIMAL))
     if not point and not comma:
         bad = next(text for text in texts if not POINT_DECIMAL.fullmatch(text))
@@ -76,8 +99,17 @@ def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> n
     if point and comma and marked and decimal_comma_likely:
         raise InputError(f"cannot tell whether {marked} has a decimal mark or a thousands mark")
     marks = str.maketrans("", "", ", '") if point else str.maketrans(",", ".", ". '")
+    special = dict.fromkeys(MISSING, np.nan) | {"<1": BELOW_ONE}
     values = {
-        cell: np.nan if text in MISSING else float(text.translate(marks))
-        for cell, text in distinct.items()
+        cell: special[text]
+        if text in special
+        else float(text.translate(marks) + f"e{power}" * (power > 0))
+        for cell, (text, power) in distinct.items()
     }
     return np.array([values[cell] for cell in cells], float)
+
+
+def _digits_and_power(cell: str) -> tuple[str, int]:
+    """1.5万 -> 1.5 and 4."""
+    text = fold(cell).replace("\u202f", " ").strip("¥$ ")
+    return (m[1], POWERS[m[2]]) if (m := SCALED.fullmatch(text)) else (text, 0)

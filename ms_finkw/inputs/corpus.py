@@ -1,7 +1,9 @@
-"""Text and Markdown files as distinct paragraphs."""
+"""Files of text as clean, distinct paragraphs."""
 
 import html
+import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +11,13 @@ from pathlib import Path
 import pandas as pd
 
 from ms_finkw.errors import InputError
-from ms_finkw.inputs.files import files_under, lines_of, read_text
+from ms_finkw.inputs.documents import Document, documents_in, markdown
+from ms_finkw.inputs.files import files_under
+from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold, narrow
 
-SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
+SKIPS_SHOWN = 5
 SHORT = 50  # the paper keeps paragraphs longer than this, in characters
 
 # Each repeat is bounded, so that a line full of brackets takes linear time.
@@ -21,7 +25,7 @@ LINK = re.compile(r"\[([^\[\]]{0,200})\]\([^()]{0,1000}\)")
 MARKUP = re.compile(
     r"""!\[[^\[\]]{0,200}\]\([^()]{0,1000}\)       # an image
     | </?(?a:[A-Za-z][\w-]{0,20}(\s[\w-]{1,20}=[^<>]{0,500})?)\s?/?>   # a tag
-    | \[\^?\d{1,3}\]                               # a footnote mark
+    | \[\^?\d{1,3}(-\d+)?\]                        # a footnote mark
     | \*\* | `
     | ^\s*([-*+>]|\#{2,6})\s                       # a bullet, quote or subheading""",
     re.VERBOSE,
@@ -29,6 +33,8 @@ MARKUP = re.compile(
 URL = re.compile(
     r"https?://[!-~]+|(?<![\w.@-])[\w.@-]{1,80}\.(?:com|cn|net|org)\b(?:/[!-~]*)?", re.ASCII
 )
+GLOSS = re.compile(r"_|\(| - | \| ")
+WIDE_SIGNS = str.maketrans("％＆＋－．／＝＄＃＠＊", "%&+-./=$#@*")
 SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
 
@@ -38,30 +44,37 @@ class Paragraph:
     titles: frozenset[str] = frozenset()  # of the entries that it is in, folded
 
 
-def read_corpus(paths: Sequence[Path]) -> list[Paragraph]:
-    """A line is a paragraph. An entry is titled by its file's name and by its ``# heading``."""
-    skipped: list[str] = []
+def read_corpus(paths: Sequence[Path], hints: Hints = NO_HINTS) -> list[Paragraph]:
+    """A file that cannot be read is an error, or skipped and named if it is only in a folder."""
+    files, skipped, sizes = files_under(paths), dict[Path, str](), Counter[bool]()
 
     def lines() -> Iterator[Paragraph]:
-        for file in files_under(paths):
-            if file.suffix.lower() not in SUFFIXES:
-                skipped.append(f"{file} (not .txt or .md)")
-                continue
+        for file in files:
             try:
-                yield from _titled_lines(read_text(file), file.stem)
+                found = [x for document in documents_in(file, hints) for x in _cleaned(document)]
             except InputError as error:
-                if file in paths:  # named by the user, not merely found in a folder
+                if file in paths:
                     raise
-                skipped.append(str(error))
+                skipped[file] = str(error)
+                continue
+            sizes.update(len(line.text) > SHORT for line in found if line.text)
+            if not any(len(line.text) > SHORT for line in found):
+                skipped[file] = f"{file}: no paragraph is longer than {SHORT} characters"
+            yield from found
 
     paragraphs = distinct_paragraphs(lines())
-    note = f"skipped {listed(skipped, 5)}" if skipped else ""
     if not paragraphs:
-        problem = f"{listed(paths)}: no paragraph is longer than {SHORT} characters"
-        raise InputError(f"{problem}; {note}" if note else problem)
-    if note:
-        log.warning(note)
-    log.info("corpus: %d distinct paragraphs over %d characters", len(paragraphs), SHORT)
+        whole = [] if list(skipped) == list(paths) else [f"{listed(paths)} holds no text to use"]
+        raise InputError("; ".join([*whole, *list(skipped.values())[:SKIPS_SHOWN]]))
+    for number, reason in enumerate(skipped.values()):
+        log.log(logging.WARNING if number < SKIPS_SHOWN else logging.DEBUG, "skipped %s", reason)
+    if len(skipped) > SKIPS_SHOWN:
+        log.warning("skipped %d files in all; `finkw inspect` names each", len(skipped))
+    log.info(
+        "corpus: %d paragraphs from %d files; left out %d repeats and %d of up to %d characters",
+        *(len(paragraphs), len(files) - len(skipped)),
+        *(sizes[True] - len(paragraphs), sizes[False], SHORT),
+    )
     return paragraphs
 
 
@@ -75,7 +88,7 @@ def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
         if isinstance(text, Paragraph):
             paragraphs.append(text)
         elif not pd.isna(text):
-            lines += _titled_lines(str(text), "")
+            lines += (line for part in markdown(str(text), "") for line in _cleaned(part))
     paragraphs += distinct_paragraphs(lines)
     if not paragraphs:
         raise InputError(f"no paragraph of the text is longer than {SHORT} characters")
@@ -98,15 +111,11 @@ def distinct_paragraphs(lines: Iterable[Paragraph]) -> list[Paragraph]:
 def plain(line: str) -> str:
     """``line`` without Markdown, HTML and web addresses."""
     line = URL.sub("", LINK.sub(r"\1", MARKUP.sub("", line)))
-    return narrow(SPACE.sub(" ", html.unescape(line))).strip()
+    return narrow(SPACE.sub(" ", html.unescape(line))).translate(WIDE_SIGNS).strip()
 
 
-def _titled_lines(text: str, file_stem: str) -> Iterator[Paragraph]:
-    # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市_百度百科.
-    file_titles = frozenset({fold(file_stem), fold(file_stem).partition("_")[0].strip()} - {""})
-    titles = file_titles
-    for line in lines_of(text):
-        if line.startswith("# "):
-            titles = file_titles | {fold(plain(line[2:]))}
-        else:
-            yield Paragraph(plain(line), titles)
+def _cleaned(document: Document) -> Iterator[Paragraph]:
+    # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
+    names = [fold(plain(title)) for title in document.titles]
+    titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
+    return (Paragraph(plain(line), titles) for line in document.lines)

@@ -1,11 +1,15 @@
 """Paths to text."""
 
 import contextlib
+import gzip
 import hashlib
+import io
 import math
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import AnyStr, BinaryIO, cast
 
 import charset_normalizer
 
@@ -16,13 +20,30 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE = 2_000_000
 
 
-def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The text of a UTF-8, GBK or UTF-16 file."""
-    with _reading(path), path.open("rb") as file:
+def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """The content, unpacked if the name ends in .gz."""
+    with _reading(path), _opened(path) as file:
         too_large = os.fstat(file.fileno()).st_size > max_bytes
         raw = b"" if too_large else file.read(max_bytes + 1)  # a pipe has no size
     if too_large or len(raw) > max_bytes:
-        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
+        unpacked = ", once unpacked" * (not too_large and _is_packed(path))
+        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB{unpacked}")
+    return raw
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """The text of a UTF-8, GBK or UTF-16 file."""
+    return as_lines(read_bytes(path, max_bytes), path)
+
+
+def as_lines(raw: bytes, path: Path) -> str:
+    """``as_text``, for what is read a line at a time."""
+    if _has_long_line(raw, 4 * MAX_LINE) or _has_long_line(text := as_text(raw, path), MAX_LINE):
+        raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
+    return text
+
+
+def as_text(raw: bytes, path: Path) -> str:
     return str(_decoded(raw, path))
 
 
@@ -30,15 +51,20 @@ def stream_lines(path: Path) -> Iterator[str]:
     """The lines of such a file of any size, with their ends. Its first MiB gives the encoding."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe, and a file is needed that can be read again")
-    with _reading(path):
-        with path.open("rb") as file:
-            head = file.read(2**20)
+    with _reading(path), _opened(path) as file:
+        head = file.read(2**20)
+        file.seek(0)
         whole_lines = head if len(head) < 2**20 else head.rpartition(b"\n")[0]
-        with path.open(encoding=_decoded(whole_lines, path).encoding, newline="") as text:
-            while line := text.readline(MAX_LINE):
-                if len(line) == MAX_LINE:
-                    raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
-                yield line.removeprefix("\ufeff")
+        text = io.TextIOWrapper(file, _decoded(whole_lines, path).encoding, newline="")
+        while line := text.readline(MAX_LINE):
+            if len(line) == MAX_LINE:
+                raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
+            yield line.removeprefix("\ufeff")
+
+
+def unpacked(path: Path) -> Path:
+    """Its name without .gz."""
+    return path.with_suffix("") if _is_packed(path) else path
 
 
 def read_lines(path: Path) -> list[str]:
@@ -55,7 +81,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """Each file, and all that each folder holds except hidden files, in a fixed order."""
+    """Each file, and those in each folder but hidden ones and Office's locks, in a fixed order."""
     files: list[Path] = []
     for path in paths:
         if not path.exists():
@@ -67,7 +93,7 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
             file
             for file in path.rglob("*")
             if file.is_file()
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
         )
     return list(dict.fromkeys(files))
 
@@ -78,6 +104,22 @@ def sha256_of(path: Path) -> str:
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _opened(path: Path) -> BinaryIO:
+    return cast(BinaryIO, gzip.open(path) if _is_packed(path) else path.open("rb"))
+
+
+def _has_long_line(text: AnyStr, limit: int) -> bool:
+    ends, start = [b"\n", b"\r"] if isinstance(text, bytes) else ["\n", "\r"], 0
+    while start + limit < len(text):
+        if not (start := max(text.rfind(end, start, start + limit + 1) for end in ends) + 1):
+            return True
+    return False
 
 
 def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:
@@ -97,6 +139,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file") from error
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a whole gzip file") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

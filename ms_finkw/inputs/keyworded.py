@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.files import MAX_LINE, stream_lines
-from ms_finkw.inputs.tables import HEAD_ROWS, column_key
+from ms_finkw.inputs.headers import HEAD_ROWS, column_key
+from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS
 from ms_finkw.progress import listed
 from ms_finkw.text.folding import fold
 
-TITLE_COLUMNS = ("title", "标题", "题名")
-TEXT_COLUMNS = ("content", "text", "abstract", "body", "正文", "内容", "文本", "摘要")
 KEYWORD_COLUMNS = ("keywords", "keyword", "tags", "关键词", "关键字")
 CSL_PROMPT = "to keywords"
 SEPARATORS = re.compile(r"[,，、;；|_]")

@@ -7,35 +7,46 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError
-from ms_finkw.inputs.files import files_under
-from ms_finkw.inputs.tables import Table, by_date, column_key, read_table
+from ms_finkw.errors import InputError, naming
+from ms_finkw.inputs import grids
+from ms_finkw.inputs.cells import MISSING, is_date
+from ms_finkw.inputs.facts import series_facts
+from ms_finkw.inputs.files import files_under, unpacked
+from ms_finkw.inputs.headers import column_key
+from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.inputs.tables import Table, by_date, read_table
 from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold, narrow
 
-SUFFIXES = (".csv", ".tsv", ".txt")
-KEYWORD_COLUMNS = ("keyword", "word", "term", "query", "关键词", "关键字")
+SUFFIXES = (*grids.SUFFIXES, ".txt", ".dat")
+KEYWORD_COLUMNS = ("keyword", "word", "term", "query", "关键词", "关键字", "搜索词")
 VALUE_COLUMNS = ("value", "count", "volume", "index", "搜索指数", "搜索量", "指数", "数值")
-TYPE_COLUMNS = ("type", "类型")
-NOT_SERIES = {"", "unnamed:0", "area", "region", "ispartial", "地区", *TYPE_COLUMNS}
+TOTALS = ("all", "整体", "总体", "全部", "pc+移动")  # Baidu's other types are pc and wise (mobile)
+TYPE_COLUMNS = ("type", "类型", "终端")
+NOT_SERIES = ("", "unnamed:0", "序号", "area", "region", "geo", "ispartial", "地区", *TYPE_COLUMNS)
+PARTS = ("pc", "wise", "移动")
+# Some scrapers write the list that they asked for, ['股市'], and Google adds ": (Worldwide)".
+WRAPPED = re.compile(r"\['(.*)'\]|(.*?) ?[:：] ?[(（].*[)）]")
+PRICE = re.compile("close|.*clos(e|ing)price")
+SPARSE = 0.3
 
 
-def read_search(paths: Sequence[Path]) -> pd.DataFrame:
+def read_search(paths: Sequence[Path], hints: Hints = NO_HINTS) -> pd.DataFrame:
     """Long tables (date, keyword, value) and wide ones (date, then a column for each keyword)."""
     files = files_under(paths)
-    tables = [file for file in files if file in paths or file.suffix.lower() in SUFFIXES]
+    tables = [x for x in files if x in paths or unpacked(x).suffix.lower() in SUFFIXES]
     if not tables:
         raise InputError(f"{listed(paths)}: no {', '.join(SUFFIXES)} file")
-    if skipped := [file for file in files if file not in tables]:
-        log.warning("skipped %s (not %s)", listed(skipped, 5), ", ".join(SUFFIXES))
-    rows = pd.concat([_long_rows(read_table(file)) for file in tables])
-    try:
-        search = _wide(rows)
-    except InputError as error:
-        raise InputError(f"{listed(paths)}: {error}") from error
-    log.info(
-        "search: %d series, %s to %s", search.shape[1], *(d.date() for d in search.index[[0, -1]])
-    )
+    if skipped := sorted(set(files) - set(tables)):
+        log.warning("skipped %s (not a table)", listed(skipped, 5))
+    parts = []
+    for file in tables:
+        table = read_table(file, hints, "search-date")
+        with naming(file):
+            parts.append(_long_rows(table, file))
+    with naming(listed(paths)):
+        search = _wide(pd.concat(parts))
+    _tell(search)
     return search
 
 
@@ -51,43 +62,68 @@ def as_search(search: pd.DataFrame) -> pd.DataFrame:
     return _wide(search[["keyword", "value"]].reset_index())
 
 
-def _long_rows(table: Table) -> pd.DataFrame:
-    dates = table.dates()
-    keyword, value = table.find(KEYWORD_COLUMNS), table.find(VALUE_COLUMNS)
+def _tell(search: pd.DataFrame) -> None:
+    first, last = search.index[[0, -1]]
+    log.info("search: %d series, %s to %s", search.shape[1], first.date(), last.date())
+    facts = series_facts(search)
+    for rhythm, words in facts.groupby("frequency").groups.items():
+        if rhythm not in ("daily", "empty"):
+            log.info("search: %s: %s", rhythm, listed(words))
+    if len(words := facts.index[facts["frequency"] == "empty"]):
+        log.info("search: empty or all zero, and never used: %s", listed(words))
+    if len(words := facts.index[(facts["frequency"] != "empty") & (facts["zeros"] > SPARSE)]):
+        log.info("search: over %d%% zeros: %s", 100 * SPARSE, listed(words, 20))
+
+
+def _long_rows(table: Table, path: Path) -> pd.DataFrame:
+    if (column := table.header.find("type", None, TYPE_COLUMNS)) is not None:
+        total = [fold(kind) in TOTALS for kind in table.texts(column)]
+        table = table.where(total) if any(total) else table
+    header, keyword = table.header, table.find("keyword", KEYWORD_COLUMNS)
     if keyword is not None:
-        if value is None:
-            raise InputError(
-                f"{table.path}: no column is named value, count or index; it has "
-                f"{listed(table.header)}"
-            )
-        # Some scrapers write the list that they asked for: ['股市'].
-        names = [re.sub(r"^\['(.*)'\]$", r"\1", name) for name in table.texts(keyword)]
-        parts = [pd.DataFrame({"date": dates, "keyword": names, "value": table.numbers(value)})]
+        if (value := table.find("value", VALUE_COLUMNS + TOTALS)) is None:
+            raise header.lack("value", "value, count or index")
+        series = [(list(map(_keyword, table.texts(keyword))), value)]
     else:
-        names = [table.path.stem if i == value else name for i, name in enumerate(table.header)]
-        parts = [
-            pd.DataFrame({"date": dates, "keyword": name, "value": table.numbers(column)})
-            for column, name in enumerate(names)
-            if column != table.date_column
-            and column_key(name) not in NOT_SERIES
-            and not _holds_remarks(table, column)
-        ]
-        if not parts:
-            raise InputError(f"{table.path}: no column holds search volumes")
-    # Baidu gives three types: all, pc and wise (mobile).
-    if (column := table.find(TYPE_COLUMNS)) is not None:
-        total = np.array([fold(kind) == "all" for kind in table.texts(column)])
-        parts = [part[total] for part in parts] if total.any() else parts
-    return pd.concat(parts)
+        columns = [n for n in range(len(header.names)) if _is_series(table, n, path)]
+        value = table.find("value", VALUE_COLUMNS + TOTALS)
+        others = set(columns) - {value, *header.matching(PARTS)}
+        if value is not None and (not others or "value" in table.hints.columns):
+            columns, names = [value], [unpacked(path).stem]  # a file for each keyword
+        else:
+            names = [_keyword(header.names[n]) for n in columns]
+        series = [([name] * len(table.rows), n) for name, n in zip(names, columns, strict=True)]
+    if not series:
+        raise InputError("no column holds search volumes")
+    dates = table.dates()
+    return pd.concat(
+        pd.DataFrame({"date": dates, "keyword": words, "value": table.numbers(column)})
+        for words, column in series
+    )
 
 
-def _holds_remarks(table: Table, column: int) -> bool:
-    text = "".join(table.texts(column))
-    if remarks := bool(text) and not any(map(str.isdigit, text)):
-        log.warning(
-            "%s: left out the column %s, which has no numbers", table.path, table.header[column]
-        )
-    return remarks
+def _keyword(name: str) -> str:
+    return (m[1] or m[2] or "") if (m := WRAPPED.fullmatch(name)) else name
+
+
+def _is_series(table: Table, column: int, path: Path) -> bool:
+    name, texts = table.header.names[column], list(filter(None, table.texts(column)))
+    if column == table.date_column or column_key(name) in NOT_SERIES:
+        return False
+    if texts and all(map(is_date, texts)):
+        holds = "dates"
+    elif not all(text.lower() in MISSING for text in texts) and not re.search(
+        r"\d", "".join(texts)
+    ):
+        holds = "no numbers"
+    elif fold(name) == fold(table.hints.columns.get("close", "")) or PRICE.fullmatch(
+        column_key(name)
+    ):
+        holds = "prices"
+    else:
+        return True
+    log.warning("%s: left out the column %s, which has %s", path, name, holds)
+    return False
 
 
 def _wide(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,18 +1,20 @@
 """Lists of words: seeds, and keyword sets for a forecast."""
 
-import contextlib
 import csv
 import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from ms_finkw.errors import InputError
+from ms_finkw.errors import InputError, naming
 from ms_finkw.inputs.cells import unguarded
-from ms_finkw.inputs.files import lines_of, read_text
-from ms_finkw.inputs.tables import column_key
+from ms_finkw.inputs.files import as_lines, lines_of, read_bytes
+from ms_finkw.inputs.grids import grids_in, is_binary
+from ms_finkw.inputs.headers import column_key
+from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.progress import listed
 from ms_finkw.text.folding import fold, narrow
 
 MAX_BYTES = 16 * 2**20
@@ -38,24 +40,24 @@ JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # �
 SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
-def read_seeds(path: Path) -> dict[str, str]:
+def read_seeds(path: Path, hints: Hints = NO_HINTS) -> dict[str, str]:
     """Each word and its group, or "" where it has none.
 
     The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
     a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
     """
-    lines = _lines(path)
-    with _naming(path):
-        return as_seeds(_parsed(lines))
+    lines = _lines(path, hints)
+    with naming(path):
+        return as_seeds(_parsed(lines, hints.columns.get("seed")))
 
 
 def read_words(path: Path, or_jiebas: bool = False) -> list[str]:
     """A list that may be long or empty. It is one of jieba's if most lines have a count or tag."""
-    lines = [line.strip() for line in _lines(path) if line.strip()]
+    lines = [line.strip() for line in _lines(path, NO_HINTS) if line.strip()]
     bare = [JIEBA_FIELDS.sub("", line) for line in lines] if or_jiebas else lines
     if 2 * sum(map(operator.ne, lines, bare)) > len(lines):
         lines = bare
-    with _naming(path):
+    with naming(path):
         return as_words(_parsed(lines))
 
 
@@ -90,28 +92,33 @@ def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str,
     return dict(distinct.values())
 
 
-def _lines(path: Path) -> list[str]:
-    return [line for line in lines_of(read_text(path, MAX_BYTES)) if not line.startswith("#")]
+def _lines(path: Path, hints: Hints) -> list[str]:
+    """A workbook's rows come as if it had been saved with tabs."""
+    if not is_binary(raw := read_bytes(path, MAX_BYTES)):
+        return [line for line in lines_of(as_lines(raw, path)) if not line.startswith("#")]
+    filled = [grid for grid in grids_in(raw, path, hints.sheets) if any(grid.rows())]
+    if len(filled) > 1:
+        sheets = listed(grid.sheet for grid in filled)
+        raise InputError(f"{path}: the sheets {sheets} each hold words; choose with --sheet")
+    rows = (row for grid in filled for _, row in grid.rows())
+    return ["\t".join(" ".join(cell.replace('"', "").split()) for cell in row) for row in rows]
 
 
-@contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _parsed(lines: list[str], column: str | None = None) -> dict[str, str]:
     try:
-        yield
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def _parsed(lines: list[str]) -> dict[str, str]:
-    table = _from_table(lines)
+        table = _from_table(lines, [column_key(column)] if column else WORD_COLUMNS)
+    except csv.Error as error:
+        raise InputError(str(error)) from error
+    if table is None and column:
+        raise InputError(f"no column is named {column}")
     return _from_list(lines) if table is None else table
 
 
-def _from_table(lines: list[str]) -> dict[str, str] | None:
+def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None:
     for number, line in enumerate(lines[:20]):
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
-        word = next((header.index(name) for name in WORD_COLUMNS if name in header), None)
+        word = next((header.index(name) for name in names if name in header), None)
         if word is None:
             continue
         if sum(map(bool, header)) == 1 and word == 0:  # a heading over a list

@@ -1,65 +1,79 @@
-"""A delimited file of dated rows, found among its titles, empty rows and footers."""
+"""A table of dated rows, found among its titles, header rows, empty rows and footers."""
 
 import csv
-import io
+import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError
+from ms_finkw.errors import InputError, naming
 from ms_finkw.inputs.cells import is_date, parse_dates, parse_numbers, unguarded
-from ms_finkw.inputs.files import read_text
+from ms_finkw.inputs.grids import Grid, read_grids
+from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
+from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.progress import listed, log
-from ms_finkw.text.folding import fold
 
-MAX_BYTES = 128 * 2**20
-SEPARATORS = ",\t;| "
-HEAD_ROWS = 50  # the header must be among these
-DATE_COLUMNS = ("date", "tradedate", "day", "time", "日期", "交易日期", "交易时间", "时间")
+DATE_COLUMNS = (
+    *("date", "tradedate", "tradingday", "日期", "交易日期", "交易日", "交易时间"),
+    *("day", "week", "天", "周", "datetime", "time", "时间"),
+)
+DATE_LIKE = re.compile(r".*(date|dt|日期)")
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
-    separator: str
-    header: list[str]
+    header: Header
     rows: list[list[str]]
     date_column: int
+    grid: Grid
+    hints: Hints
 
-    def find(self, names: Sequence[str]) -> int | None:
-        """The column with the first of ``names`` that the header has."""
-        keys = [column_key(cell) for cell in self.header]
-        for name in names:
-            if keys.count(name) > 1:
-                raise InputError(f"{self.path}: more than one column is named {name}")
-            if name in keys:
-                return keys.index(name)
-        return None
+    def find(self, role: str, names: Sequence[str | re.Pattern[str]]) -> int | None:
+        return self.header.find(role, self.hints.columns.get(role), names)
 
     def texts(self, column: int) -> list[str]:
         return [unguarded(row[column]) for row in self.rows]
 
     def dates(self) -> pd.DatetimeIndex:
-        try:
-            return parse_dates([row[self.date_column] for row in self.rows])
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from error
+        return parse_dates([row[self.date_column] for row in self.rows])
 
     def numbers(self, column: int) -> np.ndarray:
-        try:
-            return parse_numbers(self.texts(column), decimal_comma_likely=self.separator == ";")
-        except InputError as error:
-            raise InputError(f"{self.path}, column {self.header[column]}: {error}") from error
+        with naming(f"column {self.header.names[column]}"):
+            return parse_numbers(self.texts(column), self.grid.separator == ";")
+
+    def where(self, wanted: Sequence[bool]) -> "Table":
+        return dataclasses.replace(self, rows=list(itertools.compress(self.rows, wanted)))
 
 
-def column_key(name: str) -> str:
-    """``Trade Date`` -> ``tradedate``; ``收盘价(元)`` -> ``收盘价``."""
-    return re.sub(r"\([^()]*\)|[\s_.]", "", fold(name))
+class Start(NamedTuple):
+    """Where a column's dates begin. The greatest is the likeliest start of the table."""
+
+    named: bool  # whether a cell above calls them dates
+    dates: int
+    earliness: int
+    column: int
+
+
+def read_table(path: Path, hints: Hints = NO_HINTS, date_role: str = "date") -> Table:
+    grids = read_grids(path, hints.sheets)
+    with naming(path):
+        found = [(grid, head, starts) for grid in grids if (starts := _starts(head := _head(grid)))]
+        if not found:
+            raise InputError("found no table with a header row and a column of daily dates")
+        if len(sheets := [grid.sheet for grid, _, _ in found if grid.sheet]) > 1:
+            raise InputError(f"the sheets {listed(sheets)} each hold a table; choose with --sheet")
+        grid, head, starts = max(found, key=lambda option: max(option[2])[:2])
+        first = -max(starts).earliness
+        header = _header(head, first)
+        columns = [start.column for start in starts if start.earliness == -first]
+        column = _date_column(header, columns, date_role, hints.columns.get(date_role))
+        return Table(header, _body(path, grid, first, header, column), column, grid, hints)
 
 
 def by_date(frame: pd.DataFrame, what: str) -> pd.DataFrame:
@@ -78,62 +92,71 @@ def by_date(frame: pd.DataFrame, what: str) -> pd.DataFrame:
     return frame.set_axis(days.rename("date"))
 
 
-def read_table(path: Path) -> Table:
-    text = read_text(path, MAX_BYTES)
-    for separator in SEPARATORS:
-        try:
-            head = [row for _, row in itertools.islice(_rows(text, separator), HEAD_ROWS)]
-        except csv.Error:
-            continue
-        if found := _find_header(head):
-            break
-    else:
-        raise InputError(f"{path}: found no table with a header row and a column of dates")
-    position, date_column = found
-    header = [unguarded(cell) for cell in head[position]]
+def _head(grid: Grid) -> list[list[str]]:
     try:
-        body = list(itertools.islice(_rows(text, separator), position + 1, None))
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}") from error
+        return [row for _, row in itertools.islice(grid.rows(), 2 * HEAD_ROWS)]
+    except csv.Error:  # by the wrong separator
+        return []
 
-    rows, notes = [], []
-    for line, row in body:
-        if any(row[len(header) :]):
-            raise InputError(f"{path}, line {line}: more cells than the header has names")
-        row += [""] * (len(header) - len(row))
-        if is_date(row[date_column]):
-            rows.append(row)
-        elif row[date_column][:1].isdigit() and sum(map(bool, row)) > 1:
-            raise InputError(f"{path}, line {line}: {row[date_column]!r} is not a date")
-        else:  # a footer, a total, or the header again
-            notes.append(line)
+
+def _starts(head: list[list[str]]) -> list[Start]:
+    """A title such as "From, 2024-05-08" has a date too, but is above the column's name."""
+    starts = []
+    for column, cells in enumerate(itertools.zip_longest(*head, fillvalue="")):
+        rows = [n for n, row in enumerate(head) if len(row) > 1]
+        label = next((n for n in rows if _names_dates(cells[n])), -1)
+        dated = [n for n in rows if n > label and is_date(cells[n], or_serial=label >= 0)]
+        if label < 0:  # then the first that the next row follows
+            dated = dated[next((k for k, n in enumerate(dated) if n + 1 in dated), len(dated)) :]
+        if dated and rows[0] < dated[0] <= HEAD_ROWS:
+            starts.append(Start(label >= 0, len(dated), -dated[0], column))
+    return starts
+
+
+def _names_dates(name: str) -> bool:
+    header = Header([[name]])
+    return bool(header.matching(DATE_COLUMNS) or header.matching(DATE_LIKE))
+
+
+def _header(head: list[list[str]], first: int) -> Header:
+    """Rows narrower than the table are titles."""
+    width = max(n for n, cell in enumerate(head[first], 1) if cell)
+    rows = [row for row in head[:first] if len(row) >= width and not any(map(is_date, row))]
+    if not rows:
+        raise InputError("its rows have more cells than the header has names")
+    rows.sort(key=lambda row: not any(map(_names_dates, row)))
+    return Header.of(rows)
+
+
+def _date_column(header: Header, columns: list[int], role: str, asked: str | None) -> int:
+    """``columns`` hold dates."""
+    if asked:
+        if (column := header.find(role, asked, ())) not in columns:
+            raise InputError(f"the column {asked} holds no dates")
+        return column
+    named = ([n for n in header.matching([name]) if n in columns] for name in DATE_COLUMNS)
+    if len(columns := next(filter(None, named), columns)) > 1:
+        raise header.ambiguity(role, columns)
+    return columns[0]
+
+
+def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> list[list[str]]:
+    rows, notes, width = [], [], len(header.names)
+    try:
+        for line, row in itertools.islice(grid.rows(), first, None):
+            row = row + [""] * (width - len(row))
+            if is_date(row[column], or_serial=True):
+                if any(row[width:]):
+                    raise InputError(f"line {line}: more cells than the header has names")
+                rows.append(row)
+            elif row[column][:1].isdigit() and sum(map(bool, row)) > 1:
+                raise InputError(f"line {line}: {row[column]!r} is not a date")
+            else:  # a footer, a total, or the header again
+                notes.append(line)
+            if any("\n" in cell and any(map(is_date, re.split("[\n,;\t]", cell))) for cell in row):
+                raise InputError(f"line {line}: a stray quotation mark has swallowed rows")
+    except csv.Error as error:
+        raise InputError(str(error)) from error
     if notes:
         log.warning("%s: left out rows without a date, on line %s", path, listed(notes, 5))
-    return Table(path, separator, header, rows, date_column)
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, with their line numbers."""
-    source = io.StringIO(text, newline=None)
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
-
-
-def _find_header(rows: list[list[str]]) -> tuple[int, int] | None:
-    """The header's position and the date column: the header is the row above the first dates.
-
-    A title such as "Exported, 2024-05-08" has a date too, so a header that names its date column
-    is preferred, and the dates must go on in the next row.
-    """
-    found: list[tuple[bool, int, int]] = []
-    for position, (header, first) in enumerate(itertools.pairwise(rows)):
-        second = rows[min(position + 2, len(rows) - 1)]
-        if len(header) < 2 or any(map(is_date, header)) or any(first[len(header) :]):
-            continue
-        for column, (name, cell, below) in enumerate(zip(header, first, second, strict=False)):
-            named = column_key(name) in DATE_COLUMNS
-            if is_date(cell) and (named or is_date(below)):
-                found.append((not named, position, column))
-    return min(found)[1:] if found else None
+    return rows

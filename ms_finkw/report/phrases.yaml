@@ -43,6 +43,7 @@ note_weekly:
   - "weekly from the date shown, and used only once each week has ended: {words}"
   - "自所示日期起为周度数据，每周结束后才使用：{words}"
 note_monthly: ["values that change less often than weekly are left out: {words}", "更新频率低于每周的数据已剔除：{words}"]
+note_weekly_prices: ["the prices are weekly, so each day and lag here is a week", 价格为周度数据，此处的“日”与滞后期均指一周]
 note_later_prices:
   - "the prices after {day} are left out, as the search volumes end there"
   - "搜索量数据止于 {day}，其后的价格数据未使用"

@@ -1,6 +1,7 @@
 """Sentences."""
 
 import re
+from collections.abc import Iterable
 
 SENTENCE_END = re.compile("[。！？!?；;]")
 QUOTE_REACH = 60  # characters on each side of the word
@@ -15,3 +16,12 @@ def quote(text: str, start: int, end: int) -> str:
     closing = "…" if right < len(text) and not after else ""
     sentence = text[before[-1].end() if before else left : after.end() if after else right]
     return opening + sentence.strip() + closing
+
+
+def ends_sentence(line: str) -> bool:
+    return line.rstrip("”’」』）)\"' ").endswith(tuple("。！？!?…."))
+
+
+def rejoined(lines: Iterable[str]) -> str:
+    """Lines that were one, with a space only between Latin words."""
+    return re.sub("(?<=[!-~])\n(?=[A-Za-z])", " ", "\n".join(lines)).replace("\n", "")

@@ -1,7 +1,7 @@
 """``finkw expand`` beside its peers.
 
 Lexicon is how many of the top 100 from all the seeds are in THUOCL. Recovery is how many of the
-even seeds are in the top 100 from the odd ones, plus the reverse. No method is shown the hidden half.
+even seeds are in the top 100 from the odd ones, plus the reverse. No method sees the hidden half.
 """
 
 import itertools

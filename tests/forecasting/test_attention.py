@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ms_finkw.forecasting.attention import attention
-from ms_finkw.forecasting.frequency import (
+from ms_finkw.inputs.frequency import (
     only_daily,
     steady_from,
     when_complete,

@@ -17,6 +17,9 @@ FORMS = [
     "{0:%b} {0.day}, {0.year}",
     "{0:%d/%m/%Y}",
     "{0:%m/%d/%Y}",
+    "{0:%d %B %Y}",
+    "{0:%a}, {0:%b} {0.day}, {0.year}",
+    "{0:%Y-%m-%d},一",
 ]
 
 
@@ -29,6 +32,21 @@ def test_a_month_of_dates_in_any_spelling(first, form):
 def test_day_and_month_are_never_guessed():
     with pytest.raises(InputError, match="cannot tell day from month"):
         parse_dates(["06/01/2025", "07/01/2025"])
+
+
+def test_excels_serials_count_from_its_own_epoch():
+    assert list(parse_dates(["44256", "44257.625"]).astype(str)) == ["2021-03-01", "2021-03-02"]
+
+
+def test_a_year_of_two_digits_is_never_guessed():
+    with pytest.raises(InputError, match="which part of 21/03/15 is the year"):
+        parse_dates(["21/03/15"])
+
+
+def test_scaled_numbers():
+    cells = ["133.19K", "2.35M", "1.1B", "1,200万", "3.5亿", "<1", "#DIV/0!"]
+    expected = [133_190, 2_350_000, 1.1e9, 12_000_000, 350_000_000, 0.5, np.nan]
+    np.testing.assert_array_equal(parse_numbers(cells), expected)
 
 
 def test_a_day_that_does_not_exist():

@@ -27,7 +27,7 @@ def test_markup_goes_and_comparisons_stay():
 
 def test_an_empty_corpus_says_what_was_skipped(file, tmp_path):
     file("report.docx", "股" * 60)
-    with pytest.raises(InputError, match=r"no paragraph is longer than 50.*report\.docx"):
+    with pytest.raises(InputError, match=r"no text to use.*report\.docx: not text"):
         read_corpus([tmp_path])
 
 

@@ -1,6 +1,12 @@
+import datetime
+
+import openpyxl
+import pandas as pd
 import pytest
+import xlwt
 
 from ms_finkw import InputError
+from ms_finkw.inputs.hints import Hints
 from ms_finkw.inputs.prices import read_prices
 
 
@@ -30,7 +36,7 @@ def test_one_table_as_people_save_it(file, text, encoding):
         ("date,close\n2021-03-01,1\n2021-03-01,2\n", "2021-03-01 has two different closes"),
         ("date,close\n2021-03-01,1\n2021-03-02,high\n", "'high' is not a number"),
         ("date,close\n2021-03-01,1\n2021-03-02,5,349.63\n", "line 3: more cells"),
-        ("date,close\n2021-01-31,1\n2021-02-28,2\n2021-03-31,3\n", "daily ones are needed"),
+        ("date,close\n2021-01-31,1\n2021-02-28,2\n2021-03-31,3\n", "daily or weekly ones"),
     ],
 )
 def test_a_refusal_names_the_file_and_the_cause(file, text, message):
@@ -39,6 +45,89 @@ def test_a_refusal_names_the_file_and_the_cause(file, text, message):
 
 
 def test_high_low_and_volume_are_optional_one_by_one(file):
-    text = "日期,最高价,最低价,收盘价,成交量\n20210301,9,7,8,1.2M\n20210302,9,-,8,2M\n"
+    text = "日期,最高价,最低价,收盘价,成交量\n20210301,9,7,8,少\n20210302,9,-,8,多\n"
     prices = read_prices(file("prices.csv", text))
     assert prices.count().to_dict() == {"close": 2, "high": 2, "low": 1, "volume": 0}
+
+
+def closes(path, **hints):
+    close = read_prices(path, Hints(**hints))["close"]
+    return close.set_axis(close.index.day).to_dict()
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "日期Date,前收盘PreClose,收盘Close",
+        "Iddate,Idpreclose,Idclose",
+        "Trddt,Idxtrd01,Idxtrd05\n交易日期,开盘指数,收盘指数\n没有单位,点,点",
+        "Price,Open,Close\nTicker,000300.SS,000300.SS\nDate,,",
+        "起始,2021-03-01\n截止,2021-03-02\n日期,开盘,收盘",
+        "指标名称,沪深300:开盘价,沪深300:收盘价\n频率,日,日\n更新时间,2024-05-08,2024-05-08",
+        ",open,close",
+    ],
+)
+def test_headers_of_many_vendors(file, head):
+    assert closes(file("a.csv", f"{head}\n2021-03-01,9,1\n2021-03-02,9,2\n")) == {1: 1, 2: 2}
+
+
+ROWS = [["日期", "收盘价(元)"], [datetime.date(2021, 3, 1), 1.5], [44257, 2], [], ["数据来源"]]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_every_kind_of_table_whatever_its_suffix(file, tmp_path):
+    old = xlwt.Workbook()
+    sheet = old.add_sheet("行情")
+    for line, row in enumerate(ROWS):
+        for column, value in enumerate(row):
+            sheet.write(line, column, value)
+    old.save(tmp_path / "a.xls")
+    frame = pd.DataFrame({"close": [1.5, 2]}, pd.date_range("2021-03-01", periods=2))
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_csv(tmp_path / "a.csv.gz")
+    file("text.xls", frame.to_csv(sep="\t"), "gbk")
+    file("page.xls", frame.to_html())
+    workbook(tmp_path / "a.xlsx", 说明=[["无"]], 行情=ROWS)
+    for path in tmp_path.iterdir():
+        assert closes(path) == {1: 1.5, 2: 2}, path
+
+
+def test_two_sheets_need_a_choice(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", 沪=ROWS, 深=[ROWS[0], [44256, 7], [44257, 8]])
+    with pytest.raises(InputError, match=r"沪, 深 each hold a table.*--sheet"):
+        closes(path)
+    assert closes(path, sheets=["深"]) == {1: 7, 2: 8}
+
+
+def test_stacked_indexes_need_a_choice(file):
+    rows = [
+        f"{code},2021-03-0{day},{day * n}" for n, code in ((1, 300), (5, 399006)) for day in (1, 2)
+    ]
+    path = file("a.csv", "\n".join(["Indexcd,date,close", *rows]))
+    with pytest.raises(InputError, match=r"several indexes: 300, 399006.*--code"):
+        closes(path)
+    assert closes(path, code="000300.SH") == {1: 1, 2: 2}
+
+
+def test_two_columns_need_a_choice(file):
+    path = file("a.csv", "date,close,close\n2021-03-01,1,5\n2021-03-02,2,6\n")
+    with pytest.raises(InputError, match=r"close \(column 3\).*--column close="):
+        closes(path)
+    assert closes(path, columns={"close": "3"}) == {1: 5, 2: 6}
+
+
+@pytest.mark.parametrize("extra", [["2021-03-06"], pd.date_range("2021-03-01", "2021-04-30")])
+def test_closes_carried_over_to_weekends_are_dropped_and_named(file, caplog, extra):
+    true = pd.Series(range(1, 46), pd.bdate_range("2021-03-01", "2021-04-30"), name="close")
+    padded = true.reindex(true.index.union(pd.DatetimeIndex(extra))).ffill()
+    assert list(read_prices(file("a.csv", padded.to_csv())).index) == list(true.index)
+    assert "2021-03-06" in caplog.text

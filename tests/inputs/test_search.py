@@ -1,6 +1,11 @@
+import re
+
+import numpy as np
+import pandas as pd
 import pytest
 
 from ms_finkw import InputError
+from ms_finkw.inputs.hints import Hints
 from ms_finkw.inputs.search import read_search
 
 LONG = (
@@ -32,3 +37,34 @@ def test_a_folder_with_a_file_for_each_word(file, tmp_path):
 def test_two_values_for_one_day(file):
     with pytest.raises(InputError, match="2021-03-02 牛市 has two different values"):
         read_search([file("search.csv", LONG + "2021-03-02,牛市,5\n")])
+
+
+def test_google_trends(file, caplog):
+    caplog.set_level("INFO")
+    text = "类别：所有类别\n\n周,股市: (中国)\n2021-03-07,<1\n2021-03-14,9\n"
+    assert read_search([file("a.csv", text)]).to_dict("list") == {"股市": [0.5, 9]}
+    assert "weekly: 股市" in caplog.text
+
+
+def test_prices_and_other_dates_in_the_same_file_are_no_series(file):
+    rows = (f"2021-03-{day:02} {day} 2021-03-{day + 8} 99" for day in (7, 14))
+    path = file("a.dat", "\n".join(['"Start Date" debt "Dow Date" "Dow Closing Price"', *rows]))
+    with pytest.raises(InputError, match="--column search-date="):
+        read_search([path])
+    hints = Hints({"search-date": "start date"})
+    assert read_search([path], hints).to_dict("list") == {"debt": [7, 14]}
+
+
+def test_odd_series_are_named(file, caplog):
+    caplog.set_level("INFO")
+    day = np.arange(200)
+    series = {
+        "padded": (day + 1) * (day % 7 == 0),
+        "turning": np.where(day < 100, day + 1, day // 7 * 7),
+        "empty": day * 0,
+        "sparse": (day + 1) * (day % 5 < 3),
+    }
+    read_search([file("a.csv", pd.DataFrame(series, pd.date_range("2021", periods=200)).to_csv())])
+    for said in "padded to daily: padded", "never used: empty", "zeros: padded, sparse":
+        assert said in caplog.text
+    assert re.search(r"weekly from 2021-0[45]-\d\d: turning", caplog.text)

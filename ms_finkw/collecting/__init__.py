@@ -1,0 +1,1 @@
+"""Fetching text and prices from the services that allow it."""

@@ -1,0 +1,138 @@
+"""A file as rows of text cells, whether it is delimited text, a workbook, Parquet or HTML.
+
+The content tells which, since an .xls from a trading program is often one of the others.
+"""
+
+import csv
+import datetime
+import functools
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.files import MAX_LINE, as_lines, as_text, read_bytes
+from ms_finkw.inputs.html_page import parse_html
+from ms_finkw.progress import listed
+from ms_finkw.text.folding import fold
+
+SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet")
+SEPARATORS = ",\t;|， "
+MAX_BYTES = 128 * 2**20
+MAX_UNPACKED = 512 * 2**20
+MAX_CELLS = 20_000_000
+ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^<>/]{0,200}>')
+
+Row = tuple[int, list[str]]  # with its line number
+
+
+class Grid(NamedTuple):
+    """One way to read a file: one of its sheets, or by one separator."""
+
+    rows: Callable[[], Iterator[Row]]  # those that are not empty
+    sheet: str = ""
+    separator: str = ""
+
+
+def read_grids(path: Path, sheets: Sequence[str] = (), max_bytes: int = MAX_BYTES) -> list[Grid]:
+    return grids_in(read_bytes(path, max_bytes), path, sheets)
+
+
+def is_binary(raw: bytes) -> bool:
+    return raw.startswith((ZIP, OLE, PARQUET))
+
+
+def grids_in(raw: bytes, path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
+    if is_binary(raw):
+        try:
+            return [_parquet(raw)] if raw.startswith(PARQUET) else _workbook(raw, sheets)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        except Exception as error:  # each library has its own, for a damaged or locked file
+            raise InputError(f"{path}: not a table that can be opened ({error})") from error
+    if re.match(rb"\W{0,20}<(html|table|meta|!doctype html)", raw[:100], re.IGNORECASE):
+        rows = parse_html(as_text(raw, path)).iter("tr")
+        return [_grid([cell.text_content() for cell in row.xpath("td|th")] for row in rows)]
+    text = as_lines(raw, path)
+    return [Grid(functools.partial(_delimited, text, x), separator=x) for x in SEPARATORS]
+
+
+def _delimited(text: str, separator: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if any(cells := [_unwrapped(cell.strip()) for cell in row]):
+            yield reader.line_num, cells
+
+
+def _unwrapped(cell: str) -> str:
+    """Exporters write ="000300" to keep Excel from dropping the zeros."""
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+
+
+def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    if raw.startswith(ZIP):
+        _check_unpacked(zipfile.ZipFile(io.BytesIO(raw)))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+    names = [name for asked in wanted for name in book.sheet_names if fold(name) == fold(asked)][:1]
+    shown = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
+    if wanted and not names and len(shown) > 1:
+        raise InputError(f"no sheet is named {listed(wanted)}; it has {listed(book.sheet_names)}")
+    return [
+        _grid(book.get_sheet_by_name(name).to_python(skip_empty_area=False), name)
+        for name in names or shown
+    ]
+
+
+def _check_unpacked(archive: zipfile.ZipFile) -> None:
+    """calamine fills the whole rectangle up to the farthest cell."""
+    _check_size(0, sum(member.file_size for member in archive.infolist()))
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            height = width = 0
+            for cell in FILLED_CELL.finditer(archive.read(name)):
+                column = functools.reduce(lambda n, letter: 26 * n + letter - 64, cell[1], 0)
+                height, width = max(height, int(cell[2])), max(width, column)
+                _check_size(height * width, 0)
+
+
+def _parquet(raw: bytes) -> Grid:
+    from pyarrow import parquet
+
+    file, rows, size = parquet.ParquetFile(io.BytesIO(raw)), list[tuple[object, ...]](), 0
+    about = file.metadata
+    groups = map(about.row_group, range(about.num_row_groups))
+    _check_size(about.num_rows * about.num_columns, sum(x.total_byte_size for x in groups))
+    for batch in file.iter_batches(256):
+        _check_size(0, size := size + batch.nbytes)
+        rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    names = [re.sub(r"__index_level_\d+__", "", name) for name in file.schema_arrow.names]
+    return _grid([names, *rows])
+
+
+def _check_size(cells: int, unpacked: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"it spans more than the limit of {MAX_CELLS:,} cells")
+    if unpacked > MAX_UNPACKED:
+        raise InputError(f"larger than the limit of {MAX_UNPACKED // 2**20} MiB, once unpacked")
+
+
+def _grid(values: Iterable[Iterable[object]], sheet: str = "") -> Grid:
+    texts = enumerate((list(map(_text, row)) for row in values), 1)
+    rows = [(line, cells) for line, cells in texts if any(cells)]
+    return Grid(rows.__iter__, sheet)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime.date):
+        return f"{value:%Y-%m-%d}"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()

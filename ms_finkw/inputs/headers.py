@@ -1,0 +1,82 @@
+"""Finding a column by its name, as any vendor writes it."""
+
+import re
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+from ms_finkw.errors import InputError
+from ms_finkw.inputs.cells import unguarded
+from ms_finkw.progress import listed
+from ms_finkw.text.folding import fold
+
+HEAD_ROWS = 50  # the header must be among these
+CHINESE = re.compile("[\u4e00-\u9fff]")
+
+
+def column_key(name: str) -> str:
+    """``Trade Date`` -> ``tradedate``; ``收盘价(元)`` -> ``收盘价``."""
+    return re.sub(r"\([^()]*\)|[\s_.]", "", fold(name[:200]))
+
+
+def column_keys(name: str) -> set[str]:
+    """The key, and for a name in two languages, such as 收盘Close, that of each."""
+    key = column_key(name)
+    parts = re.findall("[\u4e00-\u9fff]+|[a-z]+", key)
+    return {key, *parts} if len(parts) == 2 and CHINESE.search(key) else {key}
+
+
+@dataclass(frozen=True)
+class Header:
+    """One row of names or several, the likeliest first. The others may hold codes or units."""
+
+    rows: list[list[str]]
+
+    @classmethod
+    def of(cls, rows: Sequence[list[str]], width: int = 0) -> "Header":
+        """The likeliest is that with the most different names."""
+        ranked = sorted(rows, key=lambda row: -len(set(row) - {""}))
+        width = max(width, *map(len, rows))
+        return cls([[*map(unguarded, row), *[""] * (width - len(row))] for row in ranked])
+
+    @property
+    def names(self) -> list[str]:
+        return self.rows[0]
+
+    def matching(self, keys: Container[str] | re.Pattern[str]) -> list[int]:
+        """The columns with such a name, in the first row that has any."""
+        fits = keys.fullmatch if isinstance(keys, re.Pattern) else keys.__contains__
+        for row in self.rows:
+            if found := [n for n, name in enumerate(row) if any(map(fits, column_keys(name)))]:
+                return found
+        return []
+
+    def find(
+        self, role: str, asked: str | None, names: Sequence[str | re.Pattern[str]]
+    ) -> int | None:
+        """The column that was ``asked`` for, or else that with the first of ``names`` to occur."""
+        if asked:
+            found = [n for row in self.rows for n, x in enumerate(row) if fold(x) == fold(asked)]
+            found = found or self.matching([column_key(asked)])
+            if not found and asked.isdecimal() and 0 < int(asked) <= len(self.names):
+                return int(asked) - 1
+            if not found:
+                raise InputError(f"no column is named {asked}; it has {listed(self.names)}")
+        else:
+            matches = (self.matching([x] if isinstance(x, str) else x) for x in names)
+            found = next(filter(None, matches), [])
+        if len(set(found)) > 1:
+            raise self.ambiguity(role, found)
+        return found[0] if found else None
+
+    def ambiguity(self, role: str, columns: Sequence[int]) -> InputError:
+        choices = listed(f"{self.names[n]} (column {n + 1})" for n in columns)
+        return InputError(
+            f"more than one column could be the {role}: {choices}. "
+            f"Choose with --column {role}=NAME, or its number"
+        )
+
+    def lack(self, role: str, examples: str) -> InputError:
+        return InputError(
+            f"no column is named {examples}; it has {listed(filter(None, self.names))}. "
+            f"Name one with --column {role}=NAME"
+        )

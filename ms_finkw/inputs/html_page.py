@@ -1,0 +1,50 @@
+"""The title and paragraphs of a saved web page."""
+
+import re
+
+import lxml.etree
+import lxml.html
+
+NOT_TEXT = ("script", "style", "noscript", "template", "nav", "aside", "footer", "select", "math")
+BLOCKS = (
+    *("p", "div", "br", "li", "dt", "dd", "tr", "td", "th", "blockquote", "pre", "section"),
+    *("article", "header", "figcaption", "h1", "h2", "h3", "h4", "h5", "h6"),
+)
+# By class, in Baidu Baike old and new, and in MediaWiki: the entry itself, and what clutters it.
+ENTRY = re.compile(r"para(_[\w-]+)?|mw-parser-output")
+CLUTTER = re.compile(
+    r"sup--normal|supWrap_[\w-]+|references?|reflist|navbox|mw-editsection|hatnote"
+)
+MOSTLY_LINKS = 0.8
+BREAK = "\u2029"
+
+
+def parse_html(markup: str) -> lxml.html.HtmlElement:
+    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    try:
+        return lxml.html.document_fromstring(markup.encode(), parser)
+    except lxml.etree.ParserError:  # which only an empty page raises
+        return lxml.html.Element("html")
+
+
+def page_text(markup: str) -> tuple[list[str], list[str]]:
+    """Its titles and its paragraphs."""
+    page = parse_html(markup)
+    titles = [element.text_content().strip() for element in page.xpath("(//h1)[1]|//head/title")]
+    for element in [*page.iter("head", *NOT_TEXT), *_of_class(page, CLUTTER)]:
+        if element.getparent() is not None:
+            element.drop_tree()
+    for element in list(page.iter("ul", "ol", "dl")):  # menus, and lists of other articles
+        links = sum(len(link.text_content().strip()) for link in element.iter("a"))
+        if links > MOSTLY_LINKS * len("".join(element.text_content().split())):
+            element.drop_tree()
+    for element in page.iter(*BLOCKS):
+        element.text, element.tail = BREAK + (element.text or ""), BREAK + (element.tail or "")
+    text = BREAK.join(part.text_content() for part in _of_class(page, ENTRY) or [page])
+    # A line break in the source is a space, which Chinese has no use for.
+    text = re.sub(r"(?<=[^\x00-\x7f])[ \t\r]*\n[ \t\r\n]*(?=[^\x00-\x7f])", "", text)
+    return titles, [" ".join(line.split()) for line in text.split(BREAK)]
+
+
+def _of_class(page: lxml.html.HtmlElement, names: re.Pattern[str]) -> list[lxml.html.HtmlElement]:
+    return [x for x in page.xpath("//*[@class]") if any(map(names.fullmatch, x.classes))]

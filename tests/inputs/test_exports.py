@@ -1,0 +1,67 @@
+"""Files as vendors really write them."""
+
+import pandas as pd
+import pytest
+
+from ms_finkw import InputError, forecast
+from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.hints import Hints
+from ms_finkw.inputs.prices import read_prices
+from ms_finkw.inputs.search import read_search
+
+
+@pytest.fixture
+def export(data):
+    return lambda vendor: next((data / "exports" / vendor).iterdir())
+
+
+@pytest.mark.parametrize(
+    ("vendor", "closes"),
+    [("netease", 4581), ("wind", 5569), ("choice", 4423), ("tdx", 3093), ("investing", 4005)],
+)
+def test_the_csi_300_agrees_with_our_own(data, export, vendor, closes):
+    theirs = read_prices(export(vendor))["close"]
+    ours = read_prices(data / "prices" / "hs300_daily_raw.csv")["close"]
+    assert len(theirs) == closes
+    assert (theirs.index.day_of_week < 5).all()
+    assert (theirs - ours)["2010-12":"2021-03"].abs().max() <= 0.02
+
+
+def test_yahoo_ends_where_its_closes_do(data, export, caplog):
+    theirs = read_prices(export("yahoo"))["close"]
+    ours = read_prices(data / "prices" / "hs300_daily_raw.csv")["close"]
+    assert "743 rows without a close" in caplog.text
+    assert theirs.index[-1] == pd.Timestamp("2017-03-01")
+    assert ((theirs - ours)["2010-12":].dropna().abs() <= 0.02).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("vendor", "message"),
+    [("investing-monthly", "Monthly"), ("csmar-stacked", "000001, 399001, 399006.*--code")],
+)
+def test_refusals(export, vendor, message):
+    with pytest.raises(InputError, match=message):
+        read_prices(export(vendor))
+
+
+def test_search_volumes(export, caplog):
+    caplog.set_level("INFO")
+    assert list(read_search([export("qdata")])) == ["东风汽车"]
+    assert list(read_search([export("google-trends")])) == ["bitcoin"]
+    assert read_search([export("baidu-wide")]).shape[1] == 39
+    assert "never used: 跨境支付平台" in caplog.text
+    assert len(caplog.text.partition("zeros: ")[2].split(", ")) == 12  # besides that one
+
+
+def test_one_weekly_file_as_both_prices_and_search(export):
+    hints = Hints({"date": "DJIA Date", "search-date": "Google Start Date"})
+    prices, search = read_prices(export("preis"), hints), read_search([export("preis")], hints)
+    result = forecast(prices, search, models="ridge")
+    assert len(result.metrics["sets"]["all"]["with_series"]) == 98
+    assert result.screen["correlation"].count() > 90
+    assert result.metrics["next_day"]["date"] == "2011-02-22"
+    assert "weekly, so each" in " ".join(result.notes)
+
+
+def test_articles_in_a_table(export):
+    assert len(read_corpus([export("news-table")])) > 5000
