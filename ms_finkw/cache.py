@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ms_finkw import __version__
 from ms_finkw.progress import log
 
 DIGEST = 16
@@ -32,7 +31,7 @@ def remembered(
     ``kind`` names the work, and all else that a result depends on. A cache that is damaged or
     cannot be written costs time, and never the run.
     """
-    salt = _digest(repr((__version__, *kind)).encode())
+    salt = _digest(repr((_code(), *kind)).encode())
     keys = [_digest(salt + item.encode(errors="surrogatepass")) for item in items]
     found: dict[bytes, bytes] = {}
     with _forgiving() as path, _transaction(path) as database:
@@ -72,6 +71,14 @@ def _forgiving() -> Iterator[Path]:
 
 
 _warn_once = functools.cache(log.warning)
+
+
+@functools.cache
+def _code() -> bytes:
+    """So that no result outlives the code that made it."""
+    package = Path(__file__).parent
+    files = [*sorted(package.rglob("*.py")), package / "assets" / "stopwords.txt"]
+    return _digest(b"".join(file.read_bytes() for file in files))
 
 
 def _digest(content: bytes) -> bytes:

@@ -15,7 +15,7 @@ from ms_finkw.inputs.documents import Document, documents_in, markdown
 from ms_finkw.inputs.files import files_under
 from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.progress import listed, log
-from ms_finkw.text.folding import fold, narrow
+from ms_finkw.text.folding import fold
 
 SKIPS_SHOWN = 5
 SHORT = 50  # the paper keeps paragraphs longer than this, in characters
@@ -34,7 +34,7 @@ URL = re.compile(
     r"https?://[!-~]+|(?<![\w.@-])[\w.@-]{1,80}\.(?:com|cn|net|org)\b(?:/[!-~]*)?", re.ASCII
 )
 GLOSS = re.compile(r"_|\(| - | \| ")
-WIDE_SIGNS = str.maketrans("％＆＋－．／＝＄＃＠＊", "%&+-./=$#@*")
+WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ％＆＋－．／＝＄＃＠＊]")  # Chinese punctuation stays
 SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
 
@@ -111,11 +111,11 @@ def distinct_paragraphs(lines: Iterable[Paragraph]) -> list[Paragraph]:
 def plain(line: str) -> str:
     """``line`` without Markdown, HTML and web addresses."""
     line = URL.sub("", LINK.sub(r"\1", MARKUP.sub("", line)))
-    return narrow(SPACE.sub(" ", html.unescape(line))).translate(WIDE_SIGNS).strip()
+    return WIDE.sub(lambda m: chr(ord(m[0]) - 0xFEE0), SPACE.sub(" ", html.unescape(line))).strip()
 
 
 def _cleaned(document: Document) -> Iterator[Paragraph]:
     # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
     names = [fold(plain(title)) for title in document.titles]
     titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
-    return (Paragraph(plain(line), titles) for line in document.lines)
+    return (Paragraph(plain(x) if len(x) > SHORT else x.strip(), titles) for x in document.lines)

@@ -4,18 +4,21 @@ A score is a weighted sum of signals. The cheap ones go first: they choose the t
 with their meaning the few to score in context.
 """
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from ms_finkw.cache import remembered
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords import signals
 from ms_finkw.keywords.importance import importances
 from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.scorers import scorer_beside
+from ms_finkw.keywords.scorers import Scorer, scorer_beside
 from ms_finkw.keywords.seeds import Seeds, find_seeds
 from ms_finkw.keywords.survey import Survey
 from ms_finkw.keywords.variety import crowding, near_duplicates
@@ -25,13 +28,13 @@ FINALISTS = 300
 WEIGHTS = {
     "meaning": 1.2,
     "closeness": 0.7,
-    "keyness": 0.4,
-    "importance": 0.7,
+    "keyness": 0.3,
+    "importance": 0.35,
     "looseness": -1.5,
-    "everyday": -1.5,
-    "echo": -0.5,
+    "everyday": -2.0,
+    "echo": -0.8,
     "negative": -10.0,
-    "crowding": -0.15,
+    "crowding": -0.25,
 }
 UNRELATED = 0.15  # about the highest whitened cosine of two words that have nothing in common
 
@@ -39,9 +42,37 @@ UNRELATED = 0.15  # about the highest whitened cosine of two words that have not
 def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
     seeds = find_seeds(request, paragraphs)
     scorer = scorer_beside(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
-    survey = Survey(paragraphs, seeds.texts, request)
     finalists = max(FINALISTS, request.top or 0)
 
+    def compute(_: list[int]) -> Iterator[bytes]:
+        table = _rank(request, paragraphs, seeds, scorer, finalists)
+        yield json.dumps([table.to_dict("list"), table.attrs]).encode()
+
+    if seeds.encoder.identity is None:
+        (ranked,) = compute([])
+    else:  # the ranking is cached too, so that the same run again only reads its files
+        asked = dataclasses.replace(request, top=finalists, scorer=None, device="auto")
+        texts = [(paragraph.text, sorted(paragraph.titles)) for paragraph in paragraphs]
+        kind = ["blend", asked, *seeds.encoder.identity, *scorer.identity]
+        (ranked,) = remembered(kind, [json.dumps(texts, ensure_ascii=False)], compute)
+    columns, counts = json.loads(ranked)
+    table = pd.DataFrame(columns)
+    table.attrs = {
+        "similarity_encoder": seeds.encoder.name,
+        **scorer.describe(),
+        "threshold": request.threshold,
+        "paragraphs": len(paragraphs),
+        **counts,
+        "weights": WEIGHTS,
+        "notes": seeds.notes,
+    }
+    return table
+
+
+def _rank(
+    request: Request, paragraphs: Sequence[Paragraph], seeds: Seeds, scorer: Scorer, finalists: int
+) -> pd.DataFrame:
+    survey = Survey(paragraphs, seeds.texts, request)
     terms = _best_first(survey.terms)
     terms = survey.presentable(terms, seeds.encoder.tokenizer, max(SHORTLIST, 2 * finalists))
     terms = _folded(*_with_meaning(terms, seeds, request))[:finalists]
@@ -66,16 +97,7 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
             "variants": terms["variants"],
         }
     )
-    table.attrs = {
-        "similarity_encoder": seeds.encoder.name,
-        **scorer.describe(),
-        "threshold": request.threshold,
-        "min_paragraphs": survey.fewest,
-        "paragraphs": len(paragraphs),
-        "candidates": len(survey.terms),
-        "weights": WEIGHTS,
-        "notes": seeds.notes,
-    }
+    table.attrs = {"min_paragraphs": survey.fewest, "candidates": len(survey.terms)}
     return table
 
 

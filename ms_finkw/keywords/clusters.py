@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse, special
-from sknetwork.clustering import Louvain
 
 RESOLUTIONS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 HELD_OUT = 0.2
@@ -10,6 +9,8 @@ HELD_OUT = 0.2
 
 def clusters_of(edges: sparse.csr_array, resolution: float) -> np.ndarray:
     """Each node's cluster. Later levels would merge them into a few that mean little."""
+    from sknetwork.clustering import Louvain
+
     if not edges.nnz:
         return np.arange(edges.shape[0])
     louvain = Louvain(

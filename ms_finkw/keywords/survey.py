@@ -21,7 +21,7 @@ from ms_finkw.text.stream import row, segment_all
 from ms_finkw.text.tokenizer import Tokenizer
 from ms_finkw.text.whole_words import holders
 
-EVERYDAY = 6e-5  # a share of general Chinese; some 2,300 words are commoner
+EVERYDAY = 4e-5  # as a share of the words of general Chinese
 MAX_BOUNDNESS = 0.8
 
 

@@ -19,7 +19,7 @@ def answer(asked):
     if asked["action"] == "parse":
         title = PAGES[int(asked["pageid"])]
         title = title.translate(SIMPLIFIED) if asked.get("variant") == "zh-cn" else title
-        text = f"<p>{title * 30}<sup class='reference'>[注]</sup></p><div class='navbox'>{'导航' * 30}</div>"
+        text = f"<p>{title * 30}</p><div class='navbox'>{'导航' * 30}</div>"
         page = f"<div class='mw-parser-output'>{text}</div>"
         return {"parse": {"displaytitle": f"<span>{title}</span>", "revid": 7, "text": page}}
     if "titles" in asked:

@@ -20,7 +20,7 @@ PAGES = {
     f"<div class='side'>{'广告' * 40}</div>",
     "new": f"<div class='para_aB1x content_Z'><span>{LINKED}</span></div>"
     f"<div class='para_aB1x'>{SECOND}<span class='supWrap_q'>编辑</span></div>",
-    "plain": f"{MENU}<script>{'脚本' * 40}</script>{LINKED}<br>{SECOND}<footer>{'版权' * 40}</footer>",
+    "plain": f"{MENU}<script>{'脚本' * 40}</script>{LINKED}<br>{SECOND}",
 }
 
 

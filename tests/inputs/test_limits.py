@@ -31,10 +31,10 @@ def far_cell(path):
 
 
 def swelling(path):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("xl/sharedStrings.xml", "w") as member:
-            for _ in range(65):
-                member.write(bytes(8 * MIB))
+    archive = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("xl/sharedStrings.xml", "w") as member:
+        for _ in range(65):
+            member.write(bytes(8 * MIB))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import ml_dtypes  # noqa: F401 - it teaches NumPy the name bfloat16
 import numpy as np
 
 
@@ -12,7 +11,12 @@ class Entry(NamedTuple):
 
     shape: tuple[int, ...]
     dtype: str  # NumPy's name for one of ``FLOATS``, else the format's own
-    read: Callable[[], np.ndarray]
+    reader: Callable[[], np.ndarray]
+
+    def read(self) -> np.ndarray:
+        if self.dtype == "bfloat16":  # this teaches NumPy the name, and takes up to a second
+            import ml_dtypes  # noqa: F401
+        return self.reader()
 
 
 FLOATS = ("float32", "float16", "bfloat16")
