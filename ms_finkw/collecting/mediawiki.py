@@ -15,7 +15,7 @@ ATTEMPTS = 6
 FIRST_WAIT = 5  # seconds, and twice as many each time
 LONGEST_WAIT = 900
 TIMEOUT = 60
-BUSY = ("maxlag", "ratelimited")
+BUSY = ("maxlag", "ratelimited", "internal_api_error")
 ALWAYS = {"format": "json", "formatversion": 2, "maxlag": 5}
 
 Answer = dict[str, Any]
@@ -69,6 +69,8 @@ class Wiki:
         wait = _seconds(response.headers.get("Retry-After", "0"))
         if response.status_code == 429 or response.status_code >= 500:
             return None, f"HTTP {response.status_code}", wait
+        if response.status_code == 403:
+            raise InputError(f"{self.site} refuses us (HTTP 403); check --contact, and any proxy")
         if not response.ok or not response.text.lstrip().startswith("{"):
             raise InputError(
                 f"{self.site} gives HTTP {response.status_code} and no answer of MediaWiki's API; "
@@ -80,7 +82,7 @@ class Wiki:
             return None, "half an answer", wait
         if "error" not in answer:
             return answer, "", 0
-        if answer["error"].get("code") in BUSY:
+        if answer["error"].get("code", "").startswith(BUSY):
             return None, "the site is busy", wait
         raise ApiError(self.site, answer["error"])
 

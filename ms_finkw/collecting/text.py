@@ -4,20 +4,22 @@ Each entry is a JSON file, written whole. So what is there is done, and a run re
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import unquote, urljoin
 
 from ms_finkw.cache import digest_of
 from ms_finkw.collecting.mediawiki import ApiError, Wiki
 from ms_finkw.errors import InputError
-from ms_finkw.inputs.html_page import page_text
+from ms_finkw.inputs.html_page import page_links, page_text
 from ms_finkw.outputs import as_json, check_writable, write_files
 from ms_finkw.progress import listed, log, track
 
 NOT_IN_TITLES = set("#<>[]|{}")
+AROUND_TITLE = re.compile(r".*?(index\.php[/?](title=)?)|^/[^/]+/|^\./|#.*")  # in a link's address
 GONE = ("nosuchpageid", "missingtitle", "permissiondenied")
 
 Entry = dict[str, Any]
@@ -50,7 +52,8 @@ def collect_text(
     wanted = [page for page, path in paths.items() if not _stored(path)]
     log.info("%d linked entries to fetch, of %d", len(wanted), len(paths))
     for page in track(wanted, "linked entries"):
-        _store(paths[page], _entry(wiki, page, variant))
+        if parsed := _parsed(wiki, page, variant):
+            _store(paths[page], _entry(wiki, page, parsed))
     return len(entries) + sum(path.exists() for path in paths.values())
 
 
@@ -58,29 +61,39 @@ def _entry_of_seed(wiki: Wiki, seed: str, variant: str) -> Entry | None:
     """Titled with the seed, whatever redirect or change of script leads to it."""
     if NOT_IN_TITLES.intersection(seed):
         return None
-    pages = _pages(wiki, titles=seed)
-    if not pages or not (entry := _entry(wiki, pages[0], variant)):
+    pages = _pages(wiki, titles=seed, prop="pageprops", ppprop="disambiguation")
+    if not pages or not (parsed := _parsed(wiki, page := next(iter(pages.values())), variant)):
         return None
-    links = _pages(wiki, pageids=pages[0], generator="links", gplnamespace=0, gpllimit="max")
-    return entry | {"title": seed, "links": links}
+    links = _pages(wiki, pageids=page, generator="links", gplnamespace=0, gpllimit="max")
+    # The API also lists the links of every template, such as ISBN and whole boxes of navigation.
+    addresses = (AROUND_TITLE.sub("", unquote(x)) for x in page_links(parsed["text"]))
+    in_text = [links[x] for address in addresses if (x := address.replace("_", " ")) in links]
+    return _entry(wiki, page, parsed) | {"title": seed, "links": list(dict.fromkeys(in_text))}
 
 
-def _pages(wiki: Wiki, **which: Any) -> list[int]:
-    """The ids of the articles that exist."""
-    parts = wiki.query(redirects=1, converttitles=1, **which)
-    pages = (page for part in parts for page in part.get("pages", ()))
-    return list(dict.fromkeys(x["pageid"] for x in pages if "pageid" in x and x["ns"] == 0))
+def _pages(wiki: Wiki, **which: Any) -> dict[str, int]:
+    """The id of each article that exists, by its title and by those that lead to it."""
+    pages, leads = {}, []
+    for part in wiki.query(redirects=1, converttitles=1, **which):
+        leads += [*part.get("redirects", ()), *part.get("converted", ())]
+        for page in part.get("pages", ()):
+            if "pageid" in page and page["ns"] == 0 and "pageprops" not in page:
+                pages[page["title"]] = page["pageid"]
+    return pages | {lead["from"]: pages[lead["to"]] for lead in leads if lead["to"] in pages}
 
 
-def _entry(wiki: Wiki, page: int, variant: str) -> Entry | None:
+def _parsed(wiki: Wiki, page: int, variant: str) -> Entry | None:
+    asked = {"pageid": page, "prop": "text|displaytitle|revid", "variant": variant}
     try:
-        asked = {"pageid": page, "prop": "text|displaytitle|revid", "variant": variant}
-        parsed = wiki.ask(action="parse", **asked)["parse"]
+        return dict(wiki.ask(action="parse", **asked)["parse"])
     except ApiError as error:
         if error.code not in GONE:
             raise
         log.warning("%s", error)
         return None
+
+
+def _entry(wiki: Wiki, page: int, parsed: Entry) -> Entry:
     title = "".join(page_text(parsed["displaytitle"])[1])
     return {
         "title": title,

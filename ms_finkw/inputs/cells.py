@@ -9,9 +9,9 @@ import pandas as pd
 from ms_finkw.errors import InputError
 from ms_finkw.text.folding import fold
 
-_TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
+_TIME = r"(?:[ t](?:[上下]午 ?)?\d{1,2}:\d\d.*| - \d{4}-\d\d-\d\d)?"  # or the end of a week
 YEAR_FIRST = re.compile(rf"(\d{{4}}) ?[-/.年] ?(\d{{1,2}}) ?[-/.月] ?(\d{{1,2}}) ?日?{_TIME}")
-COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\.0)?" + _TIME)
+COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\.0|\d{6})?" + _TIME)
 YEAR_LAST = re.compile(rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}){_TIME}")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 MONTH_NAME = re.compile(
@@ -20,12 +20,12 @@ MONTH_NAME = re.compile(
 SHORT_YEAR = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d\d")
 SERIAL = re.compile(r"([2-6]\d{4})(?:[.,]\d*)?")  # Excel's days since 1899-12-30: 1954 to 2091
 WEEKDAY = re.compile(
-    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | (mon|tue|wed|thu|fri|sat|sun)[a-z]*$"
     r"|[ ,]?\(?(星期|周)[一二三四五六日天]\)?$|,[一二三四五六日]$"
 )
 
 MISSING = {"", "-", "--", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
-MISSING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
+MISSING |= {"#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!", "#n/a n/a"}
 SCALED = re.compile(r"([^e]*\d) ?(k|m|b|千|万|百万|千万|亿|万亿)")
 POWERS = {"k": 3, "m": 6, "b": 9, "千": 3, "万": 4, "百万": 6, "千万": 7, "亿": 8, "万亿": 12}
 BELOW_ONE = 0.5  # for Google Trends' <1
@@ -84,6 +84,8 @@ def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
         raise InputError(f"{text!r} is not a date such as 2021-03-01")
 
     dates = {cell: parse(text) for cell, text in distinct.items()}
+    if odd := [cell for cell, day in dates.items() if not 1800 < day.year < 2200]:
+        raise InputError(f"{odd[0]!r} is not a date such as 2021-03-01")
     return pd.DatetimeIndex([dates[cell] for cell in cells], name="date").as_unit("ns")
 
 

@@ -31,7 +31,7 @@ MARKUP = re.compile(
     re.VERBOSE,
 )
 URL = re.compile(
-    r"https?://[!-~]+|(?<![\w.@-])[\w.@-]{1,80}\.(?:com|cn|net|org)\b(?:/[!-~]*)?", re.ASCII
+    r"(?:https?://|www\.)[!-+\--~]+|(?<![\w.-])[\w.-]{1,80}@[\w.-]{1,80}\.[a-z]{2,3}\b", re.ASCII
 )
 GLOSS = re.compile(r"_|\(| - | \| ")
 WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ％＆＋－．／＝＄＃＠＊]")  # Chinese punctuation stays

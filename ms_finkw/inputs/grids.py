@@ -66,6 +66,8 @@ def _delimited(text: str, separator: str) -> Iterator[Row]:
     lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     for row in reader:
+        if separator == "," and len(row) == 1 and reader.line_num == 2 and "\t" in row[0]:
+            row = row[0].split("\t")  # below its title, 通达信 keeps tabs in the header
         if any(cells := [_unwrapped(cell.strip()) for cell in row]):
             yield reader.line_num, cells
 

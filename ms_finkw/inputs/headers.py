@@ -15,7 +15,7 @@ CHINESE = re.compile("[\u4e00-\u9fff]")
 
 def column_key(name: str) -> str:
     """``Trade Date`` -> ``tradedate``; ``收盘价(元)`` -> ``收盘价``."""
-    return re.sub(r"\([^()]*\)|[\s_.]", "", fold(name[:200]))
+    return re.sub(r"\([^()]*\)|[\s_.<>]", "", fold(name[:200]))
 
 
 def column_keys(name: str) -> set[str]:
@@ -32,11 +32,9 @@ class Header:
     rows: list[list[str]]
 
     @classmethod
-    def of(cls, rows: Sequence[list[str]], width: int = 0) -> "Header":
-        """The likeliest is that with the most different names."""
-        ranked = sorted(rows, key=lambda row: -len(set(row) - {""}))
-        width = max(width, *map(len, rows))
-        return cls([[*map(unguarded, row), *[""] * (width - len(row))] for row in ranked])
+    def of(cls, rows: Sequence[list[str]]) -> "Header":
+        width = max(map(len, rows))
+        return cls([[*map(unguarded, row), *[""] * (width - len(row))] for row in rows])
 
     @property
     def names(self) -> list[str]:

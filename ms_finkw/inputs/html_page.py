@@ -15,6 +15,7 @@ ENTRY = re.compile(r"para(_[\w-]+)?|mw-parser-output")
 CLUTTER = re.compile(
     r"sup--normal|supWrap_[\w-]+|references?|reflist|navbox|mw-editsection|hatnote"
 )
+ENTRYS_SHARE = 0.1  # of the page, or else the class means something else there
 MOSTLY_LINKS = 0.8
 BREAK = "\u2029"
 
@@ -31,6 +32,24 @@ def page_text(markup: str) -> tuple[list[str], list[str]]:
     """Its titles and its paragraphs."""
     page = parse_html(markup)
     titles = [element.text_content().strip() for element in page.xpath("(//h1)[1]|//head/title")]
+    _declutter(page)
+    for element in page.iter(*BLOCKS):
+        element.text, element.tail = BREAK + (element.text or ""), BREAK + (element.tail or "")
+    text = BREAK.join(part.text_content() for part in _of_class(page, ENTRY))
+    if len(text) < ENTRYS_SHARE * len("".join(page.text_content().split())):
+        text = page.text_content()
+    # A line break in the source is a space, which Chinese has no use for.
+    text = re.sub(r"(?<=[^\x00-\x7f])[ \t\r]*\n[ \t\r\n]*(?=[^\x00-\x7f])", "", text)
+    return titles, [" ".join(line.split()) for line in text.split(BREAK)]
+
+
+def page_links(markup: str) -> list[str]:
+    """The addresses in its running text."""
+    _declutter(page := parse_html(markup))
+    return list(map(str, page.xpath("//a/@href")))
+
+
+def _declutter(page: lxml.html.HtmlElement) -> None:
     for element in [*page.iter("head", *NOT_TEXT), *_of_class(page, CLUTTER)]:
         if element.getparent() is not None:
             element.drop_tree()
@@ -38,12 +57,6 @@ def page_text(markup: str) -> tuple[list[str], list[str]]:
         links = sum(len(link.text_content().strip()) for link in element.iter("a"))
         if links > MOSTLY_LINKS * len("".join(element.text_content().split())):
             element.drop_tree()
-    for element in page.iter(*BLOCKS):
-        element.text, element.tail = BREAK + (element.text or ""), BREAK + (element.tail or "")
-    text = BREAK.join(part.text_content() for part in _of_class(page, ENTRY) or [page])
-    # A line break in the source is a space, which Chinese has no use for.
-    text = re.sub(r"(?<=[^\x00-\x7f])[ \t\r]*\n[ \t\r\n]*(?=[^\x00-\x7f])", "", text)
-    return titles, [" ".join(line.split()) for line in text.split(BREAK)]
 
 
 def _of_class(page: lxml.html.HtmlElement, names: re.Pattern[str]) -> list[lxml.html.HtmlElement]:

@@ -15,10 +15,26 @@ from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold
 
 _NOT_YESTERDAYS = r"(?!.*(pre|yest|last|chg|change|pct|date|time|前收|昨|涨|跌|日期|时间))"
-ANY_CLOSE = re.compile(_NOT_YESTERDAYS + r".*(close|closeprice|closingprice|收盘.*)")
+ANY_CLOSE = re.compile(
+    _NOT_YESTERDAYS + r".*(close|closeprice|closingprice|收盘(价|价格|指数|点位?)?(前复权|后复权)?)"
+)
 # The usual names, and then any that ends so, as Idclose and S_DQ_HIGH do.
 COLUMNS: dict[str, tuple[str | re.Pattern[str], ...]] = {
-    "close": ("close", "收盘", "收盘价", ANY_CLOSE, "clsindex", "clsprc", "clpr", "price", "last"),
+    "close": (
+        "close",
+        "收盘",
+        "收盘价",
+        ANY_CLOSE,
+        "clsindex",
+        "clsprc",
+        "clpr",
+        "price",
+        "last",
+        "close/last",
+        "pxlast",
+        "lastprice",
+        "latest",
+    ),
     "high": ("high", "最高", "最高价", "高", re.compile(r"\D*(high|highprice|最高\D*)")),
     "low": ("low", "最低", "最低价", "低", re.compile(r"\D*((?<!f)low|lowprice|最低\D*)")),
     "volume": ("volume", "成交量", "交易量", "vol", re.compile(r"\D*(volume|vol|成交量)|总手")),
@@ -104,7 +120,7 @@ def _one_index(table: Table) -> Table:
     choices = listed(" ".join(label) for label in dict.fromkeys(labels))
     if code := table.hints.code:
         exact = [fold(code) in map(fold, label) for label in labels]
-        wanted = exact if any(exact) else [_bare(code) in map(_bare, label) for label in labels]
+        wanted = exact if any(exact) else [any(_alike(code, x) for x in xs) for xs in labels]
         if not any(wanted):
             raise InputError(f"no row is of {code}; it has {choices or 'no column of codes'}")
         return table.where(wanted)
@@ -113,6 +129,12 @@ def _one_index(table: Table) -> Table:
     if len(codes) > 1 or len(set(zip(labels, dates, strict=True))) > len(set(dates)):
         raise InputError(f"it holds several indexes: {choices}. Choose one with --code")
     return table
+
+
+def _alike(code: str, other: str) -> bool:
+    """000001.SH is an index, and 000001.SZ a bank."""
+    shenzhen = {bool(re.search("sz|she", fold(x))) for x in (code, other) if not x.isdigit()}
+    return _bare(code) == _bare(other) and len(shenzhen) < 2
 
 
 def _bare(code: str) -> str:

@@ -51,10 +51,17 @@ def json_records(text: str, hints: Hints) -> Iterator[Record]:
     body, title = (None if n is None else header.names[n] for n in _columns(header, hints))
     if body is None:
         raise header.lack("text", "content, text or 正文")
+    others = [] if "text" in hints.columns else header.matching(TEXT_COLUMNS)
+    names = [body, *(header.names[n] for n in others)]
     for record in records:
-        parts = value if isinstance(value := record.get(body) or "", list) else [value]
+        value = next(filter(None, map(record.get, names)), "")
+        parts = (x.get("text", "") if isinstance(x, dict) else x for x in _as_list(value))
         whole = "\n\n".join(map(str, parts)).encode(errors="ignore").decode()  # half an emoji
         yield str(record.get(title) or ""), whole
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _objects(text: str) -> list[dict[Any, Any]]:
@@ -66,7 +73,7 @@ def _objects(text: str) -> list[dict[Any, Any]]:
         except (ValueError, RecursionError) as error:
             line = text.count("\n", 0, start.start()) + 1
             raise InputError(f"line {line} does not begin a whole JSON value") from error
-        values += value if isinstance(value, list) else [value]
+        values += _as_list(value)
     return [value if isinstance(value, dict) else {"text": value} for value in values]
 
 

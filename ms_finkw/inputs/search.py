@@ -1,5 +1,7 @@
 """Search volumes, as a table with a row for each day and a column for each keyword."""
 
+import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,22 +14,28 @@ from ms_finkw.inputs import grids
 from ms_finkw.inputs.cells import MISSING, is_date
 from ms_finkw.inputs.facts import series_facts
 from ms_finkw.inputs.files import files_under, unpacked
-from ms_finkw.inputs.headers import column_key
+from ms_finkw.inputs.headers import Header, column_key
 from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.inputs.tables import Table, by_date, read_table
 from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold, narrow
 
 SUFFIXES = (*grids.SUFFIXES, ".txt", ".dat")
-KEYWORD_COLUMNS = ("keyword", "word", "term", "query", "关键词", "关键字", "搜索词")
-VALUE_COLUMNS = ("value", "count", "volume", "index", "搜索指数", "搜索量", "指数", "数值")
+KEYWORD_COLUMNS = ("keyword", "word", "term", "query", "关键词", "关键字", "搜索词", "名称", "name")
+VALUE_COLUMNS = (
+    *("value", "count", "volume", "index", "搜索指数", "百度指数", "整体指数"),
+    *("搜索量", "指数", "数值"),
+)
 TOTALS = ("all", "整体", "总体", "全部", "pc+移动")  # Baidu's other types are pc and wise (mobile)
 TYPE_COLUMNS = ("type", "类型", "终端")
-NOT_SERIES = ("", "unnamed:0", "序号", "area", "region", "geo", "ispartial", "地区", *TYPE_COLUMNS)
-PARTS = ("pc", "wise", "移动")
+NOT_SERIES = (
+    *("", "unnamed:0", "序号", "area", "region", "geo", "ispartial", "地区", *TYPE_COLUMNS),
+    *("year", "month", "weekday", "年", "月", "年份", "月份", "星期"),
+)
+PARTS = ("pc", "wise", "移动", "pc指数", "移动指数")
 # Some scrapers write the list that they asked for, ['股市'], and Google adds ": (Worldwide)".
 WRAPPED = re.compile(r"\['(.*)'\]|(.*?) ?[:：] ?[(（].*[)）]")
-PRICE = re.compile("close|.*clos(e|ing)price")
+PRICE = re.compile("close|收盘价|.*clos(e|ing)price")
 SPARSE = 0.3
 
 
@@ -76,10 +84,12 @@ def _tell(search: pd.DataFrame) -> None:
 
 
 def _long_rows(table: Table, path: Path) -> pd.DataFrame:
-    if (column := table.header.find("type", None, TYPE_COLUMNS)) is not None:
-        total = [fold(kind) in TOTALS for kind in table.texts(column)]
-        table = table.where(total) if any(total) else table
-    header, keyword = table.header, table.find("keyword", KEYWORD_COLUMNS)
+    table = _without_row_numbers(table)
+    keyword = table.find("keyword", KEYWORD_COLUMNS)
+    if keyword is not None and not re.search(r"[^\d.,\s]", "".join(table.texts(keyword))):
+        keyword = keyword if "keyword" in table.hints.columns else None  # a series named "term"
+    table = _totals(table, keyword)
+    header = table.header
     if keyword is not None:
         if (value := table.find("value", VALUE_COLUMNS + TOTALS)) is None:
             raise header.lack("value", "value, count or index")
@@ -102,8 +112,28 @@ def _long_rows(table: Table, path: Path) -> pd.DataFrame:
     )
 
 
+def _without_row_numbers(table: Table) -> Table:
+    """pandas calls them index, as Baidu does its volumes."""
+    first, count = table.texts(0), len(table.rows)
+    if first not in (list(map(str, range(start, start + count))) for start in (0, 1)):
+        return table
+    if column_key(table.header.names[0]) not in ("index", "id", "no"):
+        return table
+    return dataclasses.replace(table, header=Header([["", *row[1:]] for row in table.header.rows]))
+
+
+def _totals(table: Table, keyword: int | None) -> Table:
+    """Without the parts of each keyword that has a total."""
+    if (column := table.header.find("type", None, TYPE_COLUMNS)) is None:
+        return table
+    words = [""] * len(table.rows) if keyword is None else table.texts(keyword)
+    totals = [fold(kind) in TOTALS for kind in table.texts(column)]
+    whole = set(itertools.compress(words, totals))
+    return table.where([total or x not in whole for x, total in zip(words, totals, strict=True)])
+
+
 def _keyword(name: str) -> str:
-    return (m[1] or m[2] or "") if (m := WRAPPED.fullmatch(name)) else name
+    return (m[1] or m[2] or "").replace("', '", "+") if (m := WRAPPED.fullmatch(name)) else name
 
 
 def _is_series(table: Table, column: int, path: Path) -> bool:

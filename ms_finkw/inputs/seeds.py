@@ -14,7 +14,7 @@ from ms_finkw.inputs.files import as_lines, lines_of, read_bytes
 from ms_finkw.inputs.grids import grids_in, is_binary
 from ms_finkw.inputs.headers import column_key
 from ms_finkw.inputs.hints import NO_HINTS, Hints
-from ms_finkw.progress import listed
+from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold, narrow
 
 MAX_BYTES = 16 * 2**20
@@ -33,10 +33,14 @@ WORD_COLUMNS = (
     "seed",
     "seeds",
     "种子词",
+    "词语",
+    "词汇",
 )
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
 JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
+COMMENT = re.compile(r"^\s*#.*| # .*")
+NUMBERING = re.compile(r"^\s*\d{1,3}(\. |[、)）])")
 SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
@@ -95,7 +99,7 @@ def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str,
 def _lines(path: Path, hints: Hints) -> list[str]:
     """A workbook's rows come as if it had been saved with tabs."""
     if not is_binary(raw := read_bytes(path, MAX_BYTES)):
-        return [line for line in lines_of(as_lines(raw, path)) if not line.startswith("#")]
+        return [COMMENT.sub("", line) for line in lines_of(as_lines(raw, path))]
     filled = [grid for grid in grids_in(raw, path, hints.sheets) if any(grid.rows())]
     if len(filled) > 1:
         sheets = listed(grid.sheet for grid in filled)
@@ -119,8 +123,15 @@ def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
         word = next((header.index(name) for name in names if name in header), None)
-        if word is None:
+        above = [text for text in lines[:number] if any(map(str.isalnum, text))]
+        # Below other words or a group, an English word such as "term" is one of them.
+        listing = len(above) > 1 or any(SECTION.fullmatch(text.strip()) for text in above)
+        if word is None or (listing and header[word] in ("word", "words", "term", "seed", "seeds")):
             continue
+        if above:
+            log.warning(
+                "left out the lines above the header %s: %s", header[word], listed(above, 3)
+            )
         if sum(map(bool, header)) == 1 and word == 0:  # a heading over a list
             return _from_list(lines[number + 1 :])
         group = next((header.index(name) for name in GROUP_COLUMNS if name in header), -1)
@@ -132,7 +143,10 @@ def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None
 
 
 def _from_list(lines: list[str]) -> dict[str, str]:
-    rows = [[cell.strip().strip('"') for cell in SEPARATORS.split(line)] for line in lines]
+    rows = [
+        [cell.strip().strip('"') for cell in SEPARATORS.split(NUMBERING.sub("", line))]
+        for line in lines
+    ]
     rows = [cells for row in rows if (cells := [unguarded(cell) for cell in row if cell])]
     # Two columns without a header: the second is the group if it repeats, or names the paper's.
     if rows and all(len(row) == 2 for row in rows):

@@ -23,6 +23,7 @@ DATE_COLUMNS = (
     *("date", "tradedate", "tradingday", "日期", "交易日期", "交易日", "交易时间"),
     *("day", "week", "天", "周", "datetime", "time", "时间"),
 )
+CODE_OR_UNIT = re.compile(r"[A-Za-z]*\d{3,}[\w.]*|[次点元股手日%]?|.*单位")
 DATE_LIKE = re.compile(r".*(date|dt|日期)")
 
 
@@ -70,8 +71,8 @@ def read_table(path: Path, hints: Hints = NO_HINTS, date_role: str = "date") -> 
             raise InputError(f"the sheets {listed(sheets)} each hold a table; choose with --sheet")
         grid, head, starts = max(found, key=lambda option: max(option[2])[:2])
         first = -max(starts).earliness
-        header = _header(head, first)
         columns = [start.column for start in starts if start.earliness == -first]
+        header = _header(head, first, columns)
         column = _date_column(header, columns, date_role, hints.columns.get(date_role))
         return Table(header, _body(path, grid, first, header, column), column, grid, hints)
 
@@ -108,6 +109,10 @@ def _starts(head: list[list[str]]) -> list[Start]:
         dated = [n for n in rows if n > label and is_date(cells[n], or_serial=label >= 0)]
         if label < 0:  # then the first that the next row follows
             dated = dated[next((k for k, n in enumerate(dated) if n + 1 in dated), len(dated)) :]
+        elif dated:  # a row with a mistyped date is no header
+            dated[0] = next(
+                n for n in rows if n == dated[0] or (n > label and _is_data(head[n], column))
+            )
         if dated and rows[0] < dated[0] <= HEAD_ROWS:
             starts.append(Start(label >= 0, len(dated), -dated[0], column))
     return starts
@@ -118,14 +123,20 @@ def _names_dates(name: str) -> bool:
     return bool(header.matching(DATE_COLUMNS) or header.matching(DATE_LIKE))
 
 
-def _header(head: list[list[str]], first: int) -> Header:
-    """Rows narrower than the table are titles."""
-    width = max(n for n, cell in enumerate(head[first], 1) if cell)
-    rows = [row for row in head[:first] if len(row) >= width and not any(map(is_date, row))]
-    if not rows:
+def _header(head: list[list[str]], first: int, dates: list[int]) -> Header:
+    """A row of another width than the table is a title. The likeliest has the most names."""
+
+    def width(row: list[str]) -> int:
+        return max(n for n, cell in enumerate(row, 1) if cell)
+
+    def likelihood(row: list[str]) -> tuple[bool, int, bool]:
+        names = {x for n, x in enumerate(row) if n not in dates and not CODE_OR_UNIT.fullmatch(x)}
+        return width(row) <= len(head[first]), len(names), any(map(_names_dates, row))
+
+    rows = [row for row in head[:first] if len(row) >= width(head[first])]
+    if not (rows := [row for row in rows if not any(map(is_date, row))]):
         raise InputError("its rows have more cells than the header has names")
-    rows.sort(key=lambda row: not any(map(_names_dates, row)))
-    return Header.of(rows)
+    return Header.of(sorted(rows, key=likelihood)[::-1])
 
 
 def _date_column(header: Header, columns: list[int], role: str, asked: str | None) -> int:
@@ -140,6 +151,18 @@ def _date_column(header: Header, columns: list[int], role: str, asked: str | Non
     return columns[0]
 
 
+def _is_data(row: list[str], column: int) -> bool:
+    """Whether it has numbers, in the dates' column and in another."""
+    numbered = [n for n, cell in enumerate(row) if cell[:1].isdigit()]
+    return column in numbered and len(numbered) > 1
+
+
+def _is_another_header(row: list[str], header: Header, column: int) -> bool:
+    names = Header.of([row]).names
+    has_names = _names_dates(row[column]) and sum(map(bool, row)) > 1
+    return has_names and names not in header.rows and not any(map(is_date, row))
+
+
 def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> list[list[str]]:
     rows, notes, width = [], [], len(header.names)
     try:
@@ -149,8 +172,10 @@ def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> li
                 if any(row[width:]):
                     raise InputError(f"line {line}: more cells than the header has names")
                 rows.append(row)
-            elif row[column][:1].isdigit() and sum(map(bool, row)) > 1:
+            elif _is_data(row, column):
                 raise InputError(f"line {line}: {row[column]!r} is not a date")
+            elif _is_another_header(row, header, column):
+                raise InputError(f"line {line}: another table begins; give each a file of its own")
             else:  # a footer, a total, or the header again
                 notes.append(line)
             if any("\n" in cell and any(map(is_date, re.split("[\n,;\t]", cell))) for cell in row):

@@ -1,16 +1,16 @@
 import http.server
 import json
 import threading
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 import pytest
 
 from ms_finkw.collecting import mediawiki
 from ms_finkw.inputs.corpus import read_corpus
 
-PAGES = {1: "股票市場", 2: "股票", 3: "債券", 4: "利率"}
+PAGES = {1: "股票市場", 2: "股票", 3: "債券", 4: "利率", 5: "ISBN"}
 REDIRECTS, TRADITIONAL = {"股市": "股票市場"}, {"债券": "債券"}
-LINKS = {1: [2, "紅鏈", 3, 4], 3: [4]}
+LINKS = {1: [2, "紅鏈", 3, 4, 5], 3: [4, 5]}
 SIMPLIFIED = str.maketrans("場債", "场债")
 
 
@@ -19,7 +19,10 @@ def answer(asked):
     if asked["action"] == "parse":
         title = PAGES[int(asked["pageid"])]
         title = title.translate(SIMPLIFIED) if asked.get("variant") == "zh-cn" else title
-        text = f"<p>{title * 30}</p><div class='navbox'>{'导航' * 30}</div>"
+        links = (PAGES.get(n, n) for n in LINKS.get(int(asked["pageid"]), ()))
+        anchors = "".join(f"<a href='/wiki/{quote(x)}#a'></a>" for x in links if x != "ISBN")
+        box = f"<div class='navbox'><a href='/wiki/ISBN'>{'导航' * 30}</a></div>"
+        text = f"<p>{title * 30}{anchors}</p>{box}"
         page = f"<div class='mw-parser-output'>{text}</div>"
         return {"parse": {"displaytitle": f"<span>{title}</span>", "revid": 7, "text": page}}
     if "titles" in asked:
@@ -33,7 +36,9 @@ def answer(asked):
             {"gplcontinue": start + 2, "continue": "gplcontinue||"},
         )
         more = {"continue": more} if links[start + 2 :] else {}
-    pages = [{"ns": 0} | ({"pageid": n} if n in PAGES else {"missing": True}) for n in found]
+    pages = [
+        {"ns": 0, "title": PAGES.get(n, n), "pageid" if n in PAGES else "missing": n} for n in found
+    ]
     return {"query": {"pages": pages}, **more}
 
 

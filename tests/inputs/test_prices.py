@@ -32,6 +32,10 @@ def test_one_table_as_people_save_it(file, text, encoding):
     [
         ("date;close\n2021-03-01;5.418\n2021-03-02;5.349\n", "decimal mark or a thousands"),
         ("", "found no table"),
+        ("date,close\n2021-03-O1,1\n2021-03-02,2\n2021-03-03,2\n", "line 2: '2021-03-O1' is not"),
+        ("date,close\n2021-03-01,1\n9999-12-31,2\n", "'9999-12-31' is not a date"),
+        ("date,open,close\n20210301,1,2\ndate,close,open\n20210302,1,2\n", "line 3: another table"),
+        ("日期,收盘市盈率\n2021-03-01,1\n2021-03-02,2\n", "no column is named close"),
         ("date,open\n2021-03-01,1\n2021-03-02,1\n", "no column is named close"),
         ("date,close\n2021-03-01,1\n2021-03-01,2\n", "2021-03-01 has two different closes"),
         ("date,close\n2021-03-01,1\n2021-03-02,high\n", "'high' is not a number"),
@@ -65,6 +69,9 @@ def closes(path, **hints):
         "起始,2021-03-01\n截止,2021-03-02\n日期,开盘,收盘",
         "指标名称,沪深300:开盘价,沪深300:收盘价\n频率,日,日\n更新时间,2024-05-08,2024-05-08",
         ",open,close",
+        "Date,PX_OPEN,PX_LAST",
+        "<DATE>,<OPEN>,<CLOSE>",
+        "000300 沪深300 日线\n  日期\t  开盘\t  收盘",
     ],
 )
 def test_headers_of_many_vendors(file, head):
@@ -116,6 +123,8 @@ def test_stacked_indexes_need_a_choice(file):
     with pytest.raises(InputError, match=r"several indexes: 300, 399006.*--code"):
         closes(path)
     assert closes(path, code="000300.SH") == {1: 1, 2: 2}
+    with pytest.raises(InputError, match=r"no row is of 000001\.SH"):
+        closes(file("b.csv", "code,date,close\n000001.SZ,2021-03-01,1\n"), code="000001.SH")
 
 
 def test_two_columns_need_a_choice(file):

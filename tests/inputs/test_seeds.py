@@ -50,3 +50,8 @@ def test_a_word_list_may_be_a_jieba_dictionary_or_empty(file):
     assert read_words(file("words.txt", text), or_jiebas=True) == words
     assert read_words(file("plain.txt", "S&P 500\n降准\n"), or_jiebas=True) == ["S&P 500", "降准"]
     assert read_words(file("none.txt", "# none so far\n")) == []
+
+
+def test_numbers_and_comments_go_and_a_word_like_a_header_stays(file):
+    text = "1. 股市 # 注释\n2、基金\n  # 注释\nterm\n债券\n"
+    assert list(read_seeds(file("seeds.txt", text))) == ["股市", "基金", "term", "债券"]

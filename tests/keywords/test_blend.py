@@ -46,9 +46,7 @@ def test_nothing_is_computed_twice(grow, monkeypatch):
     monkeypatch.delattr(stream, "_cut_on_all_cores")
     monkeypatch.setattr(TextEncoder, "_run", None)
     pd.testing.assert_frame_equal(grow(["股票"]), first)
-    pd.testing.assert_frame_equal(
-        grow(["股票"], threshold=-1), first
-    )  # which is ranked anew
+    pd.testing.assert_frame_equal(grow(["股票"], threshold=-1), first)  # which is ranked anew
 
 
 def test_other_seeds_embed_only_the_words_that_are_new(grow, monkeypatch):
