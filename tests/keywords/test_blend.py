@@ -74,10 +74,11 @@ def test_mistakes(grow, how, message):
 
 
 def test_with_bert_a_negative_seed_pushes_its_topic_down(bert_base):
-    def ranks(**how):
-        table = expand(
-            read_seeds(ASSETS / "seeds.txt"), GLOSSARY.read_text("utf-8"), top=None, **how
-        )
-        return table[table["keyword"].str.contains("债")].index.to_series().mean()
+    def best(**how):
+        table = expand(read_seeds(ASSETS / "seeds.txt"), GLOSSARY.read_text("utf-8"), **how)
+        return list(table["keyword"])
 
-    assert ranks(negative_seeds=["债券"]) > ranks() + 30
+    before, after = best(), best(negative_seeds=["债券"])
+    assert "债券市场" in before[:10] and "国债" in before
+    assert "债券市场" not in after[:20] and "国债" not in after
+    assert len(set(before[:10]) & set(after[:20])) >= 8  # the other topics stay

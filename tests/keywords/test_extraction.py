@@ -1,6 +1,10 @@
+import types
+
+import numpy as np
 import pytest
 
 from ms_finkw import extract
+from ms_finkw.encoders import TextEncoder
 from ms_finkw.inputs.keyworded import read_keyworded
 from ms_finkw.keywords.extraction import micro_f1
 from ms_finkw.keywords.scorers import load_scorer
@@ -8,7 +12,7 @@ from ms_finkw.keywords.scorers import load_scorer
 
 @pytest.fixture(scope="module")
 def built_in(bert_base):
-    return load_scorer(at_hand=bert_base)
+    return load_scorer(at_hand=TextEncoder(bert_base, 8))
 
 
 def test_keywords_are_terms_and_never_clauses(built_in):
@@ -26,6 +30,17 @@ def test_a_term_after_600_characters_is_found(built_in):
 def test_every_document_gets_its_own_answer_in_order(tiny_scorer):
     found = extract(["债券", "", "。", "GDP"], scorer=tiny_scorer)
     assert [[word for word, _ in row] for row in found] == [["债券"], [], [], ["GDP"]]
+
+
+def test_a_term_within_a_better_one_loses_a_quarter_of_its_odds():
+    given = {"货币政策": 0.9, "货币": 0.5, "利率": 0.45}
+    scorer = types.SimpleNamespace(
+        describe=lambda: {"scorer": "a table", "scorer_encoder": "nothing"},
+        score=lambda passages: [np.array([given.get(t.key, 0) for t in p.terms]) for p in passages],
+    )
+    (found,) = extract(["货币政策。货币，利率。"], 3, scorer=scorer)
+    assert [word for word, _ in found] == ["货币政策", "利率", "货币"]
+    assert [score for _, score in found] == pytest.approx([0.9, 0.45, 0.75 / 1.75])
 
 
 def test_micro_f1_counts_keywords_that_are_not_in_the_text():
