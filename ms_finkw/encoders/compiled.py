@@ -1,5 +1,6 @@
 """A checkpoint, its tokenizer and a compiled graph."""
 
+import dataclasses
 import functools
 from typing import TYPE_CHECKING
 
@@ -41,8 +42,8 @@ class TextEncoder(Embedder):
         from ms_finkw.models.encoder import Encoder
         from ms_finkw.runtime.graph import Graph, set_weights
 
-        use_device(self._device)
-        cell = Encoder(self.config)
+        quicker = self.device == "cpu" and self.config.gelu == "erf"
+        cell = Encoder(dataclasses.replace(self.config, gelu="fit") if quicker else self.config)
         set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
         return Graph(cell, *TOKEN_INPUTS)
 

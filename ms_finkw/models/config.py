@@ -21,7 +21,7 @@ class EncoderConfig:
     num_attention_heads: int
     intermediate_size: int
     positions: Literal["absolute", "sinusoidal", "learned"] = "absolute"
-    gelu: Literal["erf", "tanh"] = "erf"
+    gelu: Literal["erf", "tanh", "fit"] = "erf"  # "fit" is only ever run, never stored
     max_position_embeddings: int = 512
     max_relative_position: int = 64
     type_vocab_size: int = 2

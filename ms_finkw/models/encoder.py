@@ -12,14 +12,13 @@ import math
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.models.layers import Dense, DropoutMasks, Product, Tensors, parameter
 from ms_finkw.models.relative import Distances, RelativePositions
 
 # Added to the scores of padding. Its softmax weight is exactly 0, and it is finite in fp16.
 MASKED = -1e4
-SQRT_HALF = math.sqrt(0.5)
-SQRT_8_OVER_PI = math.sqrt(8 / math.pi)
 # What all layers need of a batch's shape: the padding, ``head_orders``, and NEZHA's distances.
 Layout = tuple[Tensor, Tensors, Tensors]
 
@@ -97,7 +96,7 @@ class Layer(nn.Cell):
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
-        self.exact_gelu = config.gelu == "erf"
+        self.gelu = gelu.FORMS[config.gelu]
         self.attention = Attention(config)
         self.attention_norm = layer_norm(config)
         self.up = Dense(config.hidden_size, config.intermediate_size)
@@ -110,12 +109,6 @@ class Layer(nn.Cell):
         x = self.attention_norm(x + (change * keep[1] if keep else change))
         change = self.down(self.gelu(self.up(x)))
         return self.output_norm(x + (change * keep[2] if keep else change))
-
-    def gelu(self, x: Tensor) -> Tensor:
-        """Written out, as ``ops.gelu`` broadcasts. tanh's form uses 1 + tanh(u) = 2 sigmoid(2u)."""
-        if self.exact_gelu:
-            return x * (ops.erf(x * SQRT_HALF) + 1.0) * 0.5
-        return x * ops.sigmoid(x * (x * x * 0.044715 + 1.0) * SQRT_8_OVER_PI)
 
 
 class Attention(nn.Cell):

@@ -15,7 +15,8 @@ from onnx import TensorProto, external_data_helper, helper, numpy_helper
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.encoder import MASKED, SQRT_8_OVER_PI, SQRT_HALF
+from ms_finkw.models.encoder import MASKED
+from ms_finkw.models.gelu import SQRT_8_OVER_PI, SQRT_HALF
 from ms_finkw.models.relative import sinusoids
 
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
