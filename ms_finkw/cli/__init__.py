@@ -1,11 +1,12 @@
 """The ``finkw`` command. Each subcommand parses, calls the library and prints."""
 
+import io
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -47,6 +48,7 @@ def _finkw(
 
 
 def main() -> None:
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
     _log_to_stderr()
     try:
         app(prog_name="finkw")

@@ -74,6 +74,8 @@ class Header:
         )
 
     def lack(self, role: str, examples: str) -> InputError:
+        if not any(self.names):
+            return InputError("it is empty")
         return InputError(
             f"no column is named {examples}; it has {listed(filter(None, self.names))}. "
             f"Name one with --column {role}=NAME"

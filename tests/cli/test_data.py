@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -22,6 +25,12 @@ TEXT = "=1+1" + "是的，" * 20
 def test_the_clean_table_has_no_formula_and_reads_back_unchanged(finkw, file, flag, text, clean):
     assert finkw("inspect", flag, file("a.txt", text), "--csv").out == clean
     assert finkw("inspect", flag, file("b.csv", clean, "utf-8-sig"), "--csv").out == clean
+
+
+def test_the_output_is_utf_8_in_any_locale(file):
+    command = [sys.executable, "-m", "ms_finkw", "inspect", "--csv", "--seeds", file("a", "股市")]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert printed == "keyword\n股市\n".encode()
 
 
 def test_inspect_says_what_was_understood(finkw, file):
