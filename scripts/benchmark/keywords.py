@@ -42,6 +42,12 @@ PEERS = {
     "KeyBERT": peers.KeyBert,
     "the paper in transformers": peers.PlainPaper,
 }
+# A small process in between, as a child's peak memory starts from its parent's.
+PRINT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Run(NamedTuple):
@@ -120,20 +126,15 @@ class Command:
     def __call__(self, seeds: list[str]) -> Run:
         (path := self.folder / "seeds.txt").write_text("\n".join(seeds), "utf-8")
         flags = {"method": self.method, "seeds": path, "corpus": self.corpus, "out": self.folder}
-        command = [sys.executable, "-m", "ms_finkw", "expand"]
+        command = [sys.executable, "-c", PRINT_PEAK, sys.executable, "-m", "ms_finkw", "expand"]
         start = time.perf_counter()
-        process = subprocess.Popen(
+        kilobytes = subprocess.check_output(
             [*command, *(f"--{name}={value}" for name, value in flags.items())],
             env=os.environ | {"FINKW_CACHE": str(self.folder / "cache")},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
         )
-        _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
-            raise RuntimeError(f"{process.args!r} failed")
         words = pd.read_csv(self.folder / "keywords.csv")["keyword"]
-        return Run(list(map(fold, words)), seconds, usage.ru_maxrss / 1e6)
+        return Run(list(map(fold, words)), seconds, int(kilobytes) / 1e6)
 
 
 def _timed(peer: peers.Peer) -> Callable[[list[str]], Run]:

@@ -73,8 +73,8 @@ class SkipGram(Peer):
         return skip_gram(self.tokens).wv
 
     def __call__(self, seeds: list[str]) -> Iterable[str]:
-        known = [seed for seed in seeds if seed in self.vectors]
-        return _nearest(self.words, self.vectors[self.words], self.vectors[known])
+        centre = self.vectors.get_mean_vector(seeds)  # better than the nearest seed
+        return _nearest(self.words, self.vectors[self.words], centre[None])
 
 
 class KeyBert(Peer):
@@ -103,6 +103,7 @@ class PlainPaper(Peer):
 
     def __call__(self, seeds: list[str]) -> Iterable[str]:
         vectors = self.bert.embed(self.words), self.bert.embed(seeds)
+        self.seconds_not_spent = 0
         if not self.note:
             self._time_pairs(seeds, cosines(*vectors) > defaults.THRESHOLD)
         return _nearest(self.words, *vectors)
@@ -117,7 +118,7 @@ class PlainPaper(Peer):
         sample, start = random.Random(0).sample(sorted(pairs), self.SAMPLE), time.perf_counter()
         self.bert.states(sample, max_length=128)
         self.seconds_not_spent = (time.perf_counter() - start) * (len(pairs) / self.SAMPLE - 1)
-        self.note = f"{len(pairs)} pairs of at most 128 tokens, timed on {self.SAMPLE} of them"
+        self.note = f"{len(pairs)} pairs, timed on {self.SAMPLE} of them in the first run alone"
 
 
 class Bert(BaseEmbedder):
