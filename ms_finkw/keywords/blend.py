@@ -27,9 +27,9 @@ SHORTLIST = 1200
 FINALISTS = 300
 WEIGHTS = {
     "meaning": 1.2,
-    "closeness": 0.7,
+    "closeness": 0.9,
     "keyness": 0.3,
-    "importance": 0.35,
+    "importance": 0.6,
     "looseness": -1.5,
     "everyday": -2.0,
     "echo": -0.8,
