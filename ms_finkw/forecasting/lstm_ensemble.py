@@ -71,23 +71,23 @@ class Network:
         from ms_finkw.models.lstm import Lstm, SquaredError
         from ms_finkw.runtime.graph import Graph
         from ms_finkw.training.optimizers import AdamW
+        from ms_finkw.training.restart import Restart
         from ms_finkw.training.step import SmallStep
 
         self.model = Lstm(width, UNITS)
-        self.optimizer = AdamW(self.model.trainable_params(), DECAY)
-        self.step = Graph(SmallStep(SquaredError(self.model), self.optimizer))
+        optimizer = AdamW(self.model.trainable_params(), DECAY)
+        self._restart = Restart(optimizer)
+        self.step = Graph(SmallStep(SquaredError(self.model), optimizer))
         self.forward = Graph(self.model)
 
     def restart(self, random: np.random.Generator) -> Weights:
         drawn = initial_weights(self.model, random)
         weights = {name: x * (not name.startswith("out.")) for name, x in drawn.items()}
-        self.load(weights).optimizer.forget()
+        self.load(weights)
         return weights
 
     def load(self, weights: Weights) -> "Network":
-        from ms_finkw.runtime.graph import set_weights
-
-        set_weights(self.model, weights.items())
+        self._restart(weights)
         return self
 
     def weights(self) -> Weights:

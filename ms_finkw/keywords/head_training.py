@@ -48,8 +48,9 @@ def labelled_windows(
 def train_head(documents: Sequence[Keyworded], encoder: TextEncoder, seed: int = 0) -> Head:
     """Its weights in fp16. The encoder reads each document once, and its states are kept."""
     from ms_finkw.models.heads import BinaryLoss, SpanHead
-    from ms_finkw.runtime.graph import Graph, get_weights, set_weights
+    from ms_finkw.runtime.graph import Graph, get_weights
     from ms_finkw.training.optimizers import AdamW
+    from ms_finkw.training.restart import Restart
     from ms_finkw.training.step import SmallStep
 
     tokenizer, length = encoder.tokenizer, encoder.config.max_tokens
@@ -62,14 +63,14 @@ def train_head(documents: Sequence[Keyworded], encoder: TextEncoder, seed: int =
     masks = (random.random((DRAWS, width), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
     head, per_span = SpanHead(width, FEATURES, MEMBER_UNITS), ((None,), "float32")
     optimizer = AdamW(head.trainable_params(), DECAY)
+    restart = Restart(optimizer)
     step = Graph(
         SmallStep(BinaryLoss(head), optimizer),
         *[((), "float32"), per_span, per_span, *head_inputs(width)],
     )
 
     def member() -> Head:
-        set_weights(head, initial_head(width, random, MEMBER_UNITS).items())
-        optimizer.forget()
+        restart(initial_head(width, random, MEMBER_UNITS))
         batches = [
             order[start : start + WINDOWS_PER_STEP]
             for order in (random.permutation(len(examples)) for _ in range(EPOCHS))

@@ -36,11 +36,6 @@ class AdamW(nn.Cell):
         self.v = self.weights.clone("v", "zeros")
         self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
 
-    def forget(self) -> None:
-        """As before the first step."""
-        for state in (*self.m, *self.v, self.t):
-            state.set_data(Tensor(np.zeros(state.shape, np.float32)))
-
     def construct(self, gradients: tuple[Tensor, ...], rate: Tensor) -> None:
         t = self.t + 1.0
         ops.assign(self.t, t)
