@@ -30,7 +30,8 @@ def screen_table(
     correlation = pd.Series(lags.to_numpy(float)[np.arange(len(lags)), best], lags.index)
     lag = pd.Series(lags.columns[best], lags.index, "Int64").where(correlation.notna())
     table = pd.DataFrame({"lag": lag, "correlation": correlation}).rename_axis("keyword")
-    table = table.assign(coverage=coverage, result=[results[word] for word in lags.index])
+    # As objects, or pandas makes plain English strings of the phrases.
+    table = table.assign(coverage=coverage, result=pd.Series(results, dtype=object))
     return table.sort_values("correlation", key=np.abs, ascending=False, kind="stable")
 
 

@@ -46,6 +46,8 @@ def test_the_report_in_a_browser(browser, result, tmp_path, language):
     assert f"ridge:{NASTY}" in page.locator("#gain-chart .legendtext").all_text_contents()
     assert page.locator("td.context").inner_text() == NASTY
 
+    assert ("次拟合中入选" in page.locator("#series").inner_text()) == (language == "zh")
+
     page.locator("#series th").nth(3).click()
     expected = list(result.screen.sort_values("correlation").index)
     assert page.locator("#series td:first-child").all_text_contents() == expected
