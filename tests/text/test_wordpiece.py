@@ -9,11 +9,11 @@ CHARACTERS = "股市GDPgdp5019.%$，。[]#—“ \t\n\u200b\xa0\x00\u2028éİß�
 
 
 @pytest.mark.parametrize("cased", [False, True])
-def test_ids_and_offsets_match_transformers(bert_base, cased):
+def test_ids_and_offsets_match_transformers(bert_base, file, cased):
     transformers = pytest.importorskip("transformers")
     vocabulary = bert_base.vocabulary + ["GDP", "G", "##D", "é", "が"] * cased
-    ids = {token: index for index, token in enumerate(vocabulary)}
-    ours, theirs = WordPiece(vocabulary), transformers.BertTokenizer(ids, do_lower_case=not cased)
+    ours, path = WordPiece(vocabulary), file("vocab.txt", "\n".join(vocabulary))
+    theirs = transformers.BertTokenizerFast(str(path), do_lower_case=not cased)
 
     @given(st.text(CHARACTERS, min_size=20))
     @example(GLOSSARY.read_text("utf-8"))
