@@ -50,14 +50,11 @@ def _theirs(model: torch.nn.Module) -> Job:
 def _race(jobs: Mapping[str, Job], batch: int, length: int) -> None:
     """In turns, so that a noisy machine treats all alike."""
     ids = np.random.default_rng(0).integers(700, 8000, (batch, length))
-    for name, job in jobs.items():
-        for _ in range(1 if name.startswith("transformers") else WARM_UP):
-            job(ids)
     rounds = [
         [timeit.timeit(functools.partial(job, ids), number=1) for job in jobs.values()]
-        for _ in range(ROUNDS)
+        for _ in range(WARM_UP + ROUNDS)
     ]
-    medians = zip(jobs, np.median(rounds, axis=0), strict=True)
+    medians = zip(jobs, np.median(rounds[WARM_UP:], axis=0), strict=True)
     print(
         f"{batch} x {length} tokens:", ", ".join(f"{n} {s:.2f} s" for n, s in medians), flush=True
     )
