@@ -27,3 +27,13 @@ DROPOUT = 0.1
 # The paper gives no learning rate. LAMB's is a share of each weight's size, so it is larger.
 RATES = {"lamb": 5e-4, "adamw": 2e-5, "bert-adam": 2e-5}
 HOLD_OUT = 500
+
+# The cause-effect paper's.
+CAUSE_LENGTH = 144
+CAUSE_BATCH = 32
+TEST_SHARE = 0.2
+# Ours.
+CAUSE_EPOCHS = 8
+CAUSE_RATE = 2e-3
+CAUSE_DROPOUT = 0.2
+CAUSE_PATIENCE = 3

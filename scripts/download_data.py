@@ -39,6 +39,9 @@ def read_sources(path: Path = SOURCES) -> list[Source]:
         return [Source(**row) for row in csv.DictReader(file, delimiter="\t")]
 
 
+PARTS = ", ".join(dict.fromkeys(source.folder.partition("/")[0] for source in read_sources()))
+
+
 def digest(contents: Iterable[bytes]) -> str:
     """The hash of the files' sorted hashes. GitHub does not keep an archive's own bytes stable."""
     hashes = sorted(hashlib.sha256(content).hexdigest() for content in contents)
@@ -79,16 +82,14 @@ def _fetch(source: Source, repository: str, scratch: Path) -> Iterator[tuple[str
 
 def main(
     folder: Path,
-    only: Annotated[
-        list[str] | None, typer.Option(help="corpus, search, prices, csl or lexicon.")
-    ] = None,
+    only: Annotated[list[str] | None, typer.Option(help=f"{PARTS}.")] = None,
     github: Annotated[str, typer.Option(envvar="FINKW_GITHUB")] = "https://github.com",
 ) -> None:
     pooch.get_logger().setLevel("WARNING")
     sources = [s for s in read_sources() if not only or s.folder.partition("/")[0] in only]
     try:
         if not sources:
-            raise InputError("--only takes corpus, search, prices, csl or lexicon")
+            raise InputError(f"--only takes {PARTS}")
         with tempfile.TemporaryDirectory() as scratch:
             for source in sources:
                 download(source, folder, github, Path(scratch))

@@ -24,6 +24,7 @@ class Checkpoint:
         self.name = str(name)
         self._stored = stored or open_model(self.name)
         self.config, self.vocabulary = self._stored.config, self._stored.vocabulary
+        self.settings = self._stored.settings
         self.tokenizer = WordPiece(self.vocabulary)
 
     def depth(self, layer: float) -> int:
@@ -55,6 +56,12 @@ class Checkpoint:
             yield digest.digest()
 
         return remembered(["fingerprint", depth], [self.digest], compute)[0].hex()
+
+    def identity(self, depth: int) -> str:
+        """``fingerprint``, with the settings that change what the same weights compute."""
+        it = self.config
+        shape = it.num_attention_heads, it.positions, it.gelu, it.max_relative_position
+        return hashlib.sha256(f"{self.fingerprint(depth)} {shape}".encode()).hexdigest()
 
     @functools.cached_property
     def digest(self) -> str:

@@ -90,8 +90,9 @@ def _heads(model: StoredModel) -> dict[str, list[str]]:
         if shapes.keys() & model.stored_names.keys():
             model.check(shapes)
             heads[head] = list(shapes)
-    if spans := list(filter(names.SPAN_HEAD.fullmatch, model.stored_names)):
-        heads["one-pass scorer"] = spans
+    for name in model.stored_names:
+        if own := names.own_head(name):
+            heads.setdefault(own, []).append(name)
     return heads
 
 

@@ -20,8 +20,8 @@ TIED = {
     "cls.predictions.decoder.weight": WORD_TABLE,
     "cls.predictions.decoder.bias": "cls.predictions.bias",
 }
-# The one-pass scorer's, which it checks itself.
-SPAN_HEAD = re.compile(r"span_head\.\w+\.(weight|bias)")
+# Heads that transformers does not know, by their prefix. Each is checked by what runs it.
+OWN_HEADS = {"span_head": "one-pass scorer", "cause_head": "cause tagger"}
 
 
 class Stack(NamedTuple):
@@ -90,6 +90,10 @@ def head_shapes(config: EncoderConfig, labels: int = 2) -> dict[str, Shapes]:
         "classifier": dense("classifier", labels),
         "question answering": dense("qa_outputs", 2),
     }
+
+
+def own_head(name: str) -> str | None:
+    return OWN_HEADS.get(name.partition(".")[0])
 
 
 def prefixed(config: EncoderConfig, name: str) -> str:

@@ -86,7 +86,7 @@ class StoredModel:
         unknown = [
             stored
             for name, stored in self.stored_names.items()
-            if name not in known and not names.SPAN_HEAD.fullmatch(name)
+            if name not in known and not names.own_head(name)
         ]
         problems = [f"missing {listed(missing, 4)}"] if missing else []
         problems += [f"unexpected {listed(unknown, 4)}"] if unknown else []

@@ -71,6 +71,9 @@ Dictionary = Annotated[
     Path | None, Option(metavar="FILE", help="Terms to keep whole, however rare they are.")
 ]
 KeepNames = Annotated[bool, Option("--keep-names", help="Keep the names of companies.")]
+Causes = Annotated[
+    Path | None, Option(metavar="DIR", help="A cause tagger, to add the seeds' causes.")
+]
 Threshold = Annotated[
     float | None,
     Option(min=-1, max=1, help=f"The similarity to exceed.  [for paper: {defaults.THRESHOLD}]"),
@@ -131,6 +134,10 @@ Epochs = Annotated[
 Language = Annotated[Languages, Option(help="Of the report.")]
 Repeats = Annotated[int, Option(min=1, help="How many random seeds each LSTM is fitted from.")]
 Check = Annotated[bool, Option("--check", help="Only check the files and flags.")]
+
+
+def or_stdin(file: Path) -> Path:
+    return Path("/dev/stdin") if str(file) == "-" else file
 
 
 def gathered(kind: type, flags: dict[str, Any]) -> Any:

@@ -27,6 +27,25 @@ def print_keywords(table: "pd.DataFrame") -> None:
         print(f"… and {len(table) - SHOWN} more in keywords.csv")
 
 
+def print_pairs(table: "pd.DataFrame") -> None:
+    print_frame(table[["cause", "effect", "count", "confidence"]][:SHOWN].round(2))
+    if len(table) > SHOWN:
+        print(f"… and {len(table) - SHOWN} more in causes.csv")
+
+
+def print_span_scores(scores: dict[str, Any]) -> None:
+    if not (test := scores.get("test")):
+        print("No sentence was set aside for a test.")
+        return
+    print(f"Exact spans in {scores['sentences']['test']} test sentences")
+    rows = ((role, *(f"{x:.1f}" for x in found.values())) for role, found in test["spans"].items())
+    _print_table(("role", "precision", "recall", "F1"), rows)
+    print(
+        f"\n{test['accuracy']:.2f}% of the characters have the right tag; "
+        f"tagging nothing gives {test['accuracy_of_tagging_nothing']:.2f}%."
+    )
+
+
 def print_forecast(result: "Forecast") -> None:
     metrics, target = result.metrics, result.metrics["target"]
     rows = (

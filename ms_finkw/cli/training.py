@@ -9,6 +9,7 @@ from typer import Exit, Option
 
 from ms_finkw import defaults
 from ms_finkw.cli import options as o
+from ms_finkw.cli import training_options as t
 from ms_finkw.cli.printing import print_checks, print_comparison
 
 
@@ -20,19 +21,6 @@ class Kinds(str, Enum):
 class PairStyles(str, Enum):
     hard = "hard"
     paper = "paper"
-
-
-class Optimizers(str, Enum):
-    lamb = "lamb"
-    adamw = "adamw"
-    bert_adam = "bert-adam"
-
-
-class Precisions(str, Enum):
-    auto = "auto"
-    fp32 = "fp32"
-    fp16 = "fp16"
-    bf16 = "bf16"
 
 
 Train = Annotated[
@@ -48,30 +36,6 @@ Pairs = Annotated[PairStyles, Option(help="hard pairs cannot be told apart by th
 MaxLength = Annotated[
     int | None, Option(min=16, help="Tokens in one pass.  [default: 128; one-pass: 512]")
 ]
-Layers = Annotated[int | None, Option(min=1, help="Keep only the encoder's first layers.")]
-Freeze = Annotated[
-    int, Option(min=0, help="Leave the first layers and the embeddings as they are.")
-]
-Batch = Annotated[int, Option(help="Examples in a step, over all workers.")]
-Epochs = Annotated[float, Option(help="Passes over the examples.")]
-Steps = Annotated[int | None, Option(help="Train for so many steps instead.")]
-Optimizer = Annotated[Optimizers, Option(help="bert-adam is AdamW without bias correction.")]
-_RATES = ", ".join(f"{name} {rate:g}" for name, rate in defaults.RATES.items())
-Rate = Annotated[float | None, Option(help=f"The peak learning rate.  [default: {_RATES}]")]
-Warmup = Annotated[float, Option(help="The share of the steps in which the rate rises.")]
-Decay = Annotated[float, Option(help="Weight decay.")]
-Clip = Annotated[float, Option(help="The largest gradient norm.")]
-Dropout = Annotated[float, Option(help="In the layers that are not frozen.")]
-EvalEvery = Annotated[int | None, Option(help="Steps between evaluations.  [default: an epoch]")]
-Patience = Annotated[int | None, Option(help="Stop after so many evaluations without a new best.")]
-Seed = Annotated[int, Option(min=0, help="For the pairs, their order, the head and dropout.")]
-Precision = Annotated[Precisions, Option(help="auto: fp32 on a CPU, else bf16 or fp16.")]
-MicroBatch = Annotated[
-    int | None, Option(min=1, help="Examples in one pass; lower it if memory runs out.")
-]
-SaveEvery = Annotated[
-    int | None, Option(min=1, help="Steps between checkpoints.  [default: 10 minutes]")
-]
 
 
 def finetune(
@@ -84,36 +48,37 @@ def finetune(
     hold_out: HoldOut = defaults.HOLD_OUT,
     max_documents: MaxDocuments = None,
     max_length: MaxLength = None,
-    layers: Layers = None,
-    freeze: Freeze = 0,
-    batch: Batch = defaults.BATCH,
-    epochs: Epochs = defaults.TRAINING_EPOCHS,
-    steps: Steps = None,
-    optimizer: Optimizer = Optimizers.lamb,
-    rate: Rate = None,
-    warmup: Warmup = defaults.WARMUP,
-    decay: Decay = defaults.DECAY,
-    clip: Clip = defaults.CLIP,
-    dropout: Dropout = defaults.DROPOUT,
-    eval_every: EvalEvery = None,
-    patience: Patience = None,
-    seed: Seed = 0,
+    layers: t.Layers = None,
+    freeze: t.Freeze = 0,
+    batch: t.Batch = defaults.BATCH,
+    epochs: t.Epochs = defaults.TRAINING_EPOCHS,
+    steps: t.Steps = None,
+    optimizer: t.Optimizer = t.Optimizers.lamb,
+    rate: t.Rate = None,
+    warmup: t.Warmup = defaults.WARMUP,
+    decay: t.Decay = defaults.DECAY,
+    clip: t.Clip = defaults.CLIP,
+    dropout: t.Dropout = defaults.DROPOUT,
+    eval_every: t.EvalEvery = None,
+    patience: t.Patience = None,
+    seed: t.Seed = 0,
     device: o.Device = o.Devices.auto,
-    precision: Precision = Precisions.auto,
-    micro_batch: MicroBatch = None,
-    save_every: SaveEvery = None,
+    precision: t.Precision = t.Precisions.auto,
+    micro_batch: t.MicroBatch = None,
+    save_every: t.SaveEvery = None,
     check: o.Check = False,
 ) -> None:
     """Train an importance scorer. The same command resumes a run that was stopped."""
     flags = dict(locals())
     from ms_finkw.finetuning import job
+    from ms_finkw.training.rig import choose_hardware
 
     sources, design, recipe, resources = (
         o.gathered(part, flags) for part in (job.Sources, job.Design, job.Recipe, job.Resources)
     )
     if check:
         job.check(model, sources, out, design, recipe)
-        job.choose_hardware(resources)
+        choose_hardware(resources)
     else:
         print(json.dumps(job.finetune(model, sources, out, design, recipe, resources)))
 
@@ -132,23 +97,23 @@ def compare(
     hold_out: HoldOut = defaults.HOLD_OUT,
     max_documents: MaxDocuments = None,
     max_length: MaxLength = None,
-    layers: Layers = None,
-    freeze: Freeze = 0,
-    batch: Batch = defaults.BATCH,
-    epochs: Epochs = defaults.TRAINING_EPOCHS,
-    steps: Steps = None,
-    optimizer: Optimizer = Optimizers.lamb,
-    rate: Rate = None,
+    layers: t.Layers = None,
+    freeze: t.Freeze = 0,
+    batch: t.Batch = defaults.BATCH,
+    epochs: t.Epochs = defaults.TRAINING_EPOCHS,
+    steps: t.Steps = None,
+    optimizer: t.Optimizer = t.Optimizers.lamb,
+    rate: t.Rate = None,
     baseline_rate: Annotated[float | None, Option(help="PyTorch's, for bert-adam.")] = None,
     baseline_device: Annotated[
         str | None, Option(metavar="cpu|gpu", help="PyTorch's.  [default: as --device]")
     ] = None,
-    eval_every: EvalEvery = None,
-    seed: Seed = 0,
+    eval_every: t.EvalEvery = None,
+    seed: t.Seed = 0,
     device: o.Device = o.Devices.auto,
-    precision: Precision = Precisions.auto,
-    micro_batch: MicroBatch = None,
-    save_every: SaveEvery = None,
+    precision: t.Precision = t.Precisions.auto,
+    micro_batch: t.MicroBatch = None,
+    save_every: t.SaveEvery = None,
 ) -> None:
     """Train BERT in PyTorch, and BERT and NEZHA in MindSpore, and print the paper's Table 4."""
     flags = dict(locals())
@@ -166,7 +131,7 @@ def compare(
     )
 
 
-def doctor(device: o.Device = o.Devices.auto, precision: Precision = Precisions.auto) -> None:
+def doctor(device: o.Device = o.Devices.auto, precision: t.Precision = t.Precisions.auto) -> None:
     """Say which devices work, and check the chosen one's numbers against the CPU's."""
     from ms_finkw import doctor as examination
 

@@ -23,7 +23,7 @@ def extract(
     from ms_finkw.inputs.files import read_lines
     from ms_finkw.keywords import extraction
 
-    documents = read_lines(Path("/dev/stdin") if str(file) == "-" else file)
+    documents = read_lines(o.or_stdin(file))
     found = extraction.extract(
         documents, top, scorer=scorer, scorer_encoder=scorer_encoder, device=device.value
     )

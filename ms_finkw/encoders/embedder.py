@@ -64,7 +64,7 @@ class Embedder(abc.ABC):
         return sums[order]
 
     def states(
-        self, sequences: Sequence[Sequence[int]], label: str = "encoding"
+        self, sequences: Sequence[Sequence[int] | np.ndarray], label: str = "encoding"
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Each sequence's index and its states [L, D], in the order of computing."""
         lengths = [len(sequence) for sequence in sequences]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ms_finkw.errors import InputError
 from ms_finkw.finetuning.examples import Design
-from ms_finkw.finetuning.job import check, choose_hardware, finetune
+from ms_finkw.finetuning.job import check, finetune
 from ms_finkw.finetuning.pairs import Labelled, draw_pairs, shortcut
 from ms_finkw.finetuning.scores import counts, percentages, precision_interval
 from ms_finkw.finetuning.split import Sources, Split, document_hash, usable
@@ -23,6 +23,7 @@ from ms_finkw.runtime.workers import under_msrun
 from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import occurrences
 from ms_finkw.training.recipe import Recipe, Resources
+from ms_finkw.training.rig import choose_hardware
 
 RESULT = "comparison.json"
 STYLES = ("paper", "hard")

@@ -11,11 +11,12 @@ from ms_finkw.finetuning.pairs import draw_pairs
 from ms_finkw.inputs.keyworded import Keyworded
 from ms_finkw.keywords.head_training import labelled_windows
 from ms_finkw.keywords.pair_scorer import PairMaker
-from ms_finkw.models.config import DRAWS, MAX_TRAINING_TOKENS
+from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import pad
 from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import occurrences
 from ms_finkw.text.wordpiece import WordPiece
+from ms_finkw.training.batches import draws_for
 
 MAX_LENGTHS = {"pair": 128, "one-pass": 512}
 
@@ -88,6 +89,5 @@ def collate(
     examples: Sequence[Example], randoms: Sequence[np.random.Generator]
 ) -> list[np.ndarray]:
     """Labels, weights, each token's draw for dropout, and the inputs."""
-    lengths = (len(example.ids) for example in examples)
-    draws, _ = pad([r.integers(DRAWS, size=n) for r, n in zip(randoms, lengths, strict=True)])
+    draws = draws_for((len(example.ids) for example in examples), randoms)
     return [*targets_of(examples), draws, *inputs_of(examples)]

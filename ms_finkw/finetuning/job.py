@@ -2,8 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +12,14 @@ from ms_finkw.finetuning.examples import Design, Example, collate, examples_of
 from ms_finkw.finetuning.networks import build_network, starting_weights
 from ms_finkw.finetuning.scores import held_out_scores
 from ms_finkw.finetuning.split import Sources, Split
-from ms_finkw.models.config import EncoderConfig
 from ms_finkw.progress import counted, listed, log
-from ms_finkw.runtime.device import use_device
-from ms_finkw.runtime.precision import choose_precision
-from ms_finkw.runtime.workers import Workers, join_workers
 from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.learner import Learner, Tensors
 from ms_finkw.training.recipe import Recipe, Resources
 from ms_finkw.training.records import Records
+from ms_finkw.training.rig import set_up
 from ms_finkw.training.run_folder import RunFolder
-from ms_finkw.training.trainer import Task, Trainer
-
-# In one forward and backward pass.
-TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
+from ms_finkw.training.trainer import Task
 
 
 def finetune(
@@ -45,17 +37,11 @@ def finetune(
     """
     checkpoint, design, settings = check(model, sources, out, design, recipe, baseline)
     config = checkpoint.config_to(design.layers or 0)
-    device, precision = choose_hardware(resources, baseline)
-    workers = Workers() if baseline else join_workers()
-    if recipe.batch < workers.size:
-        raise InputError(f"a batch of {recipe.batch} cannot be shared by {workers.size} workers")
-    if not workers.leads:
-        log.setLevel(logging.WARNING)
-
+    rig = set_up(resources, recipe, baseline)
     examples, held_out, digest = read_examples(sources, design, checkpoint.tokenizer, recipe.seed)
     if recipe.patience and not held_out:
         raise InputError("--patience needs held-out documents, and there are none; give --dev")
-    folder = RunFolder(out, settings | {"data_sha256": digest}, writes=workers.leads)
+    folder = RunFolder(out, settings | {"data_sha256": digest}, writes=rig.workers.leads)
 
     def export(weights: Tensors, training: dict[str, Any]) -> dict[str, str | bytes]:
         data = [path.name for path in sources.train]
@@ -73,18 +59,13 @@ def finetune(
         if baseline:
             from ms_finkw.baseline.bert import TorchLearner
 
-            learner = TorchLearner(config, weights, recipe, device)
+            learner = TorchLearner(config, weights, recipe, rig.device)
         else:
-            from ms_finkw.training.graph_learner import GraphLearner
-
-            network = build_network(config, design.kind, weights, recipe)
-            learner = GraphLearner(network, recipe, device, precision, workers.size)
+            learner = rig.learner(build_network(config, design.kind, weights, recipe), recipe)
         del weights
-        evaluate = functools.partial(held_out_scores, held_out, workers)
+        evaluate = functools.partial(held_out_scores, held_out, rig.workers)
         task = Task(examples, lambda example: len(example.ids), collate, evaluate, export)
-        micro_batch = resources.micro_batch or TOKENS_PER_MICRO_BATCH[device] // design.length
-        trainer = Trainer(task, learner, recipe, folder, micro_batch, resources.save_every, workers)
-        return trainer.run()
+        return rig.train(task, learner, recipe, folder, design.length)
 
 
 def check(
@@ -105,7 +86,7 @@ def check(
         "framework": "PyTorch" if baseline else "MindSpore",
         **dataclasses.asdict(design),
         **dataclasses.asdict(recipe),
-        "weights_sha256": _identity(checkpoint, checkpoint.config_to(design.layers or 0)),
+        "weights_sha256": checkpoint.identity(design.layers or 0),
     }
     RunFolder(out, settings).check()
     return checkpoint, design, settings
@@ -113,9 +94,7 @@ def check(
 
 def _fitted(design: Design, checkpoint: Checkpoint, recipe: Recipe) -> Design:
     """``design`` with the length and the layers that this encoder allows."""
-    layers = checkpoint.depth(design.layers or -1)
-    if recipe.freeze > layers:
-        raise InputError(f"--freeze {recipe.freeze} is more than the {layers} layers that are used")
+    layers = recipe.fitting(checkpoint.depth(design.layers or -1))
     if design.kind == "pair" and checkpoint.config.type_vocab_size < 2:
         raise InputError(f"{checkpoint.name} knows one segment only, and a pair has two")
     length = min(design.length, checkpoint.config.max_tokens)
@@ -145,19 +124,3 @@ def read_examples(
         *(len(examples), documents, len(held_out), len(split.held_out)),
     )
     return examples, held_out, split.digest
-
-
-def choose_hardware(resources: Resources, baseline: bool = False) -> tuple[str, str]:
-    """The device and the precision."""
-    if baseline:
-        from ms_finkw.baseline.bert import check_device
-
-        return check_device(resources.device), "fp32"
-    device = use_device(resources.device)
-    return device, choose_precision(resources.precision, device)
-
-
-def _identity(checkpoint: Checkpoint, config: EncoderConfig) -> str:
-    fingerprint = checkpoint.fingerprint(config.num_hidden_layers)
-    shape = config.num_attention_heads, config.positions, config.gelu, config.max_relative_position
-    return hashlib.sha256(f"{fingerprint} {shape}".encode()).hexdigest()

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
 from ms_finkw.finetuning.examples import Example, inputs_of, targets_of
-from ms_finkw.progress import track
-from ms_finkw.runtime.batching import batches_by_length
 from ms_finkw.runtime.workers import Workers
+from ms_finkw.training.batches import inference_batches
 from ms_finkw.training.learner import Learner
 
 
@@ -19,10 +17,8 @@ def held_out_scores(
     if not examples:
         return {}
     share = examples[workers.rank :: workers.size]
-    batches = batches_by_length([len(e.ids) for e in share], TOKENS_PER_BATCH[learner.device])
     sums = np.zeros(5)
-    for batch in track(batches, "evaluating"):
-        chosen = [share[index] for index in batch]
+    for chosen in inference_batches(share, lambda example: len(example.ids), learner.device):
         logits, (labels, weights) = learner.predict(*inputs_of(chosen)), targets_of(chosen)
         losses = np.logaddexp(0, logits) - labels * logits
         sums += [losses @ weights, weights.sum(), *counts(logits > 0, labels > 0)]

@@ -44,25 +44,32 @@ class Paragraph:
     titles: frozenset[str] = frozenset()  # of the entries that it is in, folded
 
 
-def read_corpus(paths: Sequence[Path], hints: Hints = NO_HINTS) -> list[Paragraph]:
-    """A file that cannot be read is an error, or skipped and named if it is only in a folder."""
+def read_corpus(
+    paths: Sequence[Path], hints: Hints = NO_HINTS, short: int = SHORT
+) -> list[Paragraph]:
+    """The paragraphs of more than ``short`` characters.
+
+    A file that cannot be read is an error, or skipped and named if it is only in a folder.
+    """
     files, skipped, sizes = files_under(paths), dict[Path, str](), Counter[bool]()
 
     def lines() -> Iterator[Paragraph]:
         for file in files:
             try:
-                found = [x for document in documents_in(file, hints) for x in _cleaned(document)]
+                found = [
+                    x for document in documents_in(file, hints) for x in _cleaned(document, short)
+                ]
             except InputError as error:
                 if file in paths:
                     raise
                 skipped[file] = str(error)
                 continue
-            sizes.update(len(line.text) > SHORT for line in found if line.text)
-            if not any(len(line.text) > SHORT for line in found):
-                skipped[file] = f"{file}: no paragraph is longer than {SHORT} characters"
+            sizes.update(len(line.text) > short for line in found if line.text)
+            if not any(len(line.text) > short for line in found):
+                skipped[file] = f"{file}: no paragraph is longer than {short} characters"
             yield from found
 
-    paragraphs = distinct_paragraphs(lines())
+    paragraphs = distinct_paragraphs(lines(), short)
     if not paragraphs:
         whole = [] if list(skipped) == list(paths) else [f"{listed(paths)} holds no text to use"]
         raise InputError("; ".join([*whole, *list(skipped.values())[:SKIPS_SHOWN]]))
@@ -73,7 +80,7 @@ def read_corpus(paths: Sequence[Path], hints: Hints = NO_HINTS) -> list[Paragrap
     log.info(
         "corpus: %d paragraphs from %d files; left out %d repeats and %d of up to %d characters",
         *(len(paragraphs), len(files) - len(skipped)),
-        *(sizes[True] - len(paragraphs), sizes[False], SHORT),
+        *(sizes[True] - len(paragraphs), sizes[False], short),
     )
     return paragraphs
 
@@ -95,11 +102,11 @@ def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
     return paragraphs
 
 
-def distinct_paragraphs(lines: Iterable[Paragraph]) -> list[Paragraph]:
+def distinct_paragraphs(lines: Iterable[Paragraph], short: int = SHORT) -> list[Paragraph]:
     """The long ones, once each, with the titles of all their copies."""
     titles: dict[str, set[str]] = {}
     for line in lines:
-        if len(line.text) > SHORT:
+        if len(line.text) > short:
             titles.setdefault(line.text, set()).update(line.titles)
     shared: dict[frozenset[str], frozenset[str]] = {}
     return [
@@ -114,8 +121,8 @@ def plain(line: str) -> str:
     return WIDE.sub(lambda m: chr(ord(m[0]) - 0xFEE0), SPACE.sub(" ", html.unescape(line))).strip()
 
 
-def _cleaned(document: Document) -> Iterator[Paragraph]:
+def _cleaned(document: Document, short: int = SHORT) -> Iterator[Paragraph]:
     # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
     names = [fold(plain(title)) for title in document.titles]
     titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
-    return (Paragraph(plain(x) if len(x) > SHORT else x.strip(), titles) for x in document.lines)
+    return (Paragraph(plain(x) if len(x) > short else x.strip(), titles) for x in document.lines)

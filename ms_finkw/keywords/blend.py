@@ -13,9 +13,11 @@ import pandas as pd
 from scipy.special import logit
 
 from ms_finkw.cache import remembered
+from ms_finkw.causes.extractor import Extractor
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords import signals
+from ms_finkw.keywords.causes import causes_of
 from ms_finkw.keywords.importance import importances
 from ms_finkw.keywords.request import Request
 from ms_finkw.keywords.scorers import Scorer, scorer_beside
@@ -30,6 +32,7 @@ WEIGHTS = {
     "closeness": 0.9,
     "keyness": 0.3,
     "importance": 0.6,
+    "cause": 1.0,
     "looseness": -1.5,
     "everyday": -2.0,
     "echo": -0.8,
@@ -42,10 +45,14 @@ UNRELATED = 0.15  # about the highest whitened cosine of two words that have not
 def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
     seeds = find_seeds(request, paragraphs)
     scorer = scorer_beside(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
+    tagger = Extractor(request.causes, request.device) if request.causes else None
     finalists = max(FINALISTS, request.top or 0)
 
     def compute(_: list[int]) -> Iterator[bytes]:
-        table = _rank(request, paragraphs, seeds, scorer, finalists)
+        texts = (paragraph.text for paragraph in paragraphs)
+        causes = causes_of(request.seeds, texts, tagger) if tagger else None
+        survey = Survey(paragraphs, seeds.texts, request, causes)
+        table = _rank(request, survey, seeds, scorer, finalists)
         yield json.dumps([table.to_dict("list"), table.attrs]).encode()
 
     if seeds.encoder.identity is None:
@@ -54,6 +61,7 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         asked = dataclasses.replace(request, top=finalists, scorer=None, device="auto")
         texts = [(paragraph.text, sorted(paragraph.titles)) for paragraph in paragraphs]
         kind = ["blend", asked, *seeds.encoder.identity, *scorer.identity]
+        kind += [tagger.checkpoint.digest] if tagger else []
         (ranked,) = remembered(kind, [json.dumps(texts, ensure_ascii=False)], compute)
     columns, counts = json.loads(ranked)
     table = pd.DataFrame(columns)
@@ -61,6 +69,7 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         "similarity_encoder": seeds.encoder.name,
         **scorer.describe(),
         "threshold": request.threshold,
+        "causes": request.causes and str(request.causes),
         "paragraphs": len(paragraphs),
         **counts,
         "weights": WEIGHTS,
@@ -70,9 +79,8 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
 
 
 def _rank(
-    request: Request, paragraphs: Sequence[Paragraph], seeds: Seeds, scorer: Scorer, finalists: int
+    request: Request, survey: Survey, seeds: Seeds, scorer: Scorer, finalists: int
 ) -> pd.DataFrame:
-    survey = Survey(paragraphs, seeds.texts, request)
     terms = _best_first(survey.terms)
     terms = survey.presentable(terms, seeds.encoder.tokenizer, max(SHORTLIST, 2 * finalists))
     terms = _folded(*_with_meaning(terms, seeds, request))[:finalists]

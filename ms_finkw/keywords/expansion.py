@@ -28,6 +28,7 @@ def expand(
     exclude: Iterable[str] = (),
     dictionary: Iterable[str] = (),
     keep_names: bool = False,
+    causes: str | Path | None = None,
     threshold: float | None = None,
     min_paragraphs: int | None = None,
     graph: str | Path | None = None,

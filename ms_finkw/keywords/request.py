@@ -15,7 +15,7 @@ from ms_finkw.text.folding import fold
 WORD_LISTS = ("negative_seeds", "exclude", "dictionary")
 # Each method, and the settings that only it takes.
 METHODS = {
-    "blend": ("negative_seeds",),
+    "blend": ("negative_seeds", "causes"),
     "paper": (),
     "graph": ("graph", "resolution"),
 }
@@ -30,6 +30,7 @@ class Request:
     exclude: Sequence[str] = ()
     dictionary: Sequence[str] = ()
     keep_names: bool = False
+    causes: str | Path | None = None
     threshold: float | None = None
     min_paragraphs: int | None = None
     graph: str | Path | None = None

@@ -1,6 +1,7 @@
 """The terms of a corpus, and all that can be said of them without a model."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,13 +30,20 @@ class Survey:
     """``terms`` has a row for each candidate, by its id in ``stream``, and a column a signal.
 
     ``seed_texts`` is [seeds, paragraphs]. Text that has come before counts for nothing.
+    ``causes`` of the seeds, with their counts, are candidates however rare they are.
     """
 
     def __init__(
-        self, paragraphs: Sequence[Paragraph], seed_texts: sparse.csr_array, request: Request
+        self,
+        paragraphs: Sequence[Paragraph],
+        seed_texts: sparse.csr_array,
+        request: Request,
+        causes: Counter[str] | None = None,
     ) -> None:
         self.request, self.fewest = request, request.fewest_paragraphs(len(paragraphs))
-        words = segment_all([paragraph.text for paragraph in paragraphs], request.whole)
+        named = {word for word in causes or () if word not in request.barred}
+        whole = [*request.whole, *sorted(named)]
+        words = segment_all([paragraph.text for paragraph in paragraphs], whole)
         self.stream, self._counted, cohesion = join_phrases(words, is_first_telling(words.ids))
         self._counts, self._on_topic = self.stream.counts(self._counted), seed_texts.sum(axis=0) > 0
 
@@ -44,6 +52,7 @@ class Survey:
         wanted = allowed(stream.words, np.diff(self._counts.indptr), self.fewest, request)
         ids = np.flatnonzero(wanted & (vouched | (bound < MAX_BOUNDNESS)))
         ids = ids[[vouched[n] or is_noun_or_verb(stream.words[n]) for n in ids]]
+        ids = np.union1d(ids, np.flatnonzero([word in named for word in stream.words]))
         keys, on_topic = [stream.words[n] for n in ids], self._counts @ self._on_topic
         shares = expected_counts(keys, 1)
         self.terms = pd.DataFrame(
@@ -60,6 +69,8 @@ class Survey:
             },
             ids,
         )
+        if causes is not None:
+            self.terms["cause"] = np.log1p([causes[key] for key in keys])
 
     def presentable(self, terms: pd.DataFrame, tokenizer: Tokenizer, most: int) -> pd.DataFrame:
         """The first that are not unwanted, with their spelling as ``keyword``.

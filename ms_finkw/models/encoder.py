@@ -42,14 +42,20 @@ class Encoder(nn.Cell):
         """Token ids, segment ids and a float mask (1 on real tokens), [B, L] -> [B, L, D]."""
         return self.encode(ids, segments, mask, None)
 
-    def encode(self, ids: Tensor, segments: Tensor, mask: Tensor, draws: Tensor | None) -> Tensor:
-        """With ``draws`` [B, L], as in training."""
-        batch, length = ids.shape
+    def encode(
+        self, tokens: Tensor, segments: Tensor, mask: Tensor, draws: Tensor | None
+    ) -> Tensor:
+        """With ``draws`` [B, L], as in training.
+
+        ``tokens`` are ids, or the states [B, L, D] that the frozen layers have already given.
+        """
+        batch, length = mask.shape
         padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
         padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
         distances = () if self.distances is None else self.distances(padding)
         orders = head_orders(mask, self.heads)
-        x = self.embeddings(ids, segments)
+        done = self.frozen if tokens.ndim == 3 else 0
+        x = tokens.reshape(-1, self.hidden_size) if done else self.embeddings(tokens, segments)
         if not self.frozen:
             x = self.drop(x, draws, 0)
         for n, layer in enumerate(self.layers):
@@ -61,7 +67,8 @@ class Encoder(nn.Cell):
                     self.masks.states(draws, site),
                     self.masks.states(draws, site + 1),
                 )
-            x = layer(x, (padding, orders, distances), keep)
+            if n >= done:
+                x = layer(x, (padding, orders, distances), keep)
         return x.reshape(batch, length, self.hidden_size)
 
     def drop(self, x: Tensor, draws: Tensor | None, site: int) -> Tensor:

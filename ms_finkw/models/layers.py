@@ -80,3 +80,13 @@ class DropoutMasks(nn.Cell):
 
 def parameter(*shape: int) -> ms.Parameter:
     return ms.Parameter(initializer("zeros", shape))
+
+
+def length_of(x: Tensor, axis: int) -> Tensor:
+    """As a tensor. A loop up to a plain number would be unrolled, or refused for a free size."""
+    return ops.TensorShape()(x)[axis].astype(ms.int32)
+
+
+def with_row(x: Tensor, index: Tensor, row: Tensor) -> Tensor:
+    """How a loop collects its results: what it carries must keep its shape."""
+    return ops.tensor_scatter_update(x, index.reshape(1, 1), row.expand_dims(0))

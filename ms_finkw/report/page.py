@@ -2,14 +2,15 @@
 
 import functools
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
-import jinja2
 import pandas as pd
 import plotly.offline
 
 from ms_finkw.report import charts, numbers
-from ms_finkw.report.phrases import Phrase, translated
+from ms_finkw.report.phrases import translated
+from ms_finkw.report.templates import environment_for
 from ms_finkw.text.folding import fold
 
 if TYPE_CHECKING:
@@ -19,23 +20,14 @@ if TYPE_CHECKING:
 def render(
     result: "Forecast", language: str = "en", keywords: pd.DataFrame | None = None, notice: str = ""
 ) -> str:
-    def say(key: str, /, **values: object) -> str:
-        return Phrase(key, **values).text(language)
-
+    environment = environment_for(language)
+    say = cast(Callable[..., str], environment.globals["say"])
     metrics = result.metrics
     member_of: dict[str, list[str]] = {}
     for name, found in metrics["sets"].items():
         for keyword in found["with_series"] if name != "all" else ():
             member_of.setdefault(keyword, []).append(name)
     series = set(map(fold, result.screen.index))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ms_finkw.report", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals["say"] = say
     environment.tests["tracked"] = lambda word: fold(word) in series
     environment.filters.update(
         said=functools.partial(translated, language=language),
@@ -49,7 +41,6 @@ def render(
     labels = say("actual"), say("interval", level=level), say(f"unit_{metrics['target']}")
     expansion = {} if keywords is None else dict(keywords.attrs)
     return environment.get_template("report.html.jinja").render(
-        language=language,
         notice=notice,
         result=result,
         metrics=metrics,

@@ -166,6 +166,7 @@ why_meaning: [meaning, 语义]
 why_closeness: [closeness, 共现]
 why_keyness: [keyness, 主题性]
 why_importance: [importance, 重要性]
+why_cause: [cause, 种子词的原因]
 why_looseness: [looseness, 松散]
 why_everyday: [everyday, 常用词]
 why_echo: [echo, 含种子词]
@@ -182,3 +183,23 @@ expansion: [Expansion, 关键词扩展]
 versions: [Versions, 版本]
 input: [Input, 输入]
 r: [r, r]
+
+causes_title: [Causes and effects, 原因与结果]
+causes_found:
+  - "Pairs of a cause and an effect: {pairs:,}. Distinct sentences read: {sentences:,}."
+  - "在 {sentences:,} 个不同的句子中找到 {pairs:,} 对因果。"
+causes_only: ["Only effects that mention {words} are listed.", "只列出提到 {words} 的结果。"]
+causes_first: ["The first {shown:,} are shown, and causes.csv has all.", "此处显示前 {shown:,} 对，全部见 causes.csv。"]
+causes_caveat:
+  - "These are a model's readings of what the text claims, and no evidence that the claim is true. A sentence may deny or doubt its pair, so read it. The confidence is that of the least certain span, in the surest sentence."
+  - "这些是模型对文本说法的解读，不能证明说法属实。句子也可能否定或怀疑这对因果，请阅读原句。置信度取自最有把握的句子中最不确定的片段。"
+cause: [Cause, 原因]
+effect: [Effect, 结果]
+sentences: [Sentences, 句数]
+confidence: [Confidence, 置信度]
+examples: [Examples, 例句]
+cause_noun: [cause's noun, 原因中的名词]
+cause_predicate: [cause's predicate, 原因中的谓语或状态]
+trigger: [trigger, 触发词]
+effect_noun: [effect's noun, 结果中的名词]
+effect_predicate: [effect's predicate, 结果中的谓语或状态]

@@ -35,6 +35,21 @@ def cut(folded: str) -> Iterator[str]:
     return itertools.chain.from_iterable(map(_tokenizer().cut, PIECE.findall(folded)))
 
 
+def parts_of_speech(text: str) -> Iterator[tuple[str, str]]:
+    """Each folded word and jieba's tag for it, such as n, vn or eng."""
+    for piece in PIECE.findall(fold(text)):
+        yield from ((pair.word, pair.flag) for pair in _tagger().cut(piece))
+
+
+@functools.cache
+def _tagger() -> "jieba.posseg.POSTokenizer":
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import jieba.posseg  # which takes half a second
+
+    return jieba.posseg.POSTokenizer(_tokenizer())
+
+
 @functools.cache
 def _tokenizer() -> jieba.Tokenizer:
     """Built here, since jieba would cache its own in the shared /tmp."""

@@ -1,10 +1,16 @@
 """Sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 SENTENCE_END = re.compile("[。！？!?；;]")
+SENTENCE = re.compile(r"[^。！？!?\s][^。！？!?\n]*[。！？!?]*[”’」』）]*")
 QUOTE_REACH = 60  # characters on each side of the word
+
+
+def sentences_of(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each. A semicolon ends none: what it joins belongs together."""
+    return (sentence.span() for sentence in SENTENCE.finditer(text))
 
 
 def quote(text: str, start: int, end: int) -> str:

@@ -12,16 +12,29 @@ from ms_finkw.text.folding import fold
 UNBROKEN = re.compile("[a-z]{2}|[0-9]{2}")
 
 
+class Finder:
+    """For the same words in many texts."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for word in map(fold, words):
+            self._automaton.add_word(word, word)
+        self._automaton.make_automaton()
+
+    def __call__(self, folded: str) -> Iterator[tuple[int, str]]:
+        """Each start and folded word, but not inside a Latin word or a number (ST in "best")."""
+        for last, word in self._automaton.iter(folded) if len(self._automaton) else ():
+            start = last + 1 - len(word)
+            cuts_left = start and UNBROKEN.match(folded, start - 1)
+            if not cuts_left and not UNBROKEN.match(folded, last):
+                yield start, word
+
+    def is_in(self, text: str) -> bool:
+        return any(self(fold(text)))
+
+
 def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Each start and folded word, but not inside a Latin word or a number (ST in "best")."""
-    automaton = ahocorasick.Automaton()
-    for word in map(fold, words):
-        automaton.add_word(word, word)
-    automaton.make_automaton()
-    for last, word in automaton.iter(folded) if len(automaton) else ():
-        start = last + 1 - len(word)
-        if not (start and UNBROKEN.match(folded, start - 1)) and not UNBROKEN.match(folded, last):
-            yield start, word
+    return Finder(words)(folded)
 
 
 def occurrences(word: str, folded: str) -> list[int]:

@@ -40,6 +40,14 @@ class Recipe:
             if not 0 <= getattr(self, name) < 1:
                 raise InputError(f"--{name} must be at least 0 and below 1")
 
+    def fitting(self, layers: int) -> int:
+        """``layers``, if there are as many to freeze."""
+        if self.freeze > layers:
+            raise InputError(
+                f"--freeze {self.freeze} is more than the {layers} layers that are used"
+            )
+        return layers
+
     def total_steps(self, examples: int) -> int:
         return self.steps or math.ceil(self.epochs * examples / self.batch)
 

@@ -23,15 +23,19 @@ from ms_finkw.training.records import Record, Records
 from ms_finkw.training.run_folder import RunFolder
 
 SECONDS_BETWEEN_SAVES = 600
+POOL = 8  # steps whose examples may be regrouped by length
 
 
 @dataclass(frozen=True)
 class Task(Generic[Record]):
-    examples: Records[Record]
+    examples: Records[Record] | Sequence[Record]
     length: Callable[[Record], int]
     collate: Callable[[Sequence[Record], Sequence[np.random.Generator]], Batch]
     evaluate: Callable[[Learner], dict[str, float]]  # with a "loss"; empty if nothing is held out
     export: Callable[[Tensors, dict[str, Any]], Mapping[str, str | bytes]]  # weights, provenance
+    best_by: str = "loss"  # the lowest loss, or the highest of another score
+    # Whether a batch takes examples of like length. That pays where it is a single pass.
+    grouped: bool = False
 
 
 @dataclass
@@ -123,14 +127,9 @@ class Trainer(Generic[Record]):
 
     def _micro_batches(self, step: int) -> list[Batch]:
         """This worker's share of the step's batch, sorted by length so that little is padding."""
-        examples, first = self.task.examples, step * self.recipe.batch
-        positions = range(first, first + self.recipe.batch)[self.workers.rank :: self.workers.size]
         share = [
-            (
-                examples[self.recipe.example_at(position, len(examples))],
-                np.random.default_rng([self.recipe.seed, position, 1]),
-            )
-            for position in positions
+            (self._example(position), np.random.default_rng([self.recipe.seed, position, 1]))
+            for position in self._positions(step)[self.workers.rank :: self.workers.size]
         ]
         share.sort(key=lambda pair: self.task.length(pair[0]))
         return [
@@ -138,14 +137,27 @@ class Trainer(Generic[Record]):
             for start in range(0, len(share), self.micro_batch)
         ]
 
+    def _positions(self, step: int) -> list[int]:
+        """Of the step's examples, in the endless row of epochs."""
+        steps, batch = POOL if self.task.grouped else 1, self.recipe.batch
+        pool, turn = divmod(step, steps)
+        positions = list(range(pool * steps * batch, (pool + 1) * steps * batch))
+        if self.task.grouped:
+            positions.sort(key=lambda position: self.task.length(self._example(position)))
+            turn = int(np.random.default_rng([self.recipe.seed, pool, 2]).permutation(steps)[turn])
+        return positions[turn * batch : (turn + 1) * batch]
+
+    def _example(self, position: int) -> Record:
+        return self.task.examples[self.recipe.example_at(position, len(self.task.examples))]
+
     def _keep_if_best(self, progress: Progress) -> None:
-        """By the held-out loss. Where nothing is held out, the latest model is the best."""
+        """By a held-out score. Where nothing is held out, the latest model is the best."""
         scores = self.task.evaluate(self.learner)
         if scores:
             self._log(progress, {f"held_out_{name}": value for name, value in scores.items()})
             summary = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
             log.info("step %d, held out: %s", progress.step, summary)
-        better = not scores or scores["loss"] < progress.best.get("loss", math.inf)
+        better = not scores or self._merit(scores) > self._merit(progress.best)
         if not better or progress.skipped == progress.step:
             progress.stale += 1
             return
@@ -153,6 +165,13 @@ class Trainer(Generic[Record]):
         if self.workers.leads:
             provenance = {"trained_with": self._how(), "kept": progress.best}
             self.folder.publish(self.task.export(self.learner.weights(), provenance))
+
+    def _merit(self, scores: Mapping[str, float]) -> tuple[float, ...]:
+        """The loss settles a tie. No model, or one whose loss is not finite, is the worst."""
+        if not math.isfinite(scores.get("loss", math.nan)):
+            return (-math.inf,)
+        first = -scores["loss"] if self.task.best_by == "loss" else scores[self.task.best_by]
+        return first, -scores["loss"]
 
     def _log(self, progress: Progress, values: Mapping[str, float]) -> None:
         finite = {name: value if math.isfinite(value) else None for name, value in values.items()}

@@ -151,3 +151,24 @@ def test_a_run_that_failed_at_once_may_start_again_differently(tmp_path):
 def test_two_processes_never_train_in_one_folder(tmp_path):
     with RunFolder(tmp_path, {}).claimed(), pytest.raises(InputError, match="another process"):
         train(tmp_path, Counter(), steps=3)
+
+
+def test_grouping_keeps_every_example_and_gives_each_batch_like_lengths(tmp_path):
+    learner, folder = Counter(), RunFolder(tmp_path, {})
+    task = Task(range(32), int, lambda chosen, _: chosen, lambda _: {}, lambda *_: {}, grouped=True)
+    with folder.claimed():
+        Trainer(task, learner, Recipe(4, epochs=1), folder, 4).run()
+    batches = [batch for (batch,) in learner.seen]
+    assert batches != sorted(batches) == [tuple(range(n, n + 4)) for n in range(0, 32, 4)]
+
+
+def test_another_score_may_choose_the_model(tmp_path):
+    scores = iter([(1, 50), (3, 70), (2, 70), (np.nan, 90), (0.5, 60)])
+    task = Task(
+        *(range(4), int, lambda chosen, _: chosen),
+        evaluate=lambda _: dict(zip(("loss", "f1"), next(scores), strict=True)),
+        export=lambda *_: {},
+        best_by="f1",
+    )
+    with (folder := RunFolder(tmp_path, {})).claimed():
+        assert Trainer(task, Counter(), Recipe(4, 5), folder, 4).run()["best"]["step"] == 3

@@ -1,0 +1,1 @@
+"""Causes and their effects in financial news."""

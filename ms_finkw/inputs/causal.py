@@ -1,0 +1,114 @@
+"""Sentences with their causes and effects marked."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ms_finkw.errors import InputError, naming
+from ms_finkw.inputs.files import lines_of, read_text
+from ms_finkw.inputs.placement import ROLES, Span, place
+from ms_finkw.progress import listed
+
+LABELS = (
+    "原因中的核心名词",
+    "原因中的谓语或状态",
+    "中心词",
+    "结果中的核心名词",
+    "结果中的谓语或状态",
+)
+# In the paper's set, a colon is now and then missing, or comes after the words.
+FIELD = re.compile(rf"({'|'.join(('文本', *LABELS))})\s*[:：]?\s*(.*)")
+MAX_TEXT, MAX_SPANS = 2000, 50  # of a record without offsets
+
+
+class Marked(NamedTuple):
+    text: str
+    spans: list[Span]  # in order, and apart
+
+
+def read_marked(paths: Sequence[Path]) -> tuple[list[Marked], Counter[str]]:
+    """Each distinct text with the spans of all its records, and counts of what was left out."""
+    texts: dict[str, list[Span]] = {}
+    counts = Counter[str]()
+    for path in paths:
+        lines = [(n, x.strip()) for n, x in enumerate(lines_of(read_text(path)), 1) if x.strip()]
+        with naming(path):
+            is_json = lines and lines[0][1].startswith("{")
+            records = list(map(_from_json, lines) if is_json else _from_fields(lines, counts))
+            if not records:
+                raise InputError("expected JSON Lines, or records that begin with 文本:")
+        for text, spans in records:
+            counts["records"] += 1
+            if not text.strip():
+                counts["records without a text"] += 1
+                continue
+            kept = texts.setdefault(text, [])
+            for span in sorted(set(spans) - set(kept)):
+                if all(span.gap(other) >= 0 for other in kept):
+                    kept.append(span)
+                else:
+                    counts["spans that overlap another"] += 1
+    if not any(texts.values()):
+        raise InputError(f"{listed(paths)}: no span is marked, so there is nothing to learn")
+    return [Marked(text, sorted(spans)) for text, spans in texts.items()], +counts
+
+
+def _from_fields(lines: Sequence[tuple[int, str]], counts: Counter[str]) -> Iterator[Marked]:
+    records: list[tuple[int, str, list[tuple[str, str]]]] = []
+    for number, line in lines:
+        field = FIELD.fullmatch(line)
+        if field and field[1] == "文本":
+            records.append((number, field[2], []))
+        elif field and records:
+            records[-1][2].append((ROLES[LABELS.index(field[1])], field[2].rstrip(":：")))
+        elif field or (records and not line.startswith("#")):
+            raise InputError(
+                f"line {number}: a record is 文本:, then {listed(LABELS)}, each on one line"
+            )
+    for number, text, fields in records:
+        named = [
+            (role, words)
+            for role, field in fields
+            for words in ([field] if field and field in text else field.split())
+        ]
+        if len(text) > MAX_TEXT or len(named) > MAX_SPANS:
+            raise InputError(
+                f"line {number}: a record without offsets may have {MAX_TEXT:,} characters and "
+                f"{MAX_SPANS} spans"
+            )
+        present = [(role, words) for role, words in named if words in text]
+        spans = place(text, present)
+        counts["spans that are not in their text"] += len(named) - len(present)
+        counts["spans that overlap another"] += len(present) - len(spans)
+        yield Marked(text, spans)
+
+
+def _from_json(line: tuple[int, str]) -> Marked:
+    with naming(f"line {line[0]}"):
+        try:
+            record = json.loads(line[1], strict=False)
+        except (ValueError, RecursionError) as error:
+            raise InputError("not a whole JSON object") from error
+        match record:
+            case {"text": str(text), "spans": list(spans)}:
+                return Marked(text, [_span(text, span) for span in spans])
+        raise InputError('expected {"text": "…", "spans": […]}')
+
+
+def _span(text: str, given: Any) -> Span:
+    match given:
+        case {"start": int(start), "end": int(end), "role": str(role)}:
+            if role.lower() not in ROLES:
+                raise InputError(f"the role {role!r} is not one of {listed(ROLES)}")
+            if not 0 <= start < end <= len(text):
+                raise InputError(f"{start} to {end} is no span of {len(text)} characters")
+            if given.get("text", text[start:end]) != text[start:end]:
+                raise InputError(
+                    f"{start} to {end} is {text[start:end]!r}, not {given['text']!r}; offsets "
+                    "count characters from 0, and the end is left out"
+                )
+            return Span(start, end, role.lower())
+    raise InputError('a span is {"role": "…", "start": 0, "end": 4}')
