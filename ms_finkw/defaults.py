@@ -37,3 +37,14 @@ CAUSE_EPOCHS = 8
 CAUSE_RATE = 2e-3
 CAUSE_DROPOUT = 0.2
 CAUSE_PATIENCE = 3
+
+# The gradual pre-training paper's.
+PRETRAINING_LENGTH = 512
+SCRATCH_RATE = 1e-4
+FURTHER_RATE = 2e-5
+# Ours. Its batch of 256 would leave a few thousand reports only a few dozen steps.
+PRETRAINING_BATCH = 32
+PRETRAINING_EPOCHS = 3
+CLASSIFIER_LENGTH = 256
+CLASSIFIER_BATCH = 32
+CLASSIFIER_EPOCHS = 3

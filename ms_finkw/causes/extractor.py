@@ -112,12 +112,12 @@ class Extractor:
     @functools.cached_property
     def _head(self) -> tuple["Graph", np.ndarray]:
         from ms_finkw.models.heads import WithoutDropout
-        from ms_finkw.runtime.graph import Graph, set_weights
+        from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
 
         width = self._encoder.width
         has_grammar = self.checkpoint.shape_of("cause_head.grammar.embeddings.words") is not None
         head = build_head(width, has_grammar)
-        shapes = {f"cause_head.{name}": x.shape for name, x in head.parameters_and_names()}
+        shapes = {f"cause_head.{name}": x for name, x in shapes_of(head).items()}
         weights = self.checkpoint.head(shapes)
         set_weights(head, ((name.partition(".")[2], x) for name, x in weights.items()))
         inputs = ((None, width), "float32"), MASK, PER_TOKEN, PER_TOKEN

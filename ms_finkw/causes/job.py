@@ -24,12 +24,11 @@ from ms_finkw.progress import counted, listed, log
 from ms_finkw.training.frozen import FrozenLayers
 from ms_finkw.training.learner import Tensors
 from ms_finkw.training.recipe import Recipe, Resources
-from ms_finkw.training.rig import set_up
+from ms_finkw.training.rig import cost_of, set_up
 from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.trainer import Task
 
 SCORES = "scores.json"
-HEAD_COST = 0.2  # the head's memory, as a share of a whole BERT's
 
 
 def train(
@@ -82,7 +81,7 @@ def train(
         log.info("distinct sentences: %d to train, %d to stop on, %d to test", *map(len, parts))
         sequences = (example.passage.ids for example in examples + dev)
         frozen = FrozenLayers(checkpoint, recipe.freeze, sequences, rig.device)
-        weights = checkpoint.weights(layers, "encoder.")
+        weights = dict(checkpoint.weights(layers, "encoder."))
         network = build_network(config, weights, design.part_of_speech, recipe, frozen.signatures)
         task = Task(
             examples,
@@ -93,7 +92,7 @@ def train(
             best_by="f1",
             grouped=True,
         )
-        cost = length * (HEAD_COST + tuned / 12)
+        cost = cost_of(config, length, recipe.freeze)
         rig.train(task, rig.learner(network, recipe), recipe, folder, cost)
 
     with folder.claimed():

@@ -1,7 +1,7 @@
 """The tagger's cells, for training and for use."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from ms_finkw.errors import InputError
 from ms_finkw.models.config import MAX_TRAINING_TOKENS, EncoderConfig
 from ms_finkw.runtime.batching import Signature, pad
 from ms_finkw.training.recipe import Recipe
-from ms_finkw.training.start import start_from
+from ms_finkw.training.start import completed
 
 if TYPE_CHECKING:
     from ms_finkw.models.tagger import CauseHead
@@ -51,7 +51,7 @@ def build_head(width: int, part_of_speech: bool, dropout: float = 0.0) -> "Cause
 
 def build_network(
     config: EncoderConfig,
-    weights: Iterable[tuple[str, np.ndarray]],
+    weights: Mapping[str, np.ndarray],
     part_of_speech: bool,
     recipe: Recipe,
     tokens: Sequence[Signature],
@@ -59,11 +59,14 @@ def build_network(
     from ms_finkw.models.encoder import Encoder
     from ms_finkw.models.heads import WithoutDropout
     from ms_finkw.models.tagger import Tagger, TaggerLoss
+    from ms_finkw.runtime.graph import set_weights, shapes_of
     from ms_finkw.training.graph_learner import Network
 
     head = build_head(config.hidden_size, part_of_speech, recipe.dropout)
     model = Tagger(Encoder(config, recipe.dropout, recipe.freeze), head)
-    fresh = start_from(model, weights, recipe.seed, deviation=None)
+    shapes = shapes_of(model)
+    set_weights(model, completed(shapes, weights, recipe.seed, deviation=None).items())
+    fresh = shapes.keys() - weights.keys()
     inputs = [*tokens, PER_TOKEN, PER_TOKEN]
     batch = [PER_TOKEN, PER_TOKEN, *inputs]  # after the labels and the draws
     return Network(model, TaggerLoss(model, LEGAL), batch, WithoutDropout(model), inputs, fresh)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ms_finkw.cache import digest_of
 from ms_finkw.inputs.causal import Marked
 from ms_finkw.text.folding import fold
+from ms_finkw.text.lots import lot_of
 from ms_finkw.text.whole_words import Finder
 
 DEV_SHARE = 1 / 16  # of what is not for the test
@@ -22,12 +22,10 @@ class Split(NamedTuple):
 
 
 def split(sentences: Sequence[Marked], test_share: float) -> Split:
-    """By a hash of the letters and digits, so a copy with other punctuation stays with its twin."""
-    parts = Split([], [], [])
+    parts, held_out = Split([], [], []), test_share + (1 - test_share) * DEV_SHARE
     for sentence in sentences:
-        place = int(digest_of(re.sub(r"\W", "", fold(sentence.text)))[:8], 16) / 16**8
-        held_out = test_share + (1 - test_share) * DEV_SHARE
-        part = parts.test if place < test_share else parts.dev if place < held_out else parts.train
+        lot = lot_of(sentence.text)
+        part = parts.test if lot < test_share else parts.dev if lot < held_out else parts.train
         part.append(sentence)
     return parts
 

@@ -21,7 +21,23 @@ TIED = {
     "cls.predictions.decoder.bias": "cls.predictions.bias",
 }
 # Heads that transformers does not know, by their prefix. Each is checked by what runs it.
-OWN_HEADS = {"span_head": "one-pass scorer", "cause_head": "cause tagger"}
+OWN_HEADS = {
+    "span_head": "one-pass scorer",
+    "cause_head": "cause tagger",
+    "aspect_head": "aspect classifier",
+}
+# Where the names in our cells differ from transformers'.
+PRETRAINING_HEADS = {
+    "pooler.weight": "pooler.dense.weight",
+    "pooler.bias": "pooler.dense.bias",
+    "next_sentence.weight": "cls.seq_relationship.weight",
+    "next_sentence.bias": "cls.seq_relationship.bias",
+    "transform.weight": "cls.predictions.transform.dense.weight",
+    "transform.bias": "cls.predictions.transform.dense.bias",
+    "transform_norm.gamma": "cls.predictions.transform.LayerNorm.weight",
+    "transform_norm.beta": "cls.predictions.transform.LayerNorm.bias",
+    "word_bias": "cls.predictions.bias",
+}
 
 
 class Stack(NamedTuple):
@@ -103,4 +119,4 @@ def prefixed(config: EncoderConfig, name: str) -> str:
 
 
 def head_name(ours: str) -> str:
-    return re.sub(r"^pooler\.", "pooler.dense.", ours)
+    return PRETRAINING_HEADS.get(ours, ours)

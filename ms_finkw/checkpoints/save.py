@@ -9,7 +9,7 @@ import safetensors.numpy
 from ms_finkw import __version__
 from ms_finkw.checkpoints.config import FORMAT_VERSION, stored_config
 from ms_finkw.checkpoints.formats.safetensors_file import METADATA
-from ms_finkw.checkpoints.names import head_name, name_table, prefixed
+from ms_finkw.checkpoints.names import PRETRAINING_HEADS, head_name, name_table, prefixed
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.outputs import as_json
 from ms_finkw.text.wordpiece import WordPiece
@@ -36,7 +36,8 @@ def cell_weights(config: EncoderConfig, tensors: Mapping[str, np.ndarray]) -> di
         f"encoder.{ours}": np.concatenate([rest.pop(name) for name in stack.names])
         for ours, stack in name_table(config).items()
     }
-    return weights | {name.replace("pooler.dense.", "pooler."): x for name, x in rest.items()}
+    ours = {theirs: name for name, theirs in PRETRAINING_HEADS.items()}
+    return weights | {ours.get(name, name): x for name, x in rest.items()}
 
 
 def model_files(
@@ -44,12 +45,17 @@ def model_files(
     vocabulary: Sequence[str],
     weights: Mapping[str, np.ndarray],
     provenance: Mapping[str, Any],
+    more: Mapping[str, Any] | None = None,
     **about: Any,
 ) -> dict[str, str | bytes]:
-    """Each file's content. The config comes last, so that a folder that has one has the rest."""
-    settings = stored_config(config)
-    if "classifier.weight" in weights:
-        settings["architectures"] = [f"{config.family.title()}ForSequenceClassification"]
+    """Each file's content. The config comes last, so that a folder that has one has the rest.
+
+    ``more`` are settings for transformers, and ``about`` our own.
+    """
+    settings = stored_config(config) | dict(more or {})
+    for head, kind in ("classifier", "SequenceClassification"), ("next_sentence", "PreTraining"):
+        if f"{head}.weight" in weights:
+            settings["architectures"] = [f"{config.family.title()}For{kind}"]
     settings["finkw"] = signature(provenance, **about)
     tensors = safetensors.numpy.save(stored_tensors(config, weights), METADATA)
     return {"model.safetensors": tensors, **text_files(settings, vocabulary)}

@@ -8,10 +8,10 @@ from ms_finkw.progress import listed
 from ms_finkw.text.wordpiece import SPECIAL
 
 
-def read_vocabulary(path: Path, size: int) -> list[str]:
+def read_vocabulary(path: Path, size: int | None = None) -> list[str]:
     """From vocab.txt, or from tokenizer.json, which is all that transformers 5 saves."""
     vocabulary = _from_tokenizer(path) if path.suffix == ".json" else _from_lines(path)
-    if len(vocabulary) != size:
+    if size and len(vocabulary) != size:
         added = "; tokens from add_tokens() are not supported" * (len(vocabulary) < size)
         raise InputError(
             f"{path}: this vocabulary has {len(vocabulary)} tokens, but the config says {size}"
@@ -28,6 +28,8 @@ def _from_lines(path: Path) -> list[str]:
         return [line.rstrip(" ") for line in lines]
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def _from_tokenizer(path: Path) -> list[str]:

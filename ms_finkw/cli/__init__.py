@@ -11,7 +11,7 @@ from typing import Annotated, cast
 import typer
 
 from ms_finkw import __version__
-from ms_finkw.cli import causes, data, jobs, training, weights, words
+from ms_finkw.cli import causes, classify, data, jobs, pretraining, training, weights, words
 from ms_finkw.errors import InputError
 from ms_finkw.progress import log
 
@@ -24,12 +24,13 @@ app = typer.Typer(
 COMMANDS: tuple[Callable[..., None], ...] = (
     *(jobs.demo, jobs.run, jobs.expand, jobs.forecast),
     *(words.extract, words.similarity, words.embed),
-    *(training.finetune, training.compare, training.doctor),
-    *(data.inspect, weights.convert),
+    *(training.finetune, training.compare, pretraining.pretrain, pretraining.compare_plans),
+    *(data.inspect, weights.convert, training.doctor),
 )
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(causes.causes, name="causes")
+app.add_typer(classify.classify, name="classify")
 app.add_typer(data.collect, name="collect")
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ms_finkw.forecasting.result import Forecast
 
 SHOWN = 10
+MEASURES = "precision", "recall", "F1", "accuracy"
 
 
 def print_keywords(table: "pd.DataFrame") -> None:
@@ -44,6 +45,45 @@ def print_span_scores(scores: dict[str, Any]) -> None:
         f"\n{test['accuracy']:.2f}% of the characters have the right tag; "
         f"tagging nothing gives {test['accuracy_of_tagging_nothing']:.2f}%."
     )
+
+
+def print_losses(result: dict[str, Any]) -> None:
+    names = list(result["stages"][-1]["losses"])
+    print("Held-out loss on masked words, ± its standard error")
+    rows = (
+        (
+            row["stage"],
+            *("{words:.3f} ± {error:.3f}".format(**row["losses"][x]) for x in names),
+            row["model"],
+        )
+        for row in result["stages"]
+    )
+    _print_table(("stage", *names, "model"), rows)
+
+
+def print_folds(result: dict[str, Any]) -> None:
+    if not result["parts"]:
+        print("No text was set aside for a test.")
+        return
+    rows: list[Sequence[str]] = []
+    for name, part in result["parts"].items():
+        rows.append((f"{name}, {part['rows']} rows", *map(_with_spread, part["model"].values())))
+        rows.append(("  the commonest label", *(f"{x:.3f}" for x in part["majority"].values())))
+    _print_table((f"{len(result['folds'])} of 5 folds, macro", *MEASURES), rows)
+    if "unseen" in result["parts"]:
+        print("The unseen rows are those of the test whose text is not among the rows to train on.")
+
+
+def print_plans(plans: dict[str, dict[str, Any]]) -> None:
+    for task, part in next(iter(plans.values())).items():
+        print(f"\n{task}: {part['rows']} {part['part']} rows; the folds' mean ± standard deviation")
+        rows = [(x, *map(_with_spread, plans[x][task]["model"].values())) for x in plans]
+        trivial = "the commonest label", *(f"{x:.3f}" for x in part["majority"].values())
+        _print_table(("plan", *MEASURES), [*rows, trivial])
+
+
+def _with_spread(score: dict[str, float]) -> str:
+    return f"{score['mean']:.3f}" + ("" if score["spread"] is None else f" ± {score['spread']:.3f}")
 
 
 def print_forecast(result: "Forecast") -> None:

@@ -25,6 +25,9 @@ Layers = Annotated[int | None, Option(min=1, help="Keep only the encoder's first
 Freeze = Annotated[
     int, Option(min=0, help="Leave the first layers and the embeddings as they are.")
 ]
+Length = Annotated[int, Option(help="Tokens in one pass.")]
+TestShare = Annotated[float, Option(help="Of the distinct texts.")]
+Folds = Annotated[int, Option(help="How many of the five folds to run.")]
 Batch = Annotated[int, Option(help="Examples in a step, over all workers.")]
 Epochs = Annotated[float, Option(help="Passes over the examples.")]
 Steps = Annotated[int | None, Option(help="Train for so many steps instead.")]

@@ -46,8 +46,14 @@ def finetune(
     def export(weights: Tensors, training: dict[str, Any]) -> dict[str, str | bytes]:
         data = [path.name for path in sources.train]
         provenance = {"from": checkpoint.name, "data": data, **folder.settings, **training}
-        about = {"kind": design.kind, "max_length": design.length}
-        return model_files(config, checkpoint.vocabulary, weights, provenance, **about)
+        return model_files(
+            config,
+            checkpoint.vocabulary,
+            weights,
+            provenance,
+            kind=design.kind,
+            max_length=design.length,
+        )
 
     with folder.claimed():
         if folder.outcome:

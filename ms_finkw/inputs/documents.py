@@ -1,6 +1,5 @@
 """Any file of text as titled documents, by its suffix."""
 
-import csv
 import email
 import email.policy
 from collections.abc import Iterable, Iterator
@@ -58,10 +57,7 @@ def documents_in(path: Path, hints: Hints) -> list[Document]:
     else:
         raise InputError(f"{path}: not text, Markdown, JSON, a table, HTML or PDF")
     with naming(path):
-        try:
-            return list(map(_document, records))
-        except csv.Error as error:
-            raise InputError(str(error)) from error
+        return list(map(as_document, records))
 
 
 def markdown(text: str, name: str) -> Iterator[Document]:
@@ -76,7 +72,7 @@ def markdown(text: str, name: str) -> Iterator[Document]:
     yield Document(titles, lines)
 
 
-def _document(record: Record) -> Document:
+def as_document(record: Record) -> Document:
     """Scrapers break the line at each link, so a short piece within a sentence is put back."""
     title, text = record
     if "</p>" in text:

@@ -10,6 +10,7 @@ ROLES = {
     "search": ("search-date", "keyword", "value"),
     "corpus": ("text", "title"),
     "seeds": ("seed",),
+    "labelled": ("label", "target"),
 }
 
 

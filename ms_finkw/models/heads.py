@@ -4,7 +4,7 @@ import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.encoder import Encoder
-from ms_finkw.models.layers import Dense, add_up
+from ms_finkw.models.layers import Dense, Product, add_up
 
 
 class Classifier(nn.Cell):
@@ -34,6 +34,26 @@ class PairClassifier(Classifier):
     def construct(self, draws: Tensor | None, *tokens: Tensor) -> Tensor:
         no, yes = ops.Split(1, 2)(self.logits(draws, *tokens))
         return (yes - no).reshape(-1)
+
+
+class AspectClassifier(nn.Cell):
+    """y = W sum(x[m] for m in [CLS] and the target) + b, for T targets: [B, L] -> [T, C].
+
+    ``picks`` [T, B * L] is 1 at each target's m, so one pass serves all the targets of a text.
+    """
+
+    def __init__(self, encoder: Encoder, labels: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.aspect_head = Dense(encoder.hidden_size, labels)
+        self.times = Product()
+
+    def construct(
+        self, draws: Tensor | None, tokens: Tensor, segments: Tensor, mask: Tensor, picks: Tensor
+    ) -> Tensor:
+        states = self.encoder.encode(tokens, segments, mask, draws)
+        states = self.encoder.drop(states.reshape(-1, self.encoder.hidden_size), draws, 1)
+        return self.aspect_head(self.times(picks, states))
 
 
 class SpanClassifier(nn.Cell):
@@ -101,3 +121,22 @@ class BinaryLoss(nn.Cell):
     def construct(self, labels: Tensor, weights: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         losses = ops.SigmoidCrossEntropyWithLogits()(self.model(*inputs), labels)
         return add_up(losses * weights), add_up(weights)
+
+
+class LabelLoss(nn.Cell):
+    """The cross-entropy of logits [N, C] with labels of 0 and 1, as its sum and N.
+
+    Each label has a sigmoid of its own where a row may have ``many``, and else all share a softmax.
+    """
+
+    def __init__(self, model: nn.Cell, many: bool) -> None:
+        super().__init__(auto_prefix=False)
+        self.model, self.many = model, many
+
+    def construct(self, labels: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.model(*inputs)
+        if self.many:
+            losses = ops.SigmoidCrossEntropyWithLogits()(logits, labels)
+        else:
+            losses = -labels * ops.log_softmax(logits, -1)
+        return add_up(losses), add_up(ops.ones_like(labels[:, 0]))

@@ -60,3 +60,7 @@ def set_weights(cell: nn.Cell, weights: Iterable[tuple[str, np.ndarray]]) -> Non
 
 def get_weights(cell: nn.Cell) -> dict[str, np.ndarray]:
     return {name: np.array(value.asnumpy()) for name, value in cell.parameters_and_names()}
+
+
+def shapes_of(cell: nn.Cell) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(value.shape) for name, value in cell.parameters_and_names()}

@@ -26,6 +26,10 @@ class Workers:
         """Over all workers, each of which must call this."""
         return values if self.size == 1 else _all_reduce()(values.astype(np.float32))
 
+    def wait(self) -> None:
+        """Until all workers have called this."""
+        self.sum(np.zeros(1))
+
     def agree(self, value: object) -> bool:
         """Whether all workers have the same ``value``."""
         checksums = np.zeros(self.size)

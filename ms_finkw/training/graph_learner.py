@@ -9,10 +9,11 @@ from mindspore import nn
 
 from ms_finkw.models.layers import set_precision
 from ms_finkw.runtime.batching import Signature
-from ms_finkw.runtime.graph import Graph, get_weights
+from ms_finkw.runtime.graph import Graph, get_weights, shapes_of
 from ms_finkw.training.learner import Batch, Tensors, Update, is_frozen
 from ms_finkw.training.optimizers import AdamW, Lamb
 from ms_finkw.training.recipe import Recipe
+from ms_finkw.training.restart import Restart
 from ms_finkw.training.step import TrainStep
 
 EPSILON = 1e-6  # as in Google's and Huawei's code
@@ -44,6 +45,8 @@ class GraphLearner:
         step = TrainStep(network.loss, self.optimizer, recipe.clip, workers, device == "ascend")
         self.step = Graph(step, ((), "float32"), ((), "float32"), ((), "bool_"), *network.batch)
         self.inference = Graph(network.inference, *network.inputs)
+        frozen = [w for w in self.model.trainable_params() if is_frozen(w.name, recipe.freeze)]
+        self.restart = Restart(self.optimizer, frozen)  # from other weights, all of them
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
         settings = np.array(rate, np.float32), np.array(scale, np.float32)
@@ -63,8 +66,10 @@ class GraphLearner:
         return {parameter.name: np.array(parameter.asnumpy()) for parameter in self._changing()}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        for parameter in self._changing():
-            parameter.set_data(ms.Tensor(state[parameter.name]))
+        self.restart(self.weights() | dict(state))
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return shapes_of(self.model)
 
     def _changing(self) -> tuple[ms.Parameter, ...]:
         return (*self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t)

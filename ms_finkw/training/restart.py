@@ -11,19 +11,21 @@ from ms_finkw.training.optimizers import AdamW
 
 
 class Restart:
-    """Gives the optimizer's weights new values, and clears its memory.
+    """Gives the optimizer's weights and the ``frozen`` ones new values, and clears its memory.
 
     It is a graph, since ``set_data`` on what a step has updated corrupts MindSpore 2.7's heap.
     """
 
-    def __init__(self, optimizer: AdamW) -> None:
-        memory = (*optimizer.m, *optimizer.v, optimizer.t)
-        self._names = [weight.name for weight in optimizer.weights]
-        self._zeros = [np.zeros(state.shape, np.float32) for state in memory]
-        self._assign = Graph(Assign((*optimizer.weights, *memory)))
+    def __init__(self, optimizer: AdamW, frozen: Sequence[ms.Parameter] = ()) -> None:
+        self._weights = (*optimizer.weights, *frozen)
+        self._memory = (*optimizer.m, *optimizer.v, optimizer.t)
+        self._assign = Graph(Assign((*self._weights, *self._memory)))
 
-    def __call__(self, weights: Mapping[str, np.ndarray]) -> None:
-        self._assign(*(weights[name].astype(np.float32) for name in self._names), *self._zeros)
+    def __call__(self, values: Mapping[str, np.ndarray]) -> None:
+        """Where ``values`` hold the optimizer's memory too, it takes that."""
+        weights = (np.asarray(values[x.name], np.float32) for x in self._weights)
+        memory = (values.get(x.name, np.zeros(x.shape, np.float32)) for x in self._memory)
+        self._assign(*weights, *memory)
 
 
 class Assign(nn.Cell):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ms_finkw.errors import InputError
+from ms_finkw.models.config import EncoderConfig
 from ms_finkw.progress import log
 from ms_finkw.runtime.device import use_device
 from ms_finkw.runtime.precision import choose_precision
@@ -15,7 +16,7 @@ from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.trainer import Task, Trainer
 
 if TYPE_CHECKING:
-    from ms_finkw.training.graph_learner import Network
+    from ms_finkw.training.graph_learner import GraphLearner, Network
 
 # In one forward and backward pass of a whole BERT.
 TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
@@ -28,7 +29,7 @@ class Rig:
     precision: str
     workers: Workers
 
-    def learner(self, network: "Network", recipe: Recipe) -> Learner:
+    def learner(self, network: "Network", recipe: Recipe) -> "GraphLearner":
         from ms_finkw.training.graph_learner import GraphLearner
 
         return GraphLearner(network, recipe, self.device, self.precision, self.workers.size)
@@ -40,6 +41,11 @@ class Rig:
         fitting = max(int(TOKENS_PER_MICRO_BATCH[self.device] / cost), 1)
         micro_batch, save_every = self.resources.micro_batch or fitting, self.resources.save_every
         return Trainer(task, learner, recipe, folder, micro_batch, save_every, self.workers).run()
+
+
+def cost_of(config: EncoderConfig, tokens: int, skipped: int = 0) -> float:
+    """For ``Rig.train``, where ``skipped`` layers have run already. A head counts as one layer."""
+    return tokens * (config.num_hidden_layers - skipped + 1) * config.hidden_size / (13 * 768)
 
 
 def set_up(resources: Resources, recipe: Recipe, baseline: bool = False) -> Rig:

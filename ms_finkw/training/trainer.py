@@ -88,7 +88,7 @@ class Trainer(Generic[Record]):
             "best": progress.best,
         }
         self.folder.record(outcome)
-        self.workers.sum(np.zeros(1))  # so that none leaves before the model is on the disk
+        self.workers.wait()  # so that none leaves before the model is on the disk
         return outcome
 
     def _resume(self) -> Progress:
@@ -154,6 +154,9 @@ class Trainer(Generic[Record]):
         """By a held-out score. Where nothing is held out, the latest model is the best."""
         scores = self.task.evaluate(self.learner)
         if scores:
+            # All take the leader's: one that rounded otherwise might stop early, and hang the rest.
+            values = self.workers.sum(np.array(list(scores.values())) * self.workers.leads)
+            scores = dict(zip(scores, values.tolist(), strict=True))
             self._log(progress, {f"held_out_{name}": value for name, value in scores.items()})
             summary = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
             log.info("step %d, held out: %s", progress.step, summary)

@@ -22,14 +22,19 @@ from ms_finkw.causes.split import split
 from ms_finkw.checkpoints.config import read_json
 from ms_finkw.inputs.causal import read_marked
 from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.keywords.expansion import expand
+from ms_finkw.text.folding import fold
 from ms_finkw.text.sentences import ends_sentence
 from ms_finkw.text.whole_words import Finder
-from scripts.benchmark.trigger_rule import TriggerRule
+
+from .measures import SEED_SETS, measures
+from .trigger_rule import TriggerRule
 
 EXAMPLE = "石油工人罢工导致油价上涨"
 # A sentence with any of these, even inside another word, has causal wording.
-CAUSAL = """因 由于 所以 于是 从而 进而 以致 致 使 令 让 故 造成 引起 引发 诱发 触发 带来 带动 推动 拉动 促进
-刺激 影响 支撑 拖累 助推 有助 有利 利好 利空 意味 说明 表明 随着 受 得益 源于 缘于 结果 决定 取决"""
+CAUSAL = """因 由于 所以 于是 从而 进而 以致 致 使 令 让 故 造成 引起 引发 诱发 触发 带来
+带动 推动 拉动 促进 刺激 影响 支撑 拖累 助推 有助 有利 利好 利空 意味 说明 表明 随着
+受 得益 源于 缘于 结果 决定 取决"""
 
 
 def main(data: Path, models: list[Path]) -> None:
@@ -39,7 +44,8 @@ def main(data: Path, models: list[Path]) -> None:
     for model in models:
         _print_row(str(model), read_json(model / SCORES)["test"])
 
-    sentences = distinct_sentences(x.text for x in read_corpus([data / "corpus"]))
+    corpus = read_corpus([data / "corpus"])
+    sentences = distinct_sentences(paragraph.text for paragraph in corpus)
     sentences = [x for x in sentences if len(x) >= 15 and ends_sentence(x)]
     random.Random(0).shuffle(sentences)
     causal = Finder(CAUSAL.split())
@@ -55,6 +61,16 @@ def main(data: Path, models: list[Path]) -> None:
         _print_false("without causal wording", plain, extractor)
         written = Path(__file__).with_name("no_cause.txt").read_text("utf-8").splitlines()[1:]
         _print_false("with 影响 or 带来 and no cause", written, extractor)
+        for tagger in None, models[0]:
+            start = time.perf_counter()
+            found_words = [
+                list(map(fold, expand(x, corpus, causes=tagger)["keyword"])) for x in SEED_SETS
+            ]
+            seconds = time.perf_counter() - start
+            print(
+                f"--causes {tagger}: {measures(data, found_words)}, {seconds:.0f} s for all three"
+            )
+            print(" ", *found_words[0])
 
 
 def _print_row(name: str, scores: dict[str, Any]) -> None:

@@ -1,8 +1,4 @@
-"""``finkw expand`` beside its peers.
-
-Lexicon is how many of the top 100 from all the seeds are in THUOCL. Recovery is how many of the
-even seeds are in the top 100 from the odd ones, plus the reverse. No method sees the hidden half.
-"""
+"""``finkw expand`` beside its peers."""
 
 import itertools
 import os
@@ -22,9 +18,7 @@ import pandas as pd
 from gensim.models import Word2Vec
 
 from ms_finkw import defaults
-from ms_finkw.demo import ASSETS
 from ms_finkw.inputs.corpus import read_corpus
-from ms_finkw.inputs.seeds import read_seeds
 from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.clusters import best_resolution, clusters_of
 from ms_finkw.keywords.edges import edges_of
@@ -33,8 +27,8 @@ from ms_finkw.text.segmenter import cut
 from ms_finkw.text.stream import segment_all
 
 from . import peers
+from .measures import SEED_SETS, SEEDS, measures
 
-SEEDS = list(read_seeds(ASSETS / "seeds.txt"))
 PEERS = {
     "jieba TF-IDF": peers.TfIdf,
     "jieba TextRank": peers.TextRank,
@@ -57,14 +51,10 @@ class Run(NamedTuple):
 
 
 def compare(data: Path) -> None:
-    lines = (data / "lexicon" / "THUOCL_caijing.txt").read_text("utf-8").splitlines()
-    lexicon = {fold(line.split()[0]) for line in lines if line.strip()}
-
     def report(name: str, run: Callable[[list[str]], Run]) -> None:
-        first, odd, even = map(run, (SEEDS, SEEDS[0::2], SEEDS[1::2]))
-        recovered = sum(len(set(x.words) & set(map(fold, SEEDS))) for x in (odd, even))
+        first, odd, even = map(run, SEED_SETS)
         print(
-            f"{name}: Lexicon {len(lexicon.intersection(first.words))}, Recovery {recovered}, "
+            f"{name}: {measures(data, [first.words, odd.words, even.words])}, "
             f"{first.seconds:.1f} s, then {odd.seconds:.1f} s with half of the seeds\n"
             f"  {' '.join(first.words)}",
             flush=True,

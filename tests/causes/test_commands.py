@@ -48,7 +48,12 @@ def test_offsets_point_into_a_document_of_any_length(tagger, finkw, file):
 
 
 def test_a_corpus_gives_a_ranked_table_and_a_page(tagger, finkw, file, tmp_path):
-    lines = "需求下跌影响股票下跌。", "成本上涨导致股票下跌。", "成本上涨影响股票下跌。", "收入上涨导致债券上涨。"
+    lines = (
+        "需求下跌影响股票下跌。",
+        "成本上涨导致股票下跌。",
+        "成本上涨影响股票下跌。",
+        "收入上涨导致债券上涨。",
+    )
     corpus = file("news.txt", "\n".join(lines * 2))
     flags = "--corpus", corpus, "--out", tmp_path / "out", "--effect", "股票", "--effect", "<b>"
     status, out, _ = finkw("causes", "extract", "--model", tagger, *flags)

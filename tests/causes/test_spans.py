@@ -95,7 +95,9 @@ def test_pairs_rank_by_distinct_sentences_and_then_confidence():
 def test_scores_count_exact_spans_and_real_characters():
     truth = marked("油价0 导致2 运费3 的 上涨4")
     scores = span_scores([truth], [marked("油价0 导致2 运费的3 上涨").spans])
-    assert scores["spans"]["all"] == pytest.approx({"precision": 200 / 3, "recall": 50, "f1": 400 / 7})
+    assert scores["spans"]["all"] == pytest.approx(
+        {"precision": 200 / 3, "recall": 50, "f1": 400 / 7}
+    )
     assert scores["accuracy"] == pytest.approx(100 * 5 / 9)
     assert scores["accuracy_of_tagging_nothing"] == pytest.approx(100 / 9)
 

@@ -1,0 +1,1 @@
+"""Labels for texts, and for targets within them."""

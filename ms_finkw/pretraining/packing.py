@@ -1,0 +1,112 @@
+"""Paragraphs as blocks of tokens that fill a sequence, kept on disk."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ms_finkw.inputs.streamed import END
+from ms_finkw.text.lots import lot_of
+from ms_finkw.text.segmenter import segment
+from ms_finkw.text.sentences import sentences_of
+from ms_finkw.text.wordpiece import WordPiece
+from ms_finkw.training.records import Records
+
+# What begins at a token. Each implies those before it.
+NOTHING, WORD, SENTENCE, DOCUMENT = range(4)
+HELD_OUT_SHARE = 0.02
+HELD_OUT_TOKENS = 32768  # the most that are scored
+
+
+class Block(NamedTuple):
+    ids: np.ndarray
+    begins: np.ndarray
+
+    def part(self, start: int, stop: int | None = None) -> "Block":
+        return Block(self.ids[start:stop], self.begins[start:stop])
+
+    def within(self, size: int) -> "Block":
+        """Its first whole words, of at most ``size`` tokens, unless the very first is longer."""
+        if len(self.ids) <= size:
+            return self
+        ends = np.flatnonzero(self.begins[1 : size + 1]) + 1
+        return self.part(0, ends[-1] if len(ends) else size)
+
+
+def joined(*blocks: Block) -> Block:
+    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def block_of(paragraph: str, tokenizer: WordPiece) -> Block:
+    """A word begins only where both jieba's word and WordPiece's do."""
+    ids, offsets = tokenizer(paragraph)
+    marks = np.zeros(len(paragraph), np.int8)
+    marks[[word.start for word in segment(paragraph)]] = WORD
+    marks[[start for start, _ in sentences_of(paragraph)]] *= SENTENCE
+    begins = marks[[start for start, _ in offsets]] * ~tokenizer.continues[ids]
+    begins[:1] = SENTENCE
+    return Block(np.array(ids, np.int32), begins)
+
+
+@dataclass
+class Packer:
+    """Fills blocks of ``size`` tokens, across the ends of paragraphs and documents.
+
+    The sentence that a block cuts short opens the next one again, unless it took over half the
+    block. So every block begins as a sentence does and ends by chance, whatever follows it.
+    """
+
+    size: int
+    blocks: Records[Block] = field(default_factory=Records)
+    _rest: Block | None = None
+    _follows_on: bool = False
+
+    def add(self, paragraph: Block) -> None:
+        if not self._follows_on:
+            paragraph.begins[:1] = DOCUMENT
+        rest, self._follows_on = joined(self._rest or paragraph.part(0, 0), paragraph), True
+        while len(rest.ids) > self.size:
+            self.blocks.append(block := rest.within(self.size))
+            end, half = len(block.ids), self.size // 2
+            sentences = np.flatnonzero(rest.begins[half : end + 1] >= SENTENCE) + half
+            rest = rest.part(sentences[-1] if len(sentences) else end)
+        self._rest = rest
+
+    def end_document(self) -> None:
+        self._follows_on = False
+
+    def finish(self) -> Records[Block]:
+        if self._rest and len(self._rest.ids) > 1:
+            self.blocks.append(self._rest)
+        return self.blocks
+
+
+class Packed(NamedTuple):
+    train: Records[Block]
+    held_out: list[Block]
+    digest: str
+
+
+def pack(paragraphs: Iterable[str], tokenizer: WordPiece, length: int) -> Packed:
+    """A paragraph is held out by its own lot, so no corpus trains on a copy of one that is."""
+    size = length - 3  # [CLS] A [SEP] B [SEP]
+    train, held_out, digest = Packer(size), Packer(size), hashlib.sha256()
+    for paragraph in paragraphs:
+        digest.update(paragraph.encode() + b"\n")
+        if paragraph == END:
+            train.end_document()
+            held_out.end_document()
+        elif len((block := block_of(paragraph, tokenizer)).ids):
+            its, other = (
+                (held_out, train) if lot_of(paragraph) < HELD_OUT_SHARE else (train, held_out)
+            )
+            its.add(block)
+            other.end_document()
+    return Packed(train.finish(), list(_spread(held_out.finish(), length)), digest.hexdigest())
+
+
+def _spread(blocks: Records[Block], length: int) -> Iterator[Block]:
+    count = min(len(blocks), HELD_OUT_TOKENS // length)
+    return (blocks[n * len(blocks) // count] for n in range(count))

@@ -1,0 +1,78 @@
+import json
+from collections import Counter
+
+import pytest
+
+from ms_finkw import InputError
+from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.inputs.labelled import Labelled, read_labelled
+
+ROWS = [Labelled("股价大涨", ("1",)), Labelled("利润下滑", ("0",))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\n股价大涨,1\n利润下滑,0\n"),
+        ("a.txt", "标注结果\n\n标签\t文本\r\n1.0\t股价大涨\r\n\r\n0\t利润下滑\r\n\t尚未标注\r\n"),
+        ("a.jsonl", '{"Text": "股价大涨", "Label": 1}\n{"Text": "利润下滑", "Label": 0}'),
+        ("a.json", '[["股价大涨", 1], ["利润下滑", 0]]'),
+    ],
+)
+def test_every_form_gives_the_same_rows(file, name, content):
+    assert read_labelled([file(name, content, "gbk")], NO_HINTS) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("外国 公司", ("公司", "外国")),
+        ("B；a", ("a", "b")),
+        ("['a', 'b']", ("a", "b")),
+        ("Very Good", ("very good",)),
+        ([], ()),
+    ],
+)
+def test_several_labels(file, cell, labels):
+    path = file("a.jsonl", json.dumps({"text": "股价", "labels": cell}))
+    assert read_labelled([path], NO_HINTS)[0].labels == labels
+
+
+def test_chabsa_keeps_its_offsets_and_drops_the_neutral(file):
+    opinions = [
+        {"target": "売上", "polarity": polarity, "from": start, "to": start + 2}
+        for polarity, start in (("positive", 0), ("negative", 6), ("neutral", 0))
+    ]
+    report = {
+        "header": {},
+        "sentences": [{"sentence": "売上は増え、売上は減った", "opinions": opinions}],
+    }
+    rows = read_labelled([file("chabsa/a_ann.json", json.dumps(report)).parent], NO_HINTS)
+    assert [row[1:] for row in rows] == [(("positive",), (0, 2)), (("negative",), (6, 8))]
+
+
+def test_a_column_named_target_may_hold_the_labels(file):
+    path = file("a.csv", "text,target\n股价大涨,1\n利润下滑,0\n")
+    with pytest.raises(InputError, match="--column label=NAME"):
+        read_labelled([path], NO_HINTS)
+    assert read_labelled([path], Hints({"label": "target"})) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,label,target\n股价大涨,1,利润\n", "line 2: the target '利润' is not in its text"),
+        ("text,label,target\n股价大涨,1,股价\n利润下滑,0,\n", "some rows have a target"),
+        ("text,label\n股价,大涨,1\n", "line 2: more cells"),
+        ("text,label\n", "no row has both"),
+    ],
+)
+def test_refusals(file, content, message):
+    with pytest.raises(InputError, match=f"a.csv: {message}"):
+        read_labelled([file("a.csv", content)], NO_HINTS)
+
+
+def test_the_papers_sets(data):
+    opinions = Counter(row.labels for row in read_labelled([data / "chabsa"], NO_HINTS))
+    assert opinions == {("positive",): 4334, ("negative",): 3131}
+    assert len({row.labels for row in read_labelled([data / "economy-watchers"], NO_HINTS)}) == 5
