@@ -12,19 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ms_finkw import __version__
-from ms_finkw.checkpoints.names import name_table
 from ms_finkw.errors import InputError
-from ms_finkw.finetuning.examples import Example, collate, inputs_of
-from ms_finkw.finetuning.networks import build_network
-from ms_finkw.forecasting.lstm import lstm_forecast
-from ms_finkw.keywords.head_training import UNITS
-from ms_finkw.keywords.one_pass import head_shapes
-from ms_finkw.keywords.pair_scorer import pair_head_shapes
-from ms_finkw.keywords.spans import FEATURES
-from ms_finkw.models.config import EncoderConfig
+from ms_finkw.probes import numbers
 from ms_finkw.runtime.device import TARGETS, is_available, use_device
 from ms_finkw.runtime.precision import choose_precision, precisions
-from ms_finkw.training.recipe import Recipe
 
 # What MindSpore's plug-ins load, and what brings each library.
 LIBRARIES = {
@@ -40,6 +31,7 @@ LIBRARIES = {
 }
 # Relative to the largest value. Accelerators round even fp32 products (TF32; fp16 on the 910A).
 TOLERANCES = {"fp32": 0.01, "fp16": 0.02, "bf16": 0.1}
+ONLY_FP32 = "LSTM", "Viterbi"
 
 
 class Check(NamedTuple):
@@ -89,7 +81,7 @@ def examine(device: str = "auto", precision: str = "auto") -> list[Check]:
     expected = reference.result()
     return [
         Check(
-            f"{name}, on {device} in {'fp32' if name.startswith('LSTM') else precision}",
+            f"{name}, on {device} in {'fp32' if name.startswith(ONLY_FP32) else precision}",
             float(np.abs(values - expected[name]).max() / np.abs(expected[name]).max()),
             TOLERANCES[precision],
         )
@@ -103,56 +95,6 @@ def cpu_numbers() -> dict[str, list[float]]:
     if cpu.returncode:
         raise InputError(f"MindSpore fails even on the CPU: {cpu.stderr.strip()[-500:]}")
     return dict(json.loads(cpu.stdout.splitlines()[-1]))
-
-
-def numbers(device: str, precision: str) -> Iterator[tuple[str, np.ndarray]]:
-    """From small random networks, through the code that real runs use."""
-    from ms_finkw.training.graph_learner import GraphLearner
-
-    random, recipe = np.random.default_rng(0), Recipe()
-    for name, kind, config in (
-        ("BERT, one-pass", "one-pass", EncoderConfig(99, 64, 1, 2, 128, "absolute", "erf")),
-        ("NEZHA, pair", "pair", EncoderConfig(99, 64, 1, 2, 128, "sinusoidal", "tanh")),
-    ):
-        examples = [_random_example(kind, length, random) for length in (80, 75, 64, 31)]
-        batches = [collate(half, [random] * 2) for half in (examples[:2], examples[2:])]
-        network = build_network(config, kind, _random_weights(config, kind, random), recipe)
-        learner = GraphLearner(network, recipe, device, precision)
-        yield f"{name}: forward", learner.predict(*inputs_of(examples))
-        overflow = learner.update(1e-3, 1e12 if precision == "fp16" else np.inf, batches)
-        yield f"{name}: an overflow is skipped", np.array([not overflow.applied], float)
-        update = learner.update(1e-3, 64.0 if precision == "fp16" else 1.0, batches)
-        yield f"{name}: loss and gradient norm", np.array(update[:2])
-        yield f"{name}: after a LAMB step", learner.predict(*inputs_of(examples))
-    series = random.uniform(size=(70, 2))
-    yield "LSTM: fit and forecast", lstm_forecast(series, series[:61, 0], epochs=3, seed=0)
-
-
-def _random_example(kind: str, length: int, random: np.random.Generator) -> Example:
-    place, features = np.array([length // 2], np.int32), random.random((1, FEATURES), np.float32)
-    return Example(
-        random.integers(99, size=length),
-        np.arange(length) // 70,
-        np.full(1, length % 2, np.float32),
-        np.ones(1, np.float32),
-        () if kind == "pair" else (place, place + 2, features),
-    )
-
-
-def _random_weights(
-    config: EncoderConfig, kind: str, random: np.random.Generator
-) -> dict[str, np.ndarray]:
-    width = config.hidden_size
-    shapes = {
-        f"encoder.{name}": (len(source.names) * source.shape[0], *source.shape[1:])
-        for name, source in name_table(config).items()
-    }
-    span_head = {f"span_head.{name}": shape for name, shape in head_shapes(width, UNITS).items()}
-    shapes |= pair_head_shapes(width) if kind == "pair" else span_head
-    return {
-        name: random.normal(name.endswith("gamma"), 0.1, shape).astype(np.float32)
-        for name, shape in shapes.items()
-    }
 
 
 if __name__ == "__main__":

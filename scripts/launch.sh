@@ -57,7 +57,7 @@ while (($#)); do
     --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
       --keywords | --protocol | --target | --models | --train-from | --test-from | --test-to | \
       --delay | --refit-every | --min-correlation | --repeats | --language | --negative-seeds | \
-      --exclude | --dictionary | --graph | --resolution | --column | --sheet | --code)
+      --exclude | --dictionary | --causes | --graph | --resolution | --column | --sheet | --code)
       run+=("$1" "$2") ;;
     *) finetune+=("$1" "$2") ;;
   esac

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Download the cause-effect paper's records (GPL-3.0) and train a tagger into ckpt/causes.
-# It takes about 20 minutes on 2 cores. Arguments go to `finkw causes train`.
+# It takes about 16 minutes on 2 cores. Arguments go to `finkw causes train`.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
 source "$(dirname "$0")/venv.sh"

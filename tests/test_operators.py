@@ -46,7 +46,7 @@ def operators():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Graph, "__call__", recording)
-        dict(doctor.numbers("cpu", "fp16"))  # both encoders, both heads, LAMB and the LSTM
+        dict(doctor.numbers("cpu", "fp16"))  # both encoders, the heads, LAMB and the LSTM
     found = {name for cell in cells for name in operators_of(cell)} | {"AllReduce"}
     assert {"BatchMatMul", "CumSum", "LSTM", "LayerNormGrad"} <= found
     return {name: declared_devices(name) for name in found if not WIRING.fullmatch(name)}

@@ -1,6 +1,7 @@
 """A trained tagger, on texts of any length."""
 
 import functools
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -34,9 +35,7 @@ class Found(NamedTuple):
     confidence: float  # the CRF's probability of exactly this span in this role
 
     def moved(self, characters: int, relations: int) -> "Found":
-        start, end, role = self.span
-        span = Span(start + characters, end + characters, role)
-        return Found(span, self.relation + relations, self.confidence)
+        return Found(self.span.moved(characters), self.relation + relations, self.confidence)
 
     def as_record(self, text: str) -> dict[str, Any]:
         start, end, role = self.span
@@ -53,7 +52,7 @@ class Extractor:
         self._encoder = TextEncoder(self.checkpoint, -1, device)
 
     def spans(self, texts: Sequence[str]) -> list[list[Found]]:
-        """Each text's, in order. No relation reaches across sentences."""
+        """Each text's, in order. No relation reaches across passages."""
         places = [(n, *place) for n, text in enumerate(texts) for place in sentences_of(text)]
         found: list[list[Found]] = [[] for _ in texts]
         relations = [0] * len(texts)
@@ -78,15 +77,18 @@ class Extractor:
             for n, sentence in enumerate(sentences)
             for passage in passages_of(sentence, self.checkpoint.tokenizer, self.length)
         ]
-        confidences: list[dict[Span, float]] = [{} for _ in sentences]
+        confidences: list[dict[Span, float]] = [{} for _ in passages]
         budget = TOKENS_PER_BATCH[self._encoder.device]
-        for batch in batches_by_length([len(x.ids) for _, x in passages], budget):
-            numbers, chosen = zip(*(passages[index] for index in batch), strict=True)
-            for row, span, confidence in self._decode(chosen):
-                confidences[numbers[row]][span] = round(confidence, 4)
-        for sure in confidences:
-            relations = enumerate(relations_of(sorted(sure)))
-            yield sorted(Found(span, n, sure[span]) for n, spans in relations for span in spans)
+        for batch in batches_by_length([len(passage.ids) for _, passage in passages], budget):
+            for row, span, confidence in self._decode([passages[index][1] for index in batch]):
+                confidences[batch[row]][span] = round(confidence, 4)
+        found: list[list[Found]] = [[] for _ in sentences]
+        relations = [itertools.count() for _ in sentences]
+        for (n, _), sure in zip(passages, confidences, strict=True):
+            for spans in relations_of(list(sure), sentences[n]):
+                number = next(relations[n])
+                found[n] += (Found(span, number, sure[span]) for span in spans)
+        return map(sorted, found)
 
     def _decode(self, passages: Sequence[Passage]) -> Iterator[tuple[int, Span, float]]:
         from ms_finkw.models.crf import ANY

@@ -1,5 +1,6 @@
 """What the text says causes what, ranked by how often it says so."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from ms_finkw.text.whole_words import Finder
 
 COLUMNS = ["cause", "effect", "count", "confidence", "triggers", "examples"]
 EXAMPLES = 3
+REACH = 100  # characters
 
 
 class Statement(NamedTuple):
@@ -32,6 +34,17 @@ class Statement(NamedTuple):
     @property
     def spans(self) -> list[Span]:
         return sorted(self.cause + self.trigger + self.effect)
+
+    def shortened(self) -> "Statement":
+        """With no more of the sentence than lies within ``REACH`` of the spans."""
+        start, end = max(self.spans[0].start - REACH, 0), self.spans[-1].end + REACH
+        opening, closing = "…" * (start > 0), "…" * (end < len(self.sentence))
+        cause, trigger, effect = (
+            [span.moved(len(opening) - start) for span in spans]
+            for spans in (self.cause, self.trigger, self.effect)
+        )
+        text = opening + self.sentence[start:end] + closing
+        return Statement(text, cause, trigger, effect, self.confidence)
 
 
 class Pair(NamedTuple):
@@ -55,15 +68,18 @@ def statements_in(
 
 
 def statements_of(sentence: str, found: Sequence[Found]) -> Iterator[Statement]:
-    relations = defaultdict[int, dict[Span, float]](dict)
-    for span, number, confidence in found:
-        relations[number][span] = confidence
-    for sure in relations.values():
-        trigger = [span for span in sure if span.side == "trigger"]
-        for cause in events_of(list(sure), "cause"):
-            for effect in events_of(list(sure), "effect"):
-                confidence = min(sure[span] for span in cause + trigger + effect)
-                yield Statement(sentence, cause, trigger, effect, confidence)
+    """A relation without a cause has that of the one just before it: 加息导致……，进而拖累股市."""
+    relations, sure = defaultdict[int, list[Span]](list), {x.span: x.confidence for x in found}
+    for span, number, _ in found:
+        relations[number].append(span)
+    earlier: list[list[Span]] = []
+    for spans in relations.values():
+        trigger, causes = [x for x in spans if x.side == "trigger"], list(events_of(spans, "cause"))
+        near = [cause for cause in earlier if cause[-1].gap(spans[0]) < REACH]
+        for cause, effect in itertools.product(causes or near, events_of(spans, "effect")):
+            confidence = min(sure[span] for span in cause + trigger + effect)
+            yield Statement(sentence, cause, trigger, effect, confidence).shortened()
+        earlier = causes or earlier
 
 
 def ranked_pairs(statements: Iterable[Statement]) -> list[Pair]:

@@ -1,24 +1,32 @@
 """Which of a sentence's spans belong together, and the events that they name."""
 
-import bisect
+import re
 from collections.abc import Iterator, Sequence
 
 from ms_finkw.inputs.placement import Span
 
+BETWEEN_CLAUSES = re.compile("[，；,;]")
 
-def relations_of(spans: Sequence[Span]) -> list[list[Span]]:
+
+def relations_of(spans: Sequence[Span], text: str) -> list[list[Span]]:
     """Each trigger with its spans, for ``spans`` in order. Without a trigger they are one relation.
 
-    A cause goes to the next trigger and an effect to the last one before it, or else to the one on
-    its other side, as in 受……影响 and 是由于. A relation needs two of its three sides.
+    A span goes to a trigger in its own clause, if there is one. Else, or among those, a cause
+    goes to the next and an effect to the last. A relation needs two of its three sides.
     """
-    triggers = [span.start for span in spans if span.side == "trigger"]
-    relations: list[list[Span]] = [[] for _ in range(len(triggers) or 1)]
+    triggers = [span for span in spans if span.side == "trigger"]
+    relations: dict[Span | None, list[Span]] = {}
     for span in spans:
-        following = bisect.bisect_left(triggers, span.start)
-        number = max(following - 1, 0) if span.side == "effect" else following
-        relations[min(number, len(relations) - 1)].append(span)
-    return [found for found in relations if len({span.side for span in found}) > 1]
+        its = min(triggers, key=lambda trigger: _remoteness(span, trigger, text), default=None)
+        relations.setdefault(its, []).append(span)
+    return [found for found in relations.values() if len({span.side for span in found}) > 1]
+
+
+def _remoteness(span: Span, trigger: Span, text: str) -> tuple[bool, bool, int]:
+    first, second = sorted([span, trigger])
+    apart = BETWEEN_CLAUSES.search(text, first.end, second.start) is not None
+    backwards = span != trigger and (span == first) != (span.side == "cause")
+    return apart, backwards, span.gap(trigger)
 
 
 def events_of(relation: Sequence[Span], side: str) -> Iterator[list[Span]]:

@@ -13,6 +13,8 @@ def open_saved(
     name: str | Path, kind: str, command: str, *needed: str
 ) -> tuple[Checkpoint, dict[str, Any]]:
     """Refuses any model but one of ``kind``, as ``command`` makes it, with the keys ``needed``."""
+    if not Path(name).is_dir():
+        raise InputError(f"{name}: no such folder; `{command}` makes one")
     checkpoint = Checkpoint(name)
     about = checkpoint.settings.get("finkw")
     if not isinstance(about, dict) or about.get("kind") != kind or not about.keys() >= set(needed):

@@ -57,13 +57,14 @@ def read_dataset(
     test: Sequence[Path] = (),
     test_share: float = defaults.TEST_SHARE,
     hints: Hints = NO_HINTS,
+    multi_label: bool = False,
 ) -> Dataset:
     """Without ``test`` files, ``test_share`` of the distinct texts are the test."""
     if not 0 <= test_share < 1:
         raise InputError("--test-share must be at least 0 and below 1")
     rows, tested = read_labelled(train, hints), read_labelled(test, hints) if test else []
     with naming(listed([*train, *test])):
-        problem, share = Problem.of(rows + tested), 0 if test else test_share
+        problem, share = Problem.of(rows + tested, multi_label), 0 if test else test_share
         problem.check(rows + tested)
         lots = np.array([lot_of(row.text) for row in rows + tested])
         folds = np.maximum(np.floor((lots - share) / (1 - share) * FOLDS), TEST).astype(int)
@@ -72,10 +73,12 @@ def read_dataset(
             raise InputError(
                 "there are too few distinct texts to train on some and judge by others"
             )
-    answers = problem.answers(rows + tested)
+        seen, answers = np.isin(lots, lots[folds != TEST]), problem.answers(rows + tested)
+        if test and seen.all():
+            raise InputError("every text to test on is also among those to train on")
+        if test and not answers[: len(rows)].sum(axis=0) @ answers[len(rows) :].sum(axis=0):
+            raise InputError(f"the test shares no label with the rest: {listed(problem.labels)}")
     counts = (f"{x} {n:.0f}" for x, n in zip(problem.labels, answers.sum(axis=0), strict=True))
     kind = "any number" if problem.many else "one"
     log.info("%d rows, each with %s of the labels %s", len(answers), kind, listed(counts, 20))
-    return Dataset(
-        train, rows + tested, problem, answers, folds, np.isin(lots, lots[folds != TEST])
-    )
+    return Dataset(train, rows + tested, problem, answers, folds, seen)

@@ -10,12 +10,13 @@ import numpy as np
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.labelled import Labelled
 from ms_finkw.progress import listed
+from ms_finkw.text.coverage import misfit
 from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.batches import inference_batches
 from ms_finkw.training.frozen import FrozenLayers
 
 MAX_LABELS = 1000
-MAX_UNKNOWN = 0.3  # as a share of the tokens
+STRAY = 0.01  # so small a share of rows with several labels is likelier a slip than meant
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,15 @@ class Problem:
     aspect: bool  # whether they are of a target in the text
 
     @classmethod
-    def of(cls, rows: Sequence[Labelled]) -> "Problem":
+    def of(cls, rows: Sequence[Labelled], many: bool = False) -> "Problem":
         labels = tuple(sorted({label for row in rows for label in row.labels or ()}))
-        many = any(len(row.labels or ()) != 1 for row in rows)
+        several = [row for row in rows if len(row.labels or ()) != 1]
+        if not many and 0 < len(several) < STRAY * len(rows):
+            raise InputError(
+                f"all but {len(several)} rows have one label, and {several[0].text!r:.30} has "
+                f"{list(several[0].labels or ())}; mend those, or add --multi-label"
+            )
+        many = many or bool(several)
         if not 2 - many <= len(labels) <= MAX_LABELS:
             raise InputError(
                 f"a classifier needs from 2 to {MAX_LABELS:,} labels, and these rows have "
@@ -36,10 +43,9 @@ class Problem:
         return cls(labels, many, rows[0].target is not None)
 
     def check(self, rows: Sequence[Labelled]) -> None:
-        """That they can be read, and if they are labelled, scored."""
         if self.aspect and any(row.text and not row.target for row in rows):
             raise InputError("this classifier judges a target in its text, and a row has none")
-        if not self.aspect and any(row.target for row in rows if row.labels is not None):
+        if not self.aspect and any(row.target for row in rows):
             raise InputError("these rows have targets, and the classifier judges whole texts")
 
     def answers(self, rows: Sequence[Labelled]) -> np.ndarray:
@@ -83,13 +89,9 @@ def examples_of(rows: Sequence[Labelled], tokenizer: WordPiece, length: int) -> 
     ]
 
 
-def check_known(examples: Sequence[Example], tokenizer: WordPiece, model: str) -> None:
-    tokens = np.concatenate([example.ids[1:-1] for example in examples])
-    if (share := np.mean(tokens == tokenizer.unknown)) > MAX_UNKNOWN:
-        raise InputError(
-            f"{model} does not know {share:.0%} of these texts' tokens. Choose a --model for their "
-            "language, and save a Japanese file as UTF-8"
-        )
+def check_suited(rows: Sequence[Labelled], tokenizer: WordPiece, model: str) -> None:
+    if fault := misfit([row.text for row in rows], tokenizer):
+        raise InputError(f"{model} {fault}")
 
 
 def inputs_of(examples: Sequence[Example], frozen: FrozenLayers, aspect: bool) -> list[np.ndarray]:

@@ -14,7 +14,7 @@ from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.config import read_json
 from ms_finkw.checkpoints.save import model_files
 from ms_finkw.classifying.dataset import FOLDS, TEST, Dataset
-from ms_finkw.classifying.examples import Example, check_known, examples_of, inputs_of, logits_of
+from ms_finkw.classifying.examples import Example, check_suited, examples_of, inputs_of, logits_of
 from ms_finkw.classifying.network import KIND, build_network
 from ms_finkw.classifying.scores import Scores, label_scores, mean_loss, over_folds
 from ms_finkw.errors import InputError
@@ -90,6 +90,7 @@ class Trial:
 
     def __init__(self, bench: Bench, checkpoint: Checkpoint, data: Dataset) -> None:
         self.bench, self.checkpoint, self.data = bench, checkpoint, data
+        check_suited(data.rows, checkpoint.tokenizer, checkpoint.name)
         self.layers = bench.recipe.fitting(checkpoint.depth(bench.design.layers or -1))
         self.config = checkpoint.config_to(self.layers)
         self.length = min(bench.design.max_length, self.config.max_tokens)
@@ -125,7 +126,6 @@ class Trial:
             rows = np.flatnonzero(data.folds == fold)
             examples = examples_of([data.rows[n] for n in rows], tokenizer, self.length)
             by_fold[fold] = [x._replace(rows=rows[x.rows].tolist()) for x in examples]
-        check_known([x for its in by_fold.values() for x in its], tokenizer, self.checkpoint.name)
         return by_fold
 
     @functools.cached_property

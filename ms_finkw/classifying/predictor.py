@@ -9,7 +9,14 @@ import numpy as np
 from scipy import special
 
 from ms_finkw.checkpoints.saved import open_saved
-from ms_finkw.classifying.examples import Example, Problem, examples_of, inputs_of, logits_of
+from ms_finkw.classifying.examples import (
+    Example,
+    Problem,
+    check_suited,
+    examples_of,
+    inputs_of,
+    logits_of,
+)
 from ms_finkw.classifying.network import KIND, build_network
 from ms_finkw.classifying.scores import Scores, label_scores
 from ms_finkw.inputs.labelled import Labelled
@@ -30,7 +37,6 @@ class Predictor:
 
     def predict(self, rows: Sequence[Labelled]) -> Iterator[dict[str, Any]]:
         """For each row its ``label``, or its ``labels``. An empty text gets none."""
-        self.problem.check([row._replace(labels=None) for row in rows])
         names, logits = np.array(self.problem.labels), self._logits(rows)
         shares = special.expit(logits) if self.problem.many else special.softmax(logits, 1)
         for row, called, share in zip(rows, self.problem.choices(logits), shares, strict=True):
@@ -44,7 +50,6 @@ class Predictor:
             yield {**found, "probabilities": rounded if row.text.strip() else {}, **about}
 
     def evaluate(self, rows: Sequence[Labelled]) -> Scores:
-        self.problem.check(rows)
         answers = self.problem.answers(rows)
         return {
             "rows": len(rows),
@@ -55,6 +60,8 @@ class Predictor:
         def forward(chosen: Sequence[Example]) -> np.ndarray:
             return self._graph(*inputs_of(chosen, self._ids, self.problem.aspect))
 
+        self.problem.check(rows)
+        check_suited(rows, self.checkpoint.tokenizer, self.checkpoint.name)
         examples = examples_of(rows, self.checkpoint.tokenizer, self.length)
         return logits_of(examples, forward, use_device(self._device))[1]
 

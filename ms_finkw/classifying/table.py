@@ -1,14 +1,17 @@
 """``finkw compare-plans``: the paper's Table I, for any plans and tasks."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from ms_finkw.classifying.dataset import Dataset
+from ms_finkw.classifying.examples import check_suited
 from ms_finkw.classifying.job import Bench
-from ms_finkw.errors import InputError
+from ms_finkw.errors import InputError, naming
 from ms_finkw.outputs import as_json, write_files
 from ms_finkw.pretraining.job import Pretraining
 from ms_finkw.progress import log
+from ms_finkw.training.run_folder import RunFolder
 
 TABLE, TASKS = "table.json", "tasks.d"  # no plan's folder has a dot in its name
 
@@ -29,10 +32,16 @@ def compare_plans(
     """
     origin, out = pretraining.origin, pretraining.out
     bench.recipe.fitting(origin.config.num_hidden_layers)
-    result: dict[str, Any] = pretraining.run() | {"plans": {}}
     models = [("before", origin.name, "before.d")] if origin.checkpoint else []
     for plan in pretraining.curriculum.parsed():
         models.append((str(plan), str(pretraining.folder_of(plan)), plan.folder))
+    for name, data in tasks.items():
+        check_suited(data.rows, pretraining.tokenizer, origin.name)
+        for _, _, folder in models:
+            with naming(f"to keep the plans and train the tasks anew, remove {out / TASKS}"):
+                RunFolder(out / TASKS / name / folder, dataclasses.asdict(bench.recipe)).check()
+
+    result: dict[str, Any] = pretraining.run() | {"plans": {}}
     for row, model, folder in models:
         for name, data in tasks.items():
             log.info("%s, on %s", row, name)

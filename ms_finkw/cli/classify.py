@@ -31,6 +31,9 @@ def train(
     ] = None,
     test_share: t.TestShare = defaults.TEST_SHARE,
     folds: t.Folds = 1,
+    multi_label: Annotated[
+        bool, Option("--multi-label", help="However few rows have several labels.")
+    ] = False,
     max_length: t.Length = defaults.CLASSIFIER_LENGTH,
     layers: t.Layers = None,
     freeze: t.Freeze = 0,
@@ -59,7 +62,7 @@ def train(
     from ms_finkw.training.rig import set_up
 
     design, recipe, resources = (o.gathered(part, flags) for part in (Design, Recipe, Resources))
-    data = read_dataset(train, test or (), test_share, o.hints(flags))
+    data = read_dataset(train, test or (), test_share, o.hints(flags), multi_label)
     print_folds(Bench(design, recipe, set_up(resources, recipe)).train(model, data, out))
 
 

@@ -35,8 +35,9 @@ def print_pairs(table: "pd.DataFrame") -> None:
 
 
 def print_span_scores(scores: dict[str, Any]) -> None:
-    if not (test := scores.get("test")):
+    if not scores["sentences"]["test"]:
         print("No sentence was set aside for a test.")
+    if not (test := scores.get("test")):  # which only the first worker has
         return
     print(f"Exact spans in {scores['sentences']['test']} test sentences")
     rows = ((role, *(f"{x:.1f}" for x in found.values())) for role, found in test["spans"].items())

@@ -1,5 +1,6 @@
 """Sentences with their causes and effects marked."""
 
+import bisect
 import json
 import re
 from collections import Counter
@@ -11,6 +12,7 @@ from ms_finkw.errors import InputError, naming
 from ms_finkw.inputs.files import lines_of, read_text
 from ms_finkw.inputs.placement import ROLES, Span, place
 from ms_finkw.progress import listed
+from ms_finkw.text.sentences import sentences_of
 
 LABELS = (
     "原因中的核心名词",
@@ -40,11 +42,11 @@ def read_marked(paths: Sequence[Path]) -> tuple[list[Marked], Counter[str]]:
             records = list(map(_from_json, lines) if is_json else _from_fields(lines, counts))
             if not records:
                 raise InputError("expected JSON Lines, or records that begin with 文本:")
-        for text, spans in records:
-            counts["records"] += 1
-            if not text.strip():
-                counts["records without a text"] += 1
-                continue
+        counts["records"] += len(records)
+        counts["records without a text"] += sum(not text.strip() for text, _ in records)
+        if is_json:  # whose texts may be documents, which share sentences
+            records = [sentence for record in records for sentence in _sentences(record, counts)]
+        for text, spans in (record for record in records if record.text):
             kept = texts.setdefault(text, [])
             for span in sorted(set(spans) - set(kept)):
                 if all(span.gap(other) >= 0 for other in kept):
@@ -54,6 +56,16 @@ def read_marked(paths: Sequence[Path]) -> tuple[list[Marked], Counter[str]]:
     if not any(texts.values()):
         raise InputError(f"{listed(paths)}: no span is marked, so there is nothing to learn")
     return [Marked(text, sorted(spans)) for text, spans in texts.items()], +counts
+
+
+def _sentences(record: Marked, counts: Counter[str]) -> Iterator[Marked]:
+    spans = sorted(record.spans)
+    counts["spans that are in no one sentence"] += len(spans)
+    for start, end in sentences_of(record.text):
+        first, stop = (bisect.bisect_left(spans, n, key=lambda x: x.start) for n in (start, end))
+        inside = [span.moved(-start) for span in spans[first:stop] if span.end <= end]
+        counts["spans that are in no one sentence"] -= len(inside)
+        yield Marked(record.text[start:end], inside)
 
 
 def _from_fields(lines: Sequence[tuple[int, str]], counts: Counter[str]) -> Iterator[Marked]:

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,9 +26,10 @@ COLUMNS = {
         *("label", "labels", "sentiment", "polarity", "class", "category"),
         *("标签", "情感", "类别", "分类", "景気の現状判断", "景気の先行き判断"),
     ),
-    "target": ("target", "aspect", "对象", "主体"),
+    "target": ("target", "aspect", "对象"),
 }
 BETWEEN_LABELS = re.compile(r"[,，、;；|]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
+NO_VALUE = re.compile(r"nan|#(n/a|value!|ref!|name\?|div/0!)|")  # from pandas and spreadsheets
 
 
 class Labelled(NamedTuple):
@@ -50,7 +50,7 @@ def read_labelled(paths: Sequence[Path], hints: Hints) -> list[Labelled]:
             )
     if not rows:
         raise InputError(f"{listed(paths)}: no row has both a text and a label")
-    if len(Counter(row.target is None for row in rows)) > 1:
+    if len({row.target is None for row in rows}) > 1:
         raise InputError(f"{listed(paths)}: some rows have a target, and others have none")
     return rows
 
@@ -58,24 +58,30 @@ def read_labelled(paths: Sequence[Path], hints: Hints) -> list[Labelled]:
 def read_rows(path: Path, hints: Hints, needed: Sequence[str] = ("text",)) -> list[Labelled]:
     """Every row. Unless labels are ``needed``, a file that is no table has a text on each line."""
     suffix = unpacked(path).suffix.lower()
-    if suffix in JSON:
-        text = as_text(read_bytes(path, grids.MAX_BYTES), path)
-        with naming(path):
-            return list(_from_json(json_values(text), hints, needed))
-    if suffix not in grids.SUFFIXES and "label" not in needed and "target" not in needed:
+    if suffix not in JSON + grids.SUFFIXES and len(needed) == 1:
         return list(map(Labelled, read_lines(path)))
-    found, rows = grids.read_grids(path, hints.sheets), []
+    if suffix in JSON:
+        rows = _from_json(as_text(read_bytes(path, grids.MAX_BYTES), path), hints, needed)
+    else:
+        rows = _from_table(grids.read_grids(path, hints.sheets), hints, needed)
     with naming(path):
-        for header, body in text_tables(found, hints, COLUMNS["text"]):
-            columns = _columns(header, hints, needed)
-            for line, cells in body:
-                with naming(f"line {line}"):
-                    rows.append(_row({role: cells[n] for role, n in columns.items()}))
-    return rows
+        if not (found := list(rows)):
+            raise InputError("it has no rows")
+    return found
 
 
-def _from_json(values: list[Any], hints: Hints, needed: Sequence[str]) -> Iterator[Labelled]:
-    records = [record for value in values for record in _records(value)]
+def _from_table(found: list[grids.Grid], hints: Hints, needed: Sequence[str]) -> Iterator[Labelled]:
+    for header, separator, body in text_tables(found, hints, COLUMNS["text"]):
+        columns = _columns(header, hints, needed)
+        for line, cells in body:
+            with naming(f"line {line}"):
+                if separator == "\t" and {"\t", "\n"} <= set(cells[columns["text"]]):
+                    raise InputError("a stray quotation mark has swallowed rows")
+                yield _row({role: cells[n] for role, n in columns.items()})
+
+
+def _from_json(text: str, hints: Hints, needed: Sequence[str]) -> Iterator[Labelled]:
+    records = [record for value in json_values(text) for record in _records(value)]
     header = Header([list(dict.fromkeys(name for record in records for name in record))])
     columns = _columns(header, hints, needed) if records else {}
     for number, record in enumerate(records, 1):
@@ -111,8 +117,12 @@ def _opinions(sentence: Any) -> list[dict[str, Any]]:
 
 
 def _columns(header: Header, hints: Hints, needed: Sequence[str]) -> dict[str, int]:
-    found = {role: header.find(role, hints.columns.get(role), x) for role, x in COLUMNS.items()}
-    if found["target"] is not None and found["target"] == found["label"]:
+    """Labelled rows may have targets too, unless the user says that they have none."""
+    roles = {*needed, *["target"] * ("label" in needed and hints.columns.get("target") != "none")}
+    found = {
+        role: header.find(role, hints.columns.get(role), COLUMNS[role]) for role in sorted(roles)
+    }
+    if found.get("target") == found.get("label"):
         found["target"] = None  # as some call their labels
     for role in needed:
         if found[role] is None:
@@ -121,8 +131,8 @@ def _columns(header: Header, hints: Hints, needed: Sequence[str]) -> dict[str, i
 
 
 def _row(cells: Mapping[str, Any], start: Any = None) -> Labelled:
-    text, target = (str(cells.get(role) or "") for role in ("text", "target"))
-    text, labels = text.encode(errors="replace").decode(), _labels(cells.get("label"))
+    text, target = (_text(cells.get(role)) for role in ("text", "target"))
+    labels = _labels(cells.get("label"))
     if not text.strip():
         return Labelled("", labels)
     if not (target := fold(target).strip()):
@@ -131,15 +141,18 @@ def _row(cells: Mapping[str, Any], start: Any = None) -> Labelled:
     if start < 0 or not fold(text).startswith(target, start):
         raise InputError(
             f"the target {cells['target']!r} is not in its text, or not at its start; if that "
-            "column holds the labels, add --column label=NAME"
+            "column holds none, add --column target=none"
         )
     return Labelled(text, labels, (start, start + len(target)))
 
 
 def _labels(cell: Any) -> tuple[str, ...] | None:
     """An empty JSON list says that no label applies."""
-    if cell is None or (isinstance(cell, str) and not cell.strip()):
-        return None
-    parts = map(str, cell) if isinstance(cell, list) else BETWEEN_LABELS.split(str(cell))
-    names = (re.sub(r"(?<=\d)\.0$", "", fold(part).strip("[]'\" ")) for part in parts)
-    return tuple(sorted(set(filter(None, names))))
+    parts = map(_text, cell) if isinstance(cell, list) else BETWEEN_LABELS.split(_text(cell))
+    names = {re.sub(r"(?<=\d)\.0$", "", fold(part).strip("[]'\" ")) for part in parts} - {""}
+    return tuple(sorted(names)) if names or cell in ([], "[]") else None
+
+
+def _text(cell: Any) -> str:
+    text = "" if cell is None else str(cell).encode(errors="replace").decode()  # half an emoji
+    return "" if NO_VALUE.fullmatch(text.strip().lower()) else text

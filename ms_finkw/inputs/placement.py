@@ -17,6 +17,9 @@ class Span(NamedTuple):
         """cause, trigger or effect."""
         return self.role.partition("_")[0]
 
+    def moved(self, characters: int) -> "Span":
+        return Span(self.start + characters, self.end + characters, self.role)
+
     def gap(self, other: "Span") -> int:
         """The characters between the two, which is negative where they overlap."""
         return max(self.start, other.start) - min(self.end, other.end)

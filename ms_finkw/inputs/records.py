@@ -26,7 +26,7 @@ Record = tuple[str, str]  # a title and a text
 
 
 def table_records(grids: list[Grid], hints: Hints) -> Iterator[Record]:
-    for header, body in text_tables(grids, hints, TEXT_COLUMNS):
+    for header, _, body in text_tables(grids, hints, TEXT_COLUMNS):
         text, title = _columns(header, hints)
         assert text is not None
         yield from (("" if title is None else row[title], row[text]) for _, row in body)
@@ -34,8 +34,8 @@ def table_records(grids: list[Grid], hints: Hints) -> Iterator[Record]:
 
 def text_tables(
     grids: list[Grid], hints: Hints, names: Sequence[str]
-) -> Iterator[tuple[Header, Iterator[Row]]]:
-    """Each header that has a column of text by one of ``names``, and its rows, as wide as it is."""
+) -> Iterator[tuple[Header, str, Iterator[Row]]]:
+    """Each header that has a column of text among ``names``, its separator, and its rows."""
     found = [(grid, *place) for grid in grids if (place := _find_header(grid, hints, names))]
     if not found:
         first = next(grids[0].rows(), (0, [""]))[1] if grids else [""]
@@ -44,7 +44,7 @@ def text_tables(
         )
     # Every sheet that has text, but only one way to split a line.
     for grid, position, header in found if found[0][0].sheet else found[:1]:
-        yield header, _body(grid, position, len(header.names))
+        yield header, grid.separator, _body(grid, position, len(header.names))
 
 
 def _body(grid: Grid, position: int, width: int) -> Iterator[Row]:

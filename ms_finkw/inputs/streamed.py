@@ -43,7 +43,7 @@ def _lines(path: Path, hints: Hints) -> Iterator[str | None]:
     suffix = unpacked(path).suffix.lower()
     if suffix in PLAIN:
         for line in stream_lines(path):
-            yield None if line.startswith("# ") else line
+            yield from (None, line[2:]) if line.startswith("# ") else (line,)
     elif suffix in JSON and _has_a_record_on_each_line(path):
         lines, first = stream_lines(path), 1
         while some := list(itertools.islice(lines, RECORDS_AT_ONCE)):

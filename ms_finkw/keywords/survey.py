@@ -20,7 +20,7 @@ from ms_finkw.text.phrases import join_phrases
 from ms_finkw.text.repeats import boundness, is_first_telling
 from ms_finkw.text.stream import row, segment_all
 from ms_finkw.text.tokenizer import Tokenizer
-from ms_finkw.text.whole_words import holders
+from ms_finkw.text.whole_words import Finder, holders
 
 EVERYDAY = 4e-5  # as a share of the words of general Chinese
 MAX_BOUNDNESS = 0.8
@@ -42,7 +42,8 @@ class Survey:
     ) -> None:
         self.request, self.fewest = request, request.fewest_paragraphs(len(paragraphs))
         named = {word for word in causes or () if word not in request.barred}
-        whole = [*request.whole, *sorted(named)]
+        # One that holds a seed is not kept whole, since that would hide the seed.
+        whole = [*request.whole, *itertools.filterfalse(Finder(request.seeds).is_in, sorted(named))]
         words = segment_all([paragraph.text for paragraph in paragraphs], whole)
         self.stream, self._counted, cohesion = join_phrases(words, is_first_telling(words.ids))
         self._counts, self._on_topic = self.stream.counts(self._counted), seed_texts.sum(axis=0) > 0

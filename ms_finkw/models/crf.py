@@ -36,7 +36,7 @@ class CrfLoss(nn.Cell):
         """[B, L, K], [K, K], and [B, L] twice."""
         real = by_step(mask).astype(ms.int32)
         free, labels = real * self.tags, by_step(labels) * real
-        allowed = ops.concat((free, ops.select(labels < 0, free, labels)), 1)
+        allowed = ops.concat((free, ops.select(ops.less(labels, real * 0), free, labels)), 1)
         weights = ops.softmax(by_step(emissions), -1) + FLOOR
         weights = ops.concat((weights, weights), 1) * ops.gather(self.allowed, allowed, 0)
         totals = self.log_partition(weights, ops.exp(transitions) * self.legal)

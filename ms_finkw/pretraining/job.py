@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ from ms_finkw.pretraining.origin import Design, Origin, origin_of
 from ms_finkw.pretraining.packing import Packed, pack
 from ms_finkw.pretraining.plan import Plan, Stage, parse_plan
 from ms_finkw.progress import counted, listed, log
+from ms_finkw.text.coverage import misfit
 from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.learner import Learner, Tensors
 from ms_finkw.training.recipe import Recipe, Resources
@@ -73,7 +75,8 @@ class Pretraining:
         recipe.fitting(self.origin.config.num_hidden_layers)
         self.tokenizer = WordPiece(self.origin.vocabulary)
         self.length = min(design.max_length, self.origin.config.max_tokens)
-        self.corpora = {name: self._packed(name) for name in curriculum.corpora}
+        for stage in self.stages:
+            RunFolder(self.folder_of(stage), self._settings(stage)).check()
 
     def run(self) -> dict[str, Any]:
         """Trains every stage that is not finished, and returns what ``LOSSES`` holds."""
@@ -95,21 +98,32 @@ class Pretraining:
         for path in paths:
             if self.out.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"{self.out} lies in the corpus {path}; choose another --out")
-        for stage in self.stages:
-            RunFolder(self.folder_of(stage), dataclasses.asdict(self._recipe_of(stage))).check()
+
+    def _settings(self, stage: Plan) -> dict[str, Any]:
+        """Those that are known before any text is packed."""
+        start = {"weights_sha256": self.origin.identity} if len(stage) == 1 else {}
+        return {**dataclasses.asdict(self._recipe_of(stage)), "max_length": self.length, **start}
 
     def _recipe_of(self, stage: Plan) -> Recipe:
         rate = self.curriculum.further_rate if len(stage) > 1 else self.recipe.rate
-        return dataclasses.replace(
-            self.recipe, rate=rate, steps=stage[-1].steps or self.recipe.steps
-        )
+        steps = stage[-1].steps or self.recipe.steps
+        return dataclasses.replace(self.recipe, rate=rate, steps=steps)
+
+    @functools.cached_property
+    def corpora(self) -> dict[str, Packed]:
+        return {name: self._packed(name) for name in self.curriculum.corpora}
 
     def _packed(self, name: str) -> Packed:
-        packed = pack(self.curriculum.text(name), self.tokenizer, self.length)
+        opening = list(itertools.islice(text := self.curriculum.text(name), 1000))
+        if fault := misfit(opening, self.tokenizer):
+            log.warning("%s: %s %s", name, self.origin.name, fault)
+        packed = pack(itertools.chain(opening, text), self.tokenizer, self.length)
         if not len(packed.train):
             raise InputError(f"{listed(self.curriculum.corpora[name])} holds no text to train on")
         sizes = len(packed.train), self.length, len(packed.held_out)
         log.info("%s: %d sequences of %d tokens, and %d held out", name, *sizes)
+        if not packed.held_out:
+            log.warning("%s has too few paragraphs to hold one out, so it gets no loss", name)
         return packed
 
     @functools.cached_property
@@ -124,19 +138,20 @@ class Pretraining:
         before = Origin.of(self.folder_of(Plan(stage[:-1]))) if len(stage) > 1 else self.origin
         recipe, corpora = self._recipe_of(stage), [self.corpora[x] for x in stage[-1].corpora]
         settings = {
-            **dataclasses.asdict(recipe),
-            "max_length": self.length,
+            **self._settings(stage),
             "weights_sha256": before.identity,
             "data_sha256": [corpus.digest for corpus in corpora],
         }
 
         def evaluate(_: Learner) -> dict[str, float]:
-            if not (found := [self._losses(corpus) for corpus in corpora if corpus.held_out]):
-                return {}
-            means = {
-                key: float(np.mean([x[key] for x in found])) for key in ("words", "next_sentence")
+            found = [self._losses(corpus) for corpus in corpora if corpus.held_out]
+            return {
+                name: float(
+                    np.average([x[key] for x in found], weights=[x["masked"] for x in found])
+                )
+                for name, key in (("loss", "words"), ("next_sentence", "next_sentence"))
+                if found
             }
-            return {"loss": sum(means.values()), **means}
 
         def export(weights: Tensors, training: dict[str, Any]) -> dict[str, str | bytes]:
             provenance = {"from": self.origin.name, "plan": str(stage), **settings, **training}
@@ -154,6 +169,12 @@ class Pretraining:
                     mixture.numbers, lambda _: self.length, mixture.collate, evaluate, export
                 )
                 cost = cost_of(before.config, self.length)
+                # Each evaluation may save the model, and a glossary's epoch is a step or two.
+                epoch = math.ceil(len(mixture.numbers) / recipe.batch)
+                every = recipe.eval_every or max(
+                    epoch, recipe.total_steps(len(mixture.numbers)) // 20
+                )
+                recipe = dataclasses.replace(recipe, eval_every=every)
                 self.rig.train(task, self.learner, recipe, folder, cost)
 
     def _losses(self, corpus: Packed) -> Losses:

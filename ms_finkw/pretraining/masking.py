@@ -45,9 +45,10 @@ def example_of(
 def pair_of(
     blocks: Records[Block] | Sequence[Block], index: int, random: np.random.Generator
 ) -> tuple[Block, Block, bool]:
-    """A block in two, of which half the time the second is the opening of another block instead.
+    """A block in two, of which half the time the second is from another block instead.
 
-    It is cut between two sentences of one document, or failing that between two words.
+    It is cut between two sentences of one document, or failing that between two words. The stand-in
+    begins in the same way, which would otherwise give it away.
     """
     block = blocks[index]
     inner = block.begins[1:]
@@ -57,6 +58,8 @@ def pair_of(
     if len(blocks) < 4 or random.random() < 0.5:
         return first, second, False
     other = blocks[(index + int(random.integers(2, len(blocks) - 1))) % len(blocks)]  # no neighbour
+    if second.begins[0] < SENTENCE:
+        other = other.part(np.flatnonzero(other.begins[: cut + 1] == WORD).max(initial=0))
     return first, other.within(len(second.ids)), True
 
 

@@ -58,7 +58,10 @@ class Mixture:
 def held_out_losses(
     blocks: Sequence[Block], tokenizer: WordPiece, predict: Callable[..., np.ndarray], device: str
 ) -> Losses:
-    """Every model meets the same masks. The error is the standard one of the mean, by blocks."""
+    """Every model meets the same masks.
+
+    The standard error takes blocks as independent, or tokens where that gives more.
+    """
     examples = [
         example_of(blocks, n, tokenizer, np.random.default_rng(n)) for n in range(len(blocks))
     ]
@@ -68,10 +71,12 @@ def held_out_losses(
         *words, rest = np.split(predict(*inputs_of(chosen)).astype(float), ends)
         by_block += words
         pairs += rest.tolist()
-    mean, count = np.concatenate(by_block).mean(), sum(map(len, by_block))
+    by_token = np.concatenate(by_block)
+    mean, count = by_token.mean(), len(by_token)
+    deviations = by_token - mean, [(losses - mean).sum() for losses in by_block]
     return {
         "words": float(mean),
-        "error": float(np.linalg.norm([(losses - mean).sum() for losses in by_block]) / count),
+        "error": max(float(np.linalg.norm(x)) for x in deviations) / count,
         "next_sentence": float(np.mean(pairs)),
         "masked": count,
     }

@@ -93,7 +93,11 @@ def origin_of(design: Design, text: Iterable[str]) -> Origin:
 
 def vocabulary_of(paragraphs: Iterable[str]) -> list[str]:
     """Characters, and the commonest longer words, which are those not in Chinese. Case is kept."""
-    words = Counter(word for paragraph in paragraphs for word, _ in words_of(paragraph, cased=True))
+    words = Counter[str]()
+    for paragraph in paragraphs:
+        words.update(word for word, _ in words_of(paragraph, cased=True))
+        if len(words) > 20 * MAX_VOCABULARY:  # mostly numbers, of which there is no end
+            words = Counter(dict(words.most_common(10 * MAX_VOCABULARY)))
     uses = Counter[str]()
     for word, count in words.items():
         for piece in word[0], *(f"##{character}" for character in word[1:]):

@@ -68,7 +68,7 @@ class Packer:
             paragraph.begins[:1] = DOCUMENT
         rest, self._follows_on = joined(self._rest or paragraph.part(0, 0), paragraph), True
         while len(rest.ids) > self.size:
-            self.blocks.append(block := rest.within(self.size))
+            self._keep(block := rest.within(self.size))
             end, half = len(block.ids), self.size // 2
             sentences = np.flatnonzero(rest.begins[half : end + 1] >= SENTENCE) + half
             rest = rest.part(sentences[-1] if len(sentences) else end)
@@ -78,9 +78,13 @@ class Packer:
         self._follows_on = False
 
     def finish(self) -> Records[Block]:
-        if self._rest and len(self._rest.ids) > 1:
-            self.blocks.append(self._rest)
+        if self._rest:
+            self._keep(self._rest)
         return self.blocks
+
+    def _keep(self, block: Block) -> None:
+        if len(block.ids) > 1:  # or it makes no pair
+            self.blocks.append(block)
 
 
 class Packed(NamedTuple):

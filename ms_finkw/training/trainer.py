@@ -139,10 +139,12 @@ class Trainer(Generic[Record]):
 
     def _positions(self, step: int) -> list[int]:
         """Of the step's examples, in the endless row of epochs."""
-        steps, batch = POOL if self.task.grouped else 1, self.recipe.batch
+        batch = self.recipe.batch
+        # A pool of several epochs would fill a batch with copies of one example.
+        steps = max(min(POOL * self.task.grouped, len(self.task.examples) // batch), 1)
         pool, turn = divmod(step, steps)
         positions = list(range(pool * steps * batch, (pool + 1) * steps * batch))
-        if self.task.grouped:
+        if steps > 1:
             positions.sort(key=lambda position: self.task.length(self._example(position)))
             turn = int(np.random.default_rng([self.recipe.seed, pool, 2]).permutation(steps)[turn])
         return positions[turn * batch : (turn + 1) * batch]

@@ -62,15 +62,10 @@ def main(data: Path, models: list[Path]) -> None:
         written = Path(__file__).with_name("no_cause.txt").read_text("utf-8").splitlines()[1:]
         _print_false("with 影响 or 带来 and no cause", written, extractor)
         for tagger in None, models[0]:
-            start = time.perf_counter()
-            found_words = [
-                list(map(fold, expand(x, corpus, causes=tagger)["keyword"])) for x in SEED_SETS
+            lists = [
+                expand(seeds, corpus, causes=tagger)["keyword"].map(fold) for seeds in SEED_SETS
             ]
-            seconds = time.perf_counter() - start
-            print(
-                f"--causes {tagger}: {measures(data, found_words)}, {seconds:.0f} s for all three"
-            )
-            print(" ", *found_words[0])
+            print(f"--causes {tagger}: {measures(data, lists)}\n ", *lists[0])
 
 
 def _print_row(name: str, scores: dict[str, Any]) -> None:

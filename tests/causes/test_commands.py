@@ -80,6 +80,7 @@ def test_refusals(tagger, tiny_bert, finkw, file):
     text = file("a.txt", "成本上涨")
     for flags, message in (
         (("--model", tiny_bert, text), "is not a model that `finkw causes train` has made"),
+        (("--model", "ckpt/nowhere", text), "no such folder"),
         (("--model", tagger), "give either a FILE"),
         (("--model", tagger, "--corpus", text), "--out is missing"),
     ):

@@ -31,7 +31,9 @@ def marked(notation):
 
 def pairs_of(notation, confidence=0.5):
     text, spans = marked(notation)
-    found = [Found(x, n, confidence) for n, group in enumerate(relations_of(spans)) for x in group]
+    found = [
+        Found(x, n, confidence) for n, group in enumerate(relations_of(spans, text)) for x in group
+    ]
     return list(statements_of(text, found))
 
 
@@ -71,11 +73,20 @@ def test_flags_are_jiebas_parts_of_speech():
         ("加息0 导致2 股3 跌4 ， 债3 涨4", ["加息→股跌", "加息→债涨"]),
         ("加息0 导致2 股跌4 ， 减产0 带动2 油涨4", ["加息→股跌", "减产→油涨"]),
         ("股市3 下跌4 是 由于2 加息0", ["加息→股市下跌"]),
+        ("罢工0 导致2 油涨4 ， 加息0 对 股市3 造成2 冲击4", ["罢工→油涨", "加息→股市冲击"]),
+        ("股跌4 是 由于2 加息0 ， 金涨4 是 由于2 避险0", ["加息→股跌", "避险→金涨"]),
+        ("加息0 导致2 美元3 ，进而 拖累2 股市3", ["加息→美元", "加息→股市"]),
         ("导致2 股跌4", []),
     ],
 )
 def test_pairs(notation, expected):
     assert [f"{x.words(x.cause)}→{x.words(x.effect)}" for x in pairs_of(notation)] == expected
+
+
+def test_a_very_long_sentence_is_quoted_around_its_pair():
+    (said,) = pairs_of("的" * 500 + " 加息0 导致2 股跌4 " + "的" * 500)
+    assert said.sentence == f"…{'的' * 100}加息导致股跌{'的' * 100}…"
+    assert said.words(said.spans) == "加息导致股跌"
 
 
 def test_pairs_rank_by_distinct_sentences_and_then_confidence():

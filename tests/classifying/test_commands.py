@@ -76,7 +76,18 @@ def test_plans_from_scratch_are_compared_over_folds(finkw, tmp_path):
     status, out, _ = finkw(
         *("compare-plans", "--from-scratch", "nezha", "--size", "tiny", "--max-length", 16),
         *("--corpus", f"a={GLOSSARY}", "--plan", "a", "--plan", "a -> a", "--steps", 2),
-        *("--task", task, "--folds", 2, "--task-rate", 3e-4, "--task-batch", 8, "--out", tmp_path / "out"),
+        *(
+            "--task",
+            task,
+            "--folds",
+            2,
+            "--task-rate",
+            3e-4,
+            "--task-batch",
+            8,
+            "--out",
+            tmp_path / "out",
+        ),
     )
     plans = read(tmp_path / "out" / "table.json")["plans"]
     assert status == 0 and list(plans) == ["a", "a -> a"]

@@ -9,7 +9,7 @@ from support import VOCABULARY
 
 from ms_finkw import InputError
 from ms_finkw.classifying.dataset import TEST, read_dataset
-from ms_finkw.classifying.examples import check_known, examples_of
+from ms_finkw.classifying.examples import check_suited, examples_of
 from ms_finkw.classifying.scores import label_scores
 from ms_finkw.inputs.labelled import Labelled
 from ms_finkw.text.wordpiece import WordPiece
@@ -51,9 +51,28 @@ def test_the_targets_of_a_text_share_a_pass():
     assert [x.rows for x in examples_of(rows, TOKENIZER, 16)] == [[0, 1]]
 
 
-def test_text_in_an_unknown_script_is_refused():
-    with pytest.raises(InputError, match="does not know 50%"):
-        check_known(examples_of([Labelled("がんばる股")], TOKENIZER, 16), TOKENIZER, "it")
+@pytest.mark.parametrize(
+    ("text", "message"), [("丂丄股票", "does not know 50%"), ("かがく", "strips the voicing marks")]
+)
+def test_text_that_the_vocabulary_does_not_suit_is_refused(text, message):
+    tokenizer = WordPiece([*VOCABULARY, "か", "##か", "##く"])
+    with pytest.raises(InputError, match=message):
+        check_suited([Labelled(text)] * 50, tokenizer, "it")
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "message"),
+    [
+        ("怪,正 负", "新,正", "all but 1 rows have one label, and '怪' has"),
+        ("", "第1句,正", "every text to test on is also among"),
+        ("", "新,1", "shares no label"),
+    ],
+)
+def test_files_that_would_give_a_false_score_are_refused(file, train, test, message):
+    rows = "".join(f"第{n}句,{'正负'[n % 2]}\n" for n in range(200))
+    files = [file("a.csv", f"text,label\n{rows}{train}")], [file("b.csv", f"text,label\n{test}")]
+    with pytest.raises(InputError, match=message):
+        read_dataset(*files)
 
 
 def test_the_test_is_fixed_and_a_text_lies_in_one_fold(file):

@@ -56,6 +56,14 @@ def test_json_lines_keep_their_offsets(file):
     assert words(marked) == [("上涨", 8, "cause_predicate")]
 
 
+def test_documents_are_cut_into_sentences_so_that_a_repeat_is_one(file):
+    spans = [{"role": "trigger", "start": a, "end": b} for a, b in ((0, 5), (5, 7))]
+    lines = (json.dumps({"text": f"快{n}。加息拖累股市。", "spans": spans}) for n in "讯报")
+    sentences, counts = read_marked([file("a.jsonl", "\n".join(lines))])
+    assert list(map(words, sentences)) == [[], [("拖累", 2, "trigger")], []]
+    assert counts["spans that are in no one sentence"] == 2
+
+
 def with_span(**span):
     return json.dumps({"text": "油价上涨", "spans": [{"role": "trigger", "start": 0} | span]})
 

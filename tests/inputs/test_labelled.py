@@ -64,7 +64,9 @@ def test_a_column_named_target_may_hold_the_labels(file):
         ("text,label,target\n股价大涨,1,利润\n", "line 2: the target '利润' is not in its text"),
         ("text,label,target\n股价大涨,1,股价\n利润下滑,0,\n", "some rows have a target"),
         ("text,label\n股价,大涨,1\n", "line 2: more cells"),
-        ("text,label\n", "no row has both"),
+        ("text,label\n", "it has no rows"),
+        ("text,label\n股价,#N/A\nnan,1\n利润,，\n", "no row has both"),
+        ('text\tlabel\n"涨停\t1\n他说"\t0\n', "line 3: a stray quotation mark"),
     ],
 )
 def test_refusals(file, content, message):

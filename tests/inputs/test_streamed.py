@@ -17,7 +17,7 @@ def documents(*paths):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.md", "# 甲\n股市上涨。\n\n债市下跌。\n# 乙\n**短讯**"),
+        ("a.md", "# 股市上涨。\n\n债市下跌。\n# **短讯**"),
         ("a.json", "\n".join(map(json.dumps, RECORDS))),
         ("a.json", json.dumps(RECORDS, indent=1)),
         ("a.csv", 'title;content\n甲;"股市上涨。\n债市下跌。"\n;短讯\n'),

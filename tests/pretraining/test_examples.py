@@ -79,6 +79,19 @@ def test_a_true_pair_is_not_cut_between_documents():
     assert {len(pair_of([block], 0, np.random.default_rng(n))[0].ids) for n in range(20)} == {2}
 
 
+def test_a_stand_in_begins_within_a_sentence_if_the_true_part_does():
+    blocks = [Block(np.arange(8), np.array([DOCUMENT, *[1] * 7]))] * 5
+    pairs = [pair_of(blocks, 0, np.random.default_rng(n)) for n in range(20)]
+    assert {(second.begins[0], is_random) for _, second, is_random in pairs} == {(1, 0), (1, 1)}
+
+
+def test_a_word_longer_than_a_block_still_gives_examples():
+    (packer := Packer(13)).add(words_of_sizes([1, 40, 1]))
+    blocks, random = packer.finish(), np.random.default_rng(0)
+    assert [len(block.ids) for block in blocks] == [13, 13, 13, 2]
+    assert all(len(example_of(blocks, n, TOKENIZER, random).places) for n in range(4))
+
+
 @given(st.lists(SIZES, min_size=1, max_size=8))
 def test_packing_loses_no_token_and_leaves_little_room(sentences):
     packer, count = Packer(13), 0

@@ -93,7 +93,13 @@ def test_the_result_serves_as_a_model(job, small, finkw, tmp_path):
     model = "--model", job.out / "terms--lists"
     assert (
         finkw(
-            "finetune", *model, "--train", small / "train.jsonl", "--out", tmp_path / "scorer", "--check"
+            "finetune",
+            *model,
+            "--train",
+            small / "train.jsonl",
+            "--out",
+            tmp_path / "scorer",
+            "--check",
         ).status
         == 0
     )
