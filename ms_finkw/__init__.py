@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from ms_finkw.encoders import load_encoder
     from ms_finkw.errors import InputError
     from ms_finkw.forecasting.job import forecast
+    from ms_finkw.generating.generator import load_t5
     from ms_finkw.keywords.expansion import expand
     from ms_finkw.keywords.extraction import extract
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "convert", "expand", "extract", "forecast", "load_encoder"]
+__all__ = ["InputError", "convert", "expand", "extract", "forecast", "load_encoder", "load_t5"]
 
 _MODULES = {
     "InputError": "errors",
@@ -27,6 +28,7 @@ _MODULES = {
     "extract": "keywords.extraction",
     "forecast": "forecasting.job",
     "load_encoder": "encoders",
+    "load_t5": "generating.generator",
 }
 
 

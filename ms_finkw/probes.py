@@ -11,13 +11,15 @@ from ms_finkw.checkpoints.names import name_table
 from ms_finkw.finetuning.examples import Example, collate
 from ms_finkw.finetuning.networks import build_network
 from ms_finkw.forecasting.lstm import lstm_forecast
+from ms_finkw.generating import network as t5
 from ms_finkw.keywords.head_training import UNITS
 from ms_finkw.keywords.one_pass import head_shapes
 from ms_finkw.keywords.pair_scorer import pair_head_shapes
 from ms_finkw.keywords.spans import FEATURES
-from ms_finkw.models.config import EncoderConfig
-from ms_finkw.pretraining import network as pretrainer
+from ms_finkw.models.config import EncoderConfig, T5Config
+from ms_finkw.pretraining.bert import BertOrigin
 from ms_finkw.runtime.batching import TOKEN_INPUTS, pad
+from ms_finkw.text.wordpiece import SPECIAL
 from ms_finkw.training.learner import Batch
 from ms_finkw.training.recipe import Recipe
 from ms_finkw.training.start import completed
@@ -71,10 +73,16 @@ def _heads(random: np.random.Generator) -> Iterator[Probe]:
     network = tagger.build_network(NO_LAYERS, {}, False, RECIPE, TOKEN_INPUTS)
     yield "GRU and CRF", network, [[zeros, ids, ids, zeros, mask, ids, zeros]]
 
-    network = pretrainer.build_network(NO_LAYERS, RECIPE)
+    network = BertOrigin("", NO_LAYERS, SPECIAL).network(RECIPE)
     set_weights(network.model, completed(shapes_of(network.model), {}, 0, 0.1).items())
     counts, is_random = np.array([2, 1], np.float32), np.array([0, 1], np.int32)
     yield "Pre-training", network, [[counts, ids, ids, zeros, mask, places, places, is_random]]
+
+    config = T5Config(99, 64, 32, 128, 2, 1, 1)
+    network = t5.build_network(config, RECIPE)
+    set_weights(network.model, completed(shapes_of(network.model), {}, 0, 0.1).items())
+    examples = [t5.Example(ids[0], ids[1, :5]), t5.Example(ids[1, :11], ids[0, :9])]
+    yield "T5", network, [t5.collate(config, examples, [random] * 2)]
 
 
 def _random_example(kind: str, length: int, random: np.random.Generator) -> Example:

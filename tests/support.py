@@ -9,9 +9,13 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
+from ms_finkw.checkpoints import t5_stored
 from ms_finkw.checkpoints.names import name_table
+from ms_finkw.checkpoints.t5_checkpoint import t5_files
 from ms_finkw.demo import ASSETS
-from ms_finkw.models.config import EncoderConfig
+from ms_finkw.models.config import EncoderConfig, T5Config
+from ms_finkw.outputs import write_files
+from ms_finkw.text.t5_tokenizer import ByWordPiece
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -51,6 +55,20 @@ def write_model(folder, model_type="bert", seed=0, scale=0.2, **settings):
     safetensors.numpy.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
     (folder / "config.json").write_text(json.dumps({"model_type": model_type} | TINY | settings))
     (folder / "vocab.txt").write_text("\n".join(VOCABULARY) + "\n", "utf-8")
+    return folder
+
+
+def write_t5(folder, seed=0, scale=0.2, layers=1):
+    """A random T5 with a WordPiece vocabulary, whose heads are together narrower than it is."""
+    tokenizer, random = ByWordPiece.for_new_model(VOCABULARY), np.random.default_rng(seed)
+    config = T5Config(
+        tokenizer.size, 32, 8, 48, 3, layers, layers, 8, 12, eos_token_id=tokenizer.end
+    )
+    weights = {
+        name: random.normal(name.endswith("gamma"), scale, stack.shape).astype("f4")
+        for name, stack in t5_stored.name_table(config).items()
+    }
+    write_files(folder, t5_files(config, tokenizer, weights, {}))
     return folder
 
 

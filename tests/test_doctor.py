@@ -8,7 +8,7 @@ from ms_finkw.runtime.device import is_available
 def test_fp16_on_the_cpu_passes_against_fp32(finkw):
     result = finkw("doctor", "--device", "cpu", "--precision", "fp16")
     assert result.status == 0
-    assert result.out.count("  ok\n") == 18
+    assert result.out.count("  ok\n") == 22
     assert "cpu: works" in result.out
 
 

@@ -12,17 +12,18 @@ from ms_finkw.cache import cache_folder
 from ms_finkw.checkpoints.formats import SAFETENSORS, format_of
 from ms_finkw.checkpoints.locate import ModelFiles, locate
 from ms_finkw.checkpoints.rewrite import rewrite
-from ms_finkw.checkpoints.stored import StoredModel
+from ms_finkw.checkpoints.stored import StoredModel, holds_t5, open_stored
+from ms_finkw.checkpoints.t5_stored import StoredT5
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.files import sha256_of
 from ms_finkw.outputs import new_folder, writing_to
 from ms_finkw.progress import log
 
 
-def open_model(name: str) -> StoredModel:
+def open_model(name: str) -> StoredModel | StoredT5:
     files = locate(name)
     if format_of(files.weights) is SAFETENSORS:
-        return StoredModel(files)
+        return open_stored(files)
     copy = cache_folder() / "models" / digest_of(files)
     if model := _opened(copy):
         return model
@@ -30,18 +31,22 @@ def open_model(name: str) -> StoredModel:
         copy.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(copy.with_suffix(".lock")):  # the workers of a job all arrive here
             if not _opened(copy):
-                source = StoredModel(files)
+                source = open_stored(files)
                 log.info("converting %s into %s", files.weights, copy)
                 shutil.rmtree(copy, ignore_errors=True)
                 with new_folder(copy) as staged:
                     rewrite(source, name, staged, "safetensors")
-    return StoredModel(locate(str(copy)))
+    return open_stored(locate(str(copy)))
 
 
-def _opened(copy: Path) -> StoredModel | None:
+def is_t5(name: str | Path) -> bool:
+    return holds_t5(locate(str(name)))
+
+
+def _opened(copy: Path) -> StoredModel | StoredT5 | None:
     """None if it is absent or damaged."""
     with contextlib.suppress(InputError):
-        return StoredModel(locate(str(copy)))
+        return open_stored(locate(str(copy)))
     return None
 
 

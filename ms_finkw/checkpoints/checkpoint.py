@@ -22,7 +22,9 @@ class Checkpoint:
 
     def __init__(self, name: str | Path, stored: StoredModel | None = None) -> None:
         self.name = str(name)
-        self._stored = stored or open_model(self.name)
+        if not isinstance(found := stored or open_model(self.name), StoredModel):
+            raise InputError(f"{name} is a T5, and this needs BERT or NEZHA")
+        self._stored = found
         self.config, self.vocabulary = self._stored.config, self._stored.vocabulary
         self.settings = self._stored.settings
         self.tokenizer = WordPiece(self.vocabulary)

@@ -12,7 +12,8 @@ from ms_finkw.checkpoints.exports import EXPORTS, export
 from ms_finkw.checkpoints.formats import WRITERS, format_of
 from ms_finkw.checkpoints.locate import locate
 from ms_finkw.checkpoints.rewrite import architecture, describe, rewrite
-from ms_finkw.checkpoints.stored import KINDS, StoredModel
+from ms_finkw.checkpoints.stored import KINDS, StoredModel, open_stored
+from ms_finkw.checkpoints.t5_stored import StoredT5
 from ms_finkw.errors import InputError, need
 from ms_finkw.outputs import check_new, new_folder
 from ms_finkw.runtime.device import use_device
@@ -49,27 +50,36 @@ def convert(
     origin, dest = str(source), Path(dest).expanduser()
     check_new(dest)
     files = locate(origin, *(Path(path) if path else None for path in (config, vocab)))
-    model = StoredModel(files, [drop] if isinstance(drop, str) else drop)
-    _drop_tied(model)
-    heads = _heads(model)
+    model = open_stored(files, [drop] if isinstance(drop, str) else drop)
+    heads: dict[str, list[str]] = {}
+    if isinstance(model, StoredModel):
+        _drop_tied(model)
+        heads = _heads(model)
     with new_folder(dest) as staged:
         if to in WRITERS:
             check = f"all {rewrite(model, origin, staged, to)} tensors read back bit for bit"
+        elif not isinstance(model, StoredModel):
+            raise InputError(f"{origin} is a T5, which goes only to {', '.join(WRITERS)}")
         else:
             use_device(device)
             heads = _keep_for_export(model, heads)
             difference = export(Checkpoint(origin, model), "classifier" in heads, staged, to)
             describe(model, origin, staged)
             check = f"reloaded, its outputs are within {difference:.1e} of the model's"
-    kind, sizes = format_of(files.weights), model.config
+    kind = format_of(files.weights)
     assert kind
-    return Conversion(
-        f"{files.weights} ({kind.title}, named as in {model.naming.title})",
+    read = f"{files.weights} ({kind.title}, named as in {model.naming.title})"
+    return Conversion(read, _summary(model), list(heads), dict(model.dropped), check)
+
+
+def _summary(model: StoredModel | StoredT5) -> str:
+    if isinstance(model, StoredT5):
+        t5 = model.config
+        return f"T5 v1.1, {t5.num_layers} + {t5.num_decoder_layers} layers of {t5.d_model}"
+    sizes = model.config
+    return (
         f"{KINDS[sizes.positions]}, {sizes.num_hidden_layers} layers of {sizes.hidden_size}, "
-        f"{sizes.gelu} GELU, epsilon {sizes.layer_norm_eps:g}, as {architecture(model)}",
-        list(heads),
-        dict(model.dropped),
-        check,
+        f"{sizes.gelu} GELU, epsilon {sizes.layer_norm_eps:g}, as {architecture(model)}"
     )
 
 

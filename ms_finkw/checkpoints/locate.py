@@ -14,7 +14,7 @@ from ms_finkw.progress import listed, log
 
 # Patterns, of which the first that matches a file decides.
 CONFIGS = ("config.json", "bert_config.json", "*bert*config*.json", "*config*.yaml")
-VOCABULARIES = ("vocab.txt", "*vocab*.txt", "tokenizer.json")
+VOCABULARIES = ("vocab.txt", "*vocab*.txt", "spiece.model", "tokenizer.json")
 USUAL_WEIGHTS = [writer.file + end for writer in WRITERS.values() for end in ("", SHARDED)]
 # What trainers leave beside the weights.
 NOT_WEIGHTS = re.compile(r"(state|training_args|optimizer|scheduler|scaler|rng_state\w*)\.\w+|\..*")

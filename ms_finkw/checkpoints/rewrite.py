@@ -12,8 +12,10 @@ from ms_finkw.checkpoints.config import stored_config
 from ms_finkw.checkpoints.formats import WRITERS
 from ms_finkw.checkpoints.locate import locate
 from ms_finkw.checkpoints.save import signature, text_files
-from ms_finkw.checkpoints.stored import StoredModel
+from ms_finkw.checkpoints.stored import StoredModel, open_stored
+from ms_finkw.checkpoints.t5_stored import StoredT5, other_files
 from ms_finkw.errors import InputError
+from ms_finkw.outputs import write_files
 
 # Settings that describe the source's files or code, and would be untrue of ours.
 OUTDATED = (
@@ -30,7 +32,7 @@ ARCHITECTURES = {
 }
 
 
-def rewrite(source: StoredModel, origin: str, folder: Path, to: str) -> int:
+def rewrite(source: StoredModel | StoredT5, origin: str, folder: Path, to: str) -> int:
     """Returns the number of tensors, all of which came back bit for bit."""
     digests: dict[str, bytes] = {}
 
@@ -38,27 +40,32 @@ def rewrite(source: StoredModel, origin: str, folder: Path, to: str) -> int:
         for name in source.stored_names:
             value = source.read(name)
             digests[name] = _digest(value)
-            yield names.prefixed(source.config, name), value
+            yield (
+                name if isinstance(source, StoredT5) else names.prefixed(source.config, name),
+                value,
+            )
 
     WRITERS[to].write(folder / WRITERS[to].file, tensors())
     describe(source, origin, folder)
-    copy = StoredModel(locate(str(folder)))
+    copy = open_stored(locate(str(folder)))
     same = {name: _digest(copy.read(name)) for name in copy.stored_names} == digests
-    if not same or (copy.config, copy.vocabulary) != (source.config, source.vocabulary):
+    if not same or copy.identity != source.identity:
         raise InputError(f"the copy of {origin} differed from it when read back, and was removed")
     return len(digests)
 
 
-def describe(source: StoredModel, origin: str, folder: Path) -> None:
+def describe(source: StoredModel | StoredT5, origin: str, folder: Path) -> None:
     """Writes the config and the vocabulary. Labels, dropout and a scorer's settings carry over."""
     settings: dict[str, Any] = {k: v for k, v in source.settings.items() if k not in OUTDATED}
+    settings.setdefault("finkw", signature({"from": origin}))
+    if isinstance(source, StoredT5):
+        write_files(folder, other_files(source.config, source.tokenizer, settings))
+        return
     settings |= stored_config(source.config)
     settings["architectures"] = [architecture(source)]
     if (shape := source.shape("classifier.weight")) and "id2label" not in settings:
         settings["num_labels"] = shape[0]
-    settings.setdefault("finkw", signature({"from": origin}))
-    for name, text in text_files(settings, source.vocabulary).items():
-        (folder / name).write_bytes(text.encode())
+    write_files(folder, text_files(settings, source.vocabulary))
 
 
 def architecture(model: StoredModel) -> str:

@@ -64,21 +64,30 @@ def read_dataset(
         raise InputError("--test-share must be at least 0 and below 1")
     rows, tested = read_labelled(train, hints), read_labelled(test, hints) if test else []
     with naming(listed([*train, *test])):
-        problem, share = Problem.of(rows + tested, multi_label), 0 if test else test_share
-        problem.check(rows + tested)
-        lots = np.array([lot_of(row.text) for row in rows + tested])
-        folds = np.maximum(np.floor((lots - share) / (1 - share) * FOLDS), TEST).astype(int)
-        folds[len(rows) :] = TEST
-        if len(set(folds) - {TEST}) < 2:
-            raise InputError(
-                "there are too few distinct texts to train on some and judge by others"
-            )
-        seen, answers = np.isin(lots, lots[folds != TEST]), problem.answers(rows + tested)
-        if test and seen.all():
-            raise InputError("every text to test on is also among those to train on")
-        if test and not answers[: len(rows)].sum(axis=0) @ answers[len(rows) :].sum(axis=0):
-            raise InputError(f"the test shares no label with the rest: {listed(problem.labels)}")
+        return dataset_of(train, rows, tested, 0 if test else test_share, multi_label)
+
+
+def dataset_of(
+    files: Sequence[Path],
+    rows: Sequence[Labelled],
+    tested: Sequence[Labelled] = (),
+    test_share: float = 0,
+    many: bool = False,
+) -> Dataset:
+    both = [*rows, *tested]
+    problem = Problem.of(both, many)
+    problem.check(both)
+    lots = np.array([lot_of(row.text) for row in both])
+    folds = np.maximum(np.floor((lots - test_share) / (1 - test_share) * FOLDS), TEST).astype(int)
+    folds[len(rows) :] = TEST
+    seen, answers = np.isin(lots, lots[folds != TEST]), problem.answers(both)
+    if len(set(folds) - {TEST}) < 2:
+        raise InputError("there are too few distinct texts to train on some and judge by others")
+    if tested and seen.all():
+        raise InputError("every text to test on is also among those to train on")
+    if tested and not answers[: len(rows)].sum(axis=0) @ answers[len(rows) :].sum(axis=0):
+        raise InputError(f"the test shares no label with the rest: {listed(problem.labels)}")
     counts = (f"{x} {n:.0f}" for x, n in zip(problem.labels, answers.sum(axis=0), strict=True))
     kind = "any number" if problem.many else "one"
-    log.info("%d rows, each with %s of the labels %s", len(answers), kind, listed(counts, 20))
-    return Dataset(train, rows + tested, problem, answers, folds, seen)
+    log.info("%d rows, each with %s of the labels %s", len(both), kind, listed(counts, 20))
+    return Dataset(files, both, problem, answers, folds, seen)

@@ -9,6 +9,7 @@ from ms_finkw.classifying.examples import check_suited
 from ms_finkw.classifying.job import Bench
 from ms_finkw.errors import InputError, naming
 from ms_finkw.outputs import as_json, write_files
+from ms_finkw.pretraining.bert import BertOrigin
 from ms_finkw.pretraining.job import Pretraining
 from ms_finkw.progress import log
 from ms_finkw.training.run_folder import RunFolder
@@ -31,12 +32,14 @@ def compare_plans(
     those to train on do not count.
     """
     origin, out = pretraining.origin, pretraining.out
+    if not isinstance(origin, BertOrigin):
+        raise InputError("plans are compared for BERT and NEZHA; `finkw cfleb` judges a T5")
     bench.recipe.fitting(origin.config.num_hidden_layers)
     models = [("before", origin.name, "before.d")] if origin.checkpoint else []
     for plan in pretraining.curriculum.parsed():
         models.append((str(plan), str(pretraining.folder_of(plan)), plan.folder))
     for name, data in tasks.items():
-        check_suited(data.rows, pretraining.tokenizer, origin.name)
+        check_suited(data.rows, origin.tokenizer, origin.name)
         for _, _, folder in models:
             with naming(f"to keep the plans and train the tasks anew, remove {out / TASKS}"):
                 RunFolder(out / TASKS / name / folder, dataclasses.asdict(bench.recipe)).check()

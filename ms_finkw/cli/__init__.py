@@ -11,7 +11,7 @@ from typing import Annotated, cast
 import typer
 
 from ms_finkw import __version__
-from ms_finkw.cli import causes, classify, data, jobs, pretraining, training, weights, words
+from ms_finkw.cli import causes, cfleb, classify, data, jobs, pretraining, training, weights, words
 from ms_finkw.errors import InputError
 from ms_finkw.progress import log
 
@@ -30,6 +30,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(causes.causes, name="causes")
+app.add_typer(cfleb.cfleb, name="cfleb")
 app.add_typer(classify.classify, name="classify")
 app.add_typer(data.collect, name="collect")
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 class Families(str, Enum):
     bert = "bert"
     nezha = "nezha"
+    t5 = "t5"
 
 
 class Sizes(str, Enum):
@@ -59,6 +60,9 @@ def pretrain(
     corpus: Corpora,
     out: o.Out,
     plan: Annotated[list[str] | None, PLANS] = None,
+    triples: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="A knowledge graph, for a T5. Repeatable.")
+    ] = None,
     model: Start = None,
     from_scratch: FromScratch = None,
     size: Size = None,
@@ -82,7 +86,7 @@ def pretrain(
     micro_batch: t.MicroBatch = None,
     save_every: t.SaveEvery = None,
 ) -> None:
-    """Adapt BERT or NEZHA to your text. The same command resumes a run that was stopped."""
+    """Adapt BERT, NEZHA or T5 to your text. The same command resumes a run that was stopped."""
     print_losses(_pretraining(dict(locals())).run())
 
 
@@ -155,7 +159,9 @@ def _pretraining(flags: dict[str, Any]) -> "Pretraining":
         o.gathered(x, flags) for x in (job.Design, job.Recipe, job.Resources)
     )
     corpora, plans = _by_name(flags["corpus"]), flags["plan"] or ()
-    curriculum = job.Curriculum(corpora, plans, flags["further_rate"], o.hints(flags))
+    curriculum = job.Curriculum(
+        corpora, plans, flags["further_rate"], o.hints(flags), flags.get("triples") or ()
+    )
     return job.Pretraining(design, curriculum, flags["out"], recipe, resources)
 
 

@@ -60,6 +60,13 @@ def print_losses(result: dict[str, Any]) -> None:
         for row in result["stages"]
     )
     _print_table(("stage", *names, "model"), rows)
+    for row in result["stages"]:
+        if "filled" in (triples := row["losses"].get("triples", {})):
+            print(
+                "{}: fills in {filled:.1%} of {examples} held-out triples".format(
+                    row["stage"], **triples
+                )
+            )
 
 
 def print_folds(result: dict[str, Any]) -> None:

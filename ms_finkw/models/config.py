@@ -1,4 +1,4 @@
-"""The shape of an encoder."""
+"""The shapes of the Transformers."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,3 +39,21 @@ class EncoderConfig:
     def max_tokens(self) -> int:
         """The longest single pass. NEZHA has no limit of its own, but attention is quadratic."""
         return self.max_position_embeddings if self.positions == "absolute" else 2048
+
+
+@dataclass(frozen=True)
+class T5Config:
+    """T5 v1.1, under its Hugging Face names."""
+
+    vocab_size: int
+    d_model: int
+    d_kv: int
+    d_ff: int
+    num_heads: int
+    num_layers: int
+    num_decoder_layers: int
+    relative_attention_num_buckets: int = 32
+    relative_attention_max_distance: int = 128
+    layer_norm_epsilon: float = 1e-6
+    decoder_start_token_id: int = 0
+    eos_token_id: int = 1

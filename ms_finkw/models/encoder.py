@@ -153,16 +153,16 @@ class Attention(nn.Cell):
         return self.out(mixed.reshape(-1, self.heads * self.head_size))
 
 
-def head_orders(mask: Tensor, heads: int) -> Tensors:
-    """The rows of size d that make [B, L, 3H] into [B, 3H, L], and [B, H, L] into [B, L, H].
+def head_orders(mask: Tensor, heads: int, parts: int = 3) -> Tensors:
+    """The rows of size d that make [B, L, parts * H] into [B, parts * H, L], and [B, H, L] back.
 
     Gathering them is ten times as fast as MindSpore's CPU transpose, which moves single numbers.
     """
     batch, length = mask.shape
-    ones = ops.broadcast_to(ops.ones_like(mask).reshape(-1, 1), (batch * length, 3 * heads))
+    ones = ops.broadcast_to(ops.ones_like(mask).reshape(-1, 1), (batch * length, parts * heads))
     rows = ops.CumSum()(ones.astype(ms.int32).reshape(-1), 0) - 1
     return (
-        rows.reshape(batch, length, 3 * heads).transpose(0, 2, 1),
+        rows.reshape(batch, length, parts * heads).transpose(0, 2, 1),
         rows[: batch * heads * length].reshape(batch, heads, length).transpose(0, 2, 1),
     )
 

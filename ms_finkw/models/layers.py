@@ -90,3 +90,8 @@ def length_of(x: Tensor, axis: int) -> Tensor:
 def with_row(x: Tensor, index: Tensor, row: Tensor) -> Tensor:
     """How a loop collects its results: what it carries must keep its shape."""
     return ops.tensor_scatter_update(x, index.reshape(1, 1), row.expand_dims(0))
+
+
+def cross_entropies(logits: Tensor, answers: Tensor) -> Tensor:
+    """[N, C] and [N] -> [N]."""
+    return -ops.gather_elements(ops.log_softmax(logits, -1), 1, answers.reshape(-1, 1)).reshape(-1)

@@ -5,7 +5,7 @@ from mindspore import Tensor, nn, ops
 from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.models.encoder import Encoder, layer_norm
-from ms_finkw.models.layers import Dense, Product, Tensors, add_up, parameter
+from ms_finkw.models.layers import Dense, Product, Tensors, add_up, cross_entropies, parameter
 
 
 class Pretrainer(nn.Cell):
@@ -62,8 +62,3 @@ class PretrainingLoss(nn.Cell):
     def construct(self, counts: Tensor, *inputs: Tensor) -> Tensors:
         words, pairs = self.model.losses(*inputs)
         return add_up(words) + add_up(pairs * counts), add_up(counts)
-
-
-def cross_entropies(logits: Tensor, answers: Tensor) -> Tensor:
-    """[N, C] and [N] -> [N]."""
-    return -ops.gather_elements(ops.log_softmax(logits, -1), 1, answers.reshape(-1, 1)).reshape(-1)

@@ -1,9 +1,9 @@
 """Paragraphs as blocks of tokens that fill a sequence, kept on disk."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ms_finkw.text.lots import lot_of
 from ms_finkw.text.segmenter import segment
 from ms_finkw.text.sentences import sentences_of
 from ms_finkw.text.wordpiece import WordPiece
-from ms_finkw.training.records import Records
+from ms_finkw.training.records import Record, Records
 
 # What begins at a token. Each implies those before it.
 NOTHING, WORD, SENTENCE, DOCUMENT = range(4)
@@ -88,29 +88,28 @@ class Packer:
 
 
 class Packed(NamedTuple):
-    train: Records[Block]
-    held_out: list[Block]
+    train: Records[Any]
+    held_out: list[Any]
     digest: str
 
 
-def pack(paragraphs: Iterable[str], tokenizer: WordPiece, length: int) -> Packed:
+def pack(paragraphs: Iterable[str], encode: Callable[[str], Block], size: int) -> Packed:
     """A paragraph is held out by its own lot, so no corpus trains on a copy of one that is."""
-    size = length - 3  # [CLS] A [SEP] B [SEP]
     train, held_out, digest = Packer(size), Packer(size), hashlib.sha256()
     for paragraph in paragraphs:
         digest.update(paragraph.encode() + b"\n")
         if paragraph == END:
             train.end_document()
             held_out.end_document()
-        elif len((block := block_of(paragraph, tokenizer)).ids):
-            its, other = (
-                (held_out, train) if lot_of(paragraph) < HELD_OUT_SHARE else (train, held_out)
-            )
-            its.add(block)
-            other.end_document()
-    return Packed(train.finish(), list(_spread(held_out.finish(), length)), digest.hexdigest())
+        elif len((block := encode(paragraph)).ids):
+            is_held_out = lot_of(paragraph) < HELD_OUT_SHARE
+            (held_out if is_held_out else train).add(block)
+            (train if is_held_out else held_out).end_document()
+    scored = spread(held_out.finish(), HELD_OUT_TOKENS // size)
+    return Packed(train.finish(), scored, digest.hexdigest())
 
 
-def _spread(blocks: Records[Block], length: int) -> Iterator[Block]:
-    count = min(len(blocks), HELD_OUT_TOKENS // length)
-    return (blocks[n * len(blocks) // count] for n in range(count))
+def spread(records: Records[Record], most: int) -> list[Record]:
+    """At most so many, from all over."""
+    count = min(len(records), most)
+    return [records[n * len(records) // count] for n in range(count)]

@@ -14,10 +14,12 @@ MAX_FOLDER_NAME = 240  # bytes
 
 class Stage(NamedTuple):
     corpora: tuple[str, ...]  # sorted, so that a + b is b + a
+    weights: tuple[float, ...]
     steps: int | None = None
 
     def __str__(self) -> str:
-        return " + ".join(self.corpora) + f":{self.steps}" * bool(self.steps)
+        terms = (f"{w:g}*" * (w != 1) + x for x, w in zip(self.corpora, self.weights, strict=True))
+        return " + ".join(terms) + f":{self.steps}" * bool(self.steps)
 
 
 class Plan(tuple[Stage, ...]):
@@ -26,7 +28,7 @@ class Plan(tuple[Stage, ...]):
 
     @property
     def folder(self) -> str:
-        return str(self).replace(" -> ", "--").replace(" ", "").replace(":", "@")
+        return str(self).replace(" -> ", "--").translate(str.maketrans(":*", "@=", " "))
 
     def beginnings(self) -> list["Plan"]:
         """Its first stage, its first two, and so on to the whole."""
@@ -34,7 +36,7 @@ class Plan(tuple[Stage, ...]):
 
 
 def parse_plan(text: str, corpora: Collection[str]) -> Plan:
-    """``+`` mixes corpora, ``->`` or ``→`` begins a stage, and ``:N`` gives one its own steps."""
+    """``+`` mixes, ``W*`` weighs, ``->`` or ``→`` begins a stage, and ``:N`` gives it steps."""
     with naming(f"the plan {text!r}"):
         plan = Plan(_stage(part, corpora) for part in re.split("-+>|→", fold(text)))
         if len(plan.folder.encode()) > MAX_FOLDER_NAME:
@@ -44,7 +46,13 @@ def parse_plan(text: str, corpora: Collection[str]) -> Plan:
 
 def _stage(text: str, corpora: Collection[str]) -> Stage:
     mixture, colon, steps = (part.strip() for part in text.partition(":"))
-    names = [name.strip() for name in mixture.split("+")]
+    terms = [[x.strip() for x in term.rpartition("*")[::2]] for term in mixture.split("+")]
+    names = [name for _, name in terms]
+    for weight, _ in terms:
+        if weight and not (re.fullmatch(r"[0-9]{0,3}(\.[0-9]{1,3})?", weight) and float(weight)):
+            raise InputError(
+                f"a weight comes before its corpus, as in 0.5*news, and is not {weight}"
+            )
     for name in names:
         if name not in corpora:
             fault = f"no --corpus is named {name}" if name else "a name is missing"
@@ -53,4 +61,7 @@ def _stage(text: str, corpora: Collection[str]) -> Stage:
             raise InputError(f"{name} is twice in one stage")
     if colon and not re.fullmatch("[1-9][0-9]{0,9}", steps):
         raise InputError(f"expected a number of steps after the colon, not {steps!r}")
-    return Stage(tuple(sorted(names)), int(steps) if colon else None)
+    corpora, weights = zip(
+        *sorted((name, float(weight or 1)) for weight, name in terms), strict=True
+    )
+    return Stage(tuple(corpora), weights, int(steps) if colon else None)

@@ -1,6 +1,7 @@
 """Running a cell as a compiled graph, with NumPy arrays in and out."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import mindspore as ms
 import numpy as np
@@ -25,8 +26,14 @@ class Graph:
             cell.set_inputs(*placeholders(inputs))
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray:
-        tensors = [ms.Tensor(np.asarray(array, order="C")) for array in arrays]
-        return np.array(self.cell.compile_and_run(*tensors).asnumpy())
+        return np.array(self.run(*arrays).asnumpy())
+
+    def run(self, *inputs: np.ndarray | ms.Tensor) -> Any:
+        """What the cell returns, as tensors that stay on the device."""
+        tensors = (
+            x if isinstance(x, ms.Tensor) else ms.Tensor(np.asarray(x, order="C")) for x in inputs
+        )
+        return self.cell.compile_and_run(*tensors)
 
     def release(self) -> None:
         """Frees the weights, which MindSpore keeps with a compiled graph even after ``del``."""

@@ -2,7 +2,7 @@
 
 pip install ".[benchmark]"
 python scripts/download_data.py data --only corpus --only lexicon
-python -m scripts.benchmark data [--only keywords|graph|scale|encoder]
+python -m scripts.benchmark data [--only keywords|graph|scale|encoder|t5]
 """
 
 import logging
@@ -11,13 +11,14 @@ from typing import Annotated
 
 import typer
 
-from . import encoder, keywords
+from . import encoder, keywords, t5
 
 PARTS = {
     "keywords": keywords.compare,
     "graph": keywords.graph_against_word2vec,
     "scale": keywords.ten_times_the_text,
     "encoder": lambda _: encoder.compare(),
+    "t5": lambda _: t5.compare(),
 }
 
 

@@ -29,7 +29,7 @@ def test_every_form_gives_the_same_documents(file, name, content):
 
 def test_a_late_fault_is_an_error_with_its_line_even_in_a_folder(file):
     path = file("texts/a.jsonl", '{"text": "股市"}\n' * 1500 + "{oops")
-    assert next(stream_paragraphs([path], NO_HINTS)) == "股市"
+    assert next(filter(None, stream_paragraphs([path], NO_HINTS))) == "股市"
     with pytest.raises(InputError, match=r"a\.jsonl: line 1501"):
         documents(path.parent)
 

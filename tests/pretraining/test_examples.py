@@ -8,8 +8,8 @@ from support import GLOSSARY, VOCABULARY
 
 from ms_finkw.inputs.streamed import END
 from ms_finkw.pretraining.masking import example_of, mask_words, pair_of
-from ms_finkw.pretraining.origin import vocabulary_of
 from ms_finkw.pretraining.packing import DOCUMENT, SENTENCE, Block, Packer, block_of, pack
+from ms_finkw.pretraining.vocabulary import vocabulary_of
 from ms_finkw.text.wordpiece import WordPiece
 
 TOKENIZER = WordPiece(VOCABULARY)
@@ -24,7 +24,7 @@ def words_of_sizes(sizes, first=0):
 
 @pytest.fixture(scope="module")
 def blocks():
-    return list(pack(PARAGRAPHS, TOKENIZER, 64).train)
+    return list(pack(PARAGRAPHS, lambda x: block_of(x, TOKENIZER), 61).train)
 
 
 def test_words_are_jiebas_and_never_divide_a_word_piece():
@@ -106,7 +106,7 @@ def test_packing_loses_no_token_and_leaves_little_room(sentences):
 
 def test_no_copy_of_a_held_out_paragraph_is_trained_on():
     numbers = [f"{n:04}" for n in range(600)]
-    packed = pack([*numbers, END, *numbers], TOKENIZER, 19)
+    packed = pack([*numbers, END, *numbers], lambda x: block_of(x, TOKENIZER), 16)
     trained, held_out = (
         {row.tobytes() for block in blocks for row in block.ids.reshape(-1, 4)}
         for blocks in (packed.train, packed.held_out)

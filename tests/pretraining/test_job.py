@@ -8,7 +8,6 @@ from support import GLOSSARY, KEYWORDS, largest_difference, sentences
 
 from ms_finkw.pretraining.job import Curriculum, Design, Pretraining, Recipe, Resources
 from ms_finkw.pretraining.masking import example_of, inputs_of
-from ms_finkw.pretraining.origin import Origin
 from ms_finkw.training.run_folder import RunFolder
 
 PLANS = "terms -> lists", "terms -> lists + terms:2"
@@ -33,7 +32,7 @@ def test_both_losses_and_their_sum_equal_transformers(job):
     )
     assert not report["missing_keys"] and not report["unexpected_keys"]
     blocks, random = job.corpora["terms"].train, np.random.default_rng(0)
-    examples = [example_of(blocks, n, job.tokenizer, random) for n in range(40)]
+    examples = [example_of(blocks, n, job.origin.tokenizer, random) for n in range(40)]
     examples = [example for example in examples if len(example.places) == 4]
     ids, segments, mask, places, answers, is_random = inputs = inputs_of(examples)
     labels = np.full(ids.shape, -100)
@@ -44,7 +43,7 @@ def test_both_losses_and_their_sum_equal_transformers(job):
     out = theirs(ids, torch.tensor(mask), segments, labels=labels, next_sentence_label=is_random)
     pairs = torch.nn.functional.cross_entropy(out.seq_relationship_logits, is_random).item()
 
-    job._load(Origin.of(folder))
+    job._load(job.origin.of(folder))
     ours = np.split(job.learner.predict(*inputs), [len(places)])
     assert mask.min() == 0 and ours[1].mean() == pytest.approx(pairs, abs=1e-4)
     assert ours[0].mean() == pytest.approx(out.loss.item() - pairs, abs=1e-4)

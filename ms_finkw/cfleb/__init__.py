@@ -1,0 +1,1 @@
+"""CFLEB, a benchmark of six Chinese financial tasks."""

@@ -1,0 +1,1 @@
+"""Text from text, with T5."""

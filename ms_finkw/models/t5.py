@@ -1,0 +1,157 @@
+"""T5 v1.1: no biases, RMS norm before each branch, a gated GELU, and an output layer of its own.
+
+Shapes are named as in ``encoder``, with S tokens in the source and T in the target. Between layers
+the states are a matrix with a row for each token.
+"""
+
+from mindspore import Tensor, nn, ops
+
+from ms_finkw.models import gelu
+from ms_finkw.models.buckets import MASKED, PositionBias
+from ms_finkw.models.config import T5Config
+from ms_finkw.models.encoder import head_orders
+from ms_finkw.models.layers import DropoutMasks, Product, Tensors, parameter
+
+
+class T5(nn.Cell):
+    """Dropout is on the embeddings and on what each branch adds."""
+
+    def __init__(self, config: T5Config, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.width, self.heads = config.d_model, config.num_heads
+        self.words = parameter(config.vocab_size, config.d_model)
+        self.encoder = Stack(config, config.num_layers, decodes=False)
+        self.decoder = Stack(config, config.num_decoder_layers, decodes=True)
+        self.head = Linear(config.d_model, config.vocab_size)
+        self.decoder_site = 1 + 2 * config.num_layers
+        sites = self.decoder_site + 1 + 3 * config.num_decoder_layers
+        self.masks = DropoutMasks(dropout, config.d_model, 1, sites) if dropout else None
+
+    def construct(
+        self,
+        draws: Tensor | None,
+        source: Tensor,
+        mask: Tensor,
+        target: Tensor,
+        places: Tensor,
+    ) -> Tensor:
+        """Source [B, S], its mask, and the shifted target [B, T] -> the logits at ``places``.
+
+        The target needs no mask: its padding comes last, where no real token looks.
+        """
+        memory, every = self.encode(draws, source, mask), ops.ones_like(target).astype(mask.dtype)
+        orders = head_orders(every, self.heads, 1)
+        own, across = self.decoder.positions(every, every), self.padding(mask, every)
+        x = self.embed(target, draws, self.decoder_site)
+        for n, layer in enumerate(self.decoder.layers):
+            site, normed = self.decoder_site + 3 * n, layer.attention_norm(x)
+            change = layer.attention(normed, layer.attention.pairs(normed, orders), own, orders)
+            x = x + self.drop(change, draws, target, site + 1)
+            change = layer.cross(layer.cross_norm(x), memory[2 * n : 2 * n + 2], across, orders)
+            x = x + self.drop(change, draws, target, site + 2)
+            x = x + self.drop(layer.feed(x), draws, target, site + 3)
+        return self.head(self.decoder.norm(ops.gather(x, places, 0)))
+
+    def encode(self, draws: Tensor | None, source: Tensor, mask: Tensor) -> Tensors:
+        """The keys and the values [B, H, S, d] that each layer of the decoder attends to."""
+        orders, bias = head_orders(mask, self.heads, 1), self.encoder.positions(mask, mask)
+        x = self.embed(source, draws, 0)
+        for n, layer in enumerate(self.encoder.layers):
+            normed = layer.attention_norm(x)
+            change = layer.attention(normed, layer.attention.pairs(normed, orders), bias, orders)
+            x = x + self.drop(change, draws, source, 2 * n + 1)
+            x = x + self.drop(layer.feed(x), draws, source, 2 * n + 2)
+        x = self.encoder.norm(x)
+        memory: Tensors = ()
+        for layer in self.decoder.layers:
+            memory += layer.cross.pairs(x, orders)
+        return memory
+
+    def embed(self, ids: Tensor, draws: Tensor | None, site: int) -> Tensor:
+        return self.drop(ops.gather(self.words, ids.reshape(-1), 0), draws, ids, site)
+
+    def drop(self, x: Tensor, draws: Tensor | None, ids: Tensor, site: int) -> Tensor:
+        """``draws`` is as long as the longer of the source and the target."""
+        if draws is None or self.masks is None:
+            return x
+        return x * self.masks.states(draws[:, : ids.shape[1]], site)
+
+    def padding(self, mask: Tensor, queries: Tensor) -> Tensor:
+        batch, keys = mask.shape
+        padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, keys)
+        return ops.broadcast_to(padding, (batch, self.heads, queries.shape[1], keys))
+
+
+class Stack(nn.Cell):
+    def __init__(self, config: T5Config, layers: int, decodes: bool) -> None:
+        super().__init__()
+        self.positions = PositionBias(config, causal=decodes)
+        self.layers = nn.CellList([Layer(config, decodes) for _ in range(layers)])
+        self.norm = RmsNorm(config)
+
+
+class Layer(nn.Cell):
+    def __init__(self, config: T5Config, decodes: bool) -> None:
+        super().__init__()
+        self.attention_norm, self.attention = RmsNorm(config), Attention(config)
+        if decodes:
+            self.cross_norm, self.cross = RmsNorm(config), Attention(config)
+        self.feed_norm = RmsNorm(config)
+        self.gate = Linear(config.d_model, config.d_ff)
+        self.up = Linear(config.d_model, config.d_ff)
+        self.down = Linear(config.d_ff, config.d_model)
+
+    def feed(self, x: Tensor) -> Tensor:
+        x = self.feed_norm(x)
+        return self.down(gelu.by_tanh(self.gate(x)) * self.up(x))
+
+
+class Attention(nn.Cell):
+    """softmax(q k^T + bias) v, without the usual 1 / sqrt(d)."""
+
+    def __init__(self, config: T5Config) -> None:
+        super().__init__()
+        self.head_size, self.inner = config.d_kv, config.num_heads * config.d_kv
+        self.q, self.k, self.v = (Linear(config.d_model, self.inner) for _ in range(3))
+        self.o = Linear(self.inner, config.d_model)
+        self.times = Product(batched=True)
+        self.times_transposed = Product(batched=True, transposed=True)
+
+    def construct(self, x: Tensor, pairs: Tensors, bias: Tensor, orders: Tensors) -> Tensor:
+        scores = self.times_transposed(self.in_order(self.q(x), orders[0]), pairs[0])
+        mixed = self.times(ops.softmax(scores + bias, -1), pairs[1])
+        return self.o(self.in_order(mixed, orders[1]).reshape(-1, self.inner))
+
+    def pairs(self, x: Tensor, orders: Tensors) -> Tensors:
+        """Keys and values."""
+        return self.in_order(self.k(x), orders[0]), self.in_order(self.v(x), orders[0])
+
+    def in_order(self, x: Tensor, order: Tensor) -> Tensor:
+        return ops.gather(x.reshape(-1, self.head_size), order, 0)
+
+
+class RmsNorm(nn.Cell):
+    """gamma x / sqrt(mean(x^2) + eps).
+
+    That is half of the LayerNorm of [x, -x], whose mean is 0. Only Ascend has a kernel for RMS
+    norm, and this way nothing is broadcast.
+    """
+
+    def __init__(self, config: T5Config) -> None:
+        super().__init__()
+        self.gamma = parameter(config.d_model)
+        self.layer_norm = ops.LayerNorm(-1, -1, config.layer_norm_epsilon)
+
+    def construct(self, x: Tensor) -> Tensor:
+        gamma = ops.concat((self.gamma, self.gamma))
+        return ops.Split(1, 2)(self.layer_norm(ops.concat((x, -x), 1), gamma, gamma * 0.0)[0])[0]
+
+
+class Linear(nn.Cell):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = parameter(outputs, inputs)
+        self.times = Product(transposed=True)
+
+    def construct(self, x: Tensor) -> Tensor:
+        return self.times(x, self.weight)

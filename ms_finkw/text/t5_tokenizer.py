@@ -1,0 +1,84 @@
+"""T5's text and ids, by SentencePiece or by WordPiece."""
+
+import abc
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+
+from ms_finkw.text.wordpiece import WordPiece
+
+SENTINELS = 100
+# T5's own name for a sentinel, UER's, and BERT's spare tokens.
+SENTINEL_NAMES = "<extra_id_{}>", "extra{}", "[unused{}]"
+
+
+class T5Tokenizer(abc.ABC):
+    end: int
+    size: int  # of the vocabulary in its file
+    file_name: str
+    content: bytes  # of that file
+    sentinels: list[int]  # which stand for the hidden spans, in order
+
+    @abc.abstractmethod
+    def ids(self, text: str) -> list[int]:
+        """Without the end."""
+
+    @abc.abstractmethod
+    def text(self, ids: Iterable[int]) -> str:
+        """Without sentinels, padding and the end."""
+
+    def framed(self, ids: Sequence[int], length: int) -> list[int]:
+        return [*ids[: length - 1], self.end]
+
+
+class BySentencePiece(T5Tokenizer):
+    """The sentinels follow the pieces, the first one last."""
+
+    file_name = "spiece.model"
+
+    def __init__(self, content: bytes, end: int | None, rows: int) -> None:
+        import sentencepiece
+
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=content)
+        self.content, self.size = content, len(self._pieces)
+        self.end = self._pieces.eos_id() if end is None else end
+        self.sentinels = list(range(self.size, min(self.size + SENTINELS, rows)))[::-1]
+
+    def ids(self, text: str) -> list[int]:
+        return list(self._pieces.encode(text.encode(errors="ignore")))
+
+    def text(self, ids: Iterable[int]) -> str:
+        return str(self._pieces.decode([n for n in ids if n < self.size]))
+
+
+class ByWordPiece(T5Tokenizer):
+    """Which forgets spaces, so only Latin words and numbers get one back between them."""
+
+    file_name = "vocab.txt"
+
+    def __init__(self, vocabulary: Sequence[str], end: int) -> None:
+        self.vocabulary, self.end, self.size = vocabulary, end, len(vocabulary)
+        self.content = "".join(f"{token}\n" for token in vocabulary).encode()
+        self._pieces, places = WordPiece(vocabulary), {x: n for n, x in enumerate(vocabulary)}
+        names = itertools.product(SENTINEL_NAMES, range(SENTINELS))
+        self.sentinels = [places[x.format(n)] for x, n in names if x.format(n) in places]
+        del self.sentinels[SENTINELS:]
+
+    @classmethod
+    def for_new_model(cls, vocabulary: Sequence[str]) -> "ByWordPiece":
+        """With T5's sentinels added, and [SEP] for the end."""
+        sentinels = map(SENTINEL_NAMES[0].format, range(SENTINELS))
+        added = [token for token in sentinels if token not in vocabulary]
+        return cls([*vocabulary, *added], vocabulary.index("[SEP]"))
+
+    def ids(self, text: str) -> list[int]:
+        return self._pieces.ids(text)
+
+    def text(self, ids: Iterable[int]) -> str:
+        spaced = " ".join(self.vocabulary[n] for n in ids if n in self._printed).replace(" ##", "")
+        return re.sub("(?<![A-Za-z0-9]) | (?![A-Za-z0-9])|^##", "", spaced)
+
+    @functools.cached_property
+    def _printed(self) -> frozenset[int]:
+        return frozenset(self._pieces.ordinary.tolist()).difference([self.end, *self.sentinels])
