@@ -2,7 +2,9 @@
 
 import json
 import os
+import socket
 import string
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from ms_finkw.text.t5_tokenizer import ByWordPiece
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
 GLOSSARY = ASSETS / "glossary.md"
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 _CHINESE = sorted({c for c in GLOSSARY.read_text("utf-8") if not c.isascii()})
 _LATIN = list(string.ascii_lowercase + string.digits)
@@ -139,6 +142,12 @@ def level_market(seed=0, days=900):
     dates = pd.bdate_range("2021-01-04", periods=days, name="date")
     prices = pd.Series(4000 + 120 * level[:days], dates, name="close").round(2)
     return prices, (2000 + 300 * pd.DataFrame(volumes, dates)).round().astype(int)
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
 
 
 def as_arguments(flags):

@@ -85,6 +85,9 @@ def pretrain(
     precision: t.Precision = t.Precisions.auto,
     micro_batch: t.MicroBatch = None,
     save_every: t.SaveEvery = None,
+    shard_optimizer: Annotated[
+        bool, Option("--shard-optimizer", help="Divide its memory among several Ascend cards.")
+    ] = False,
 ) -> None:
     """Adapt BERT, NEZHA or T5 to your text. The same command resumes a run that was stopped."""
     print_losses(_pretraining(dict(locals())).run())

@@ -30,7 +30,10 @@ class Learner(Protocol):
         """All of them, by the names in our cells."""
 
     def state(self) -> Tensors:
-        """All that training changes: the weights that are not frozen, and the optimizer."""
+        """All that training changes: the weights that are not frozen, and the optimizer.
+
+        Every worker must call it.
+        """
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
 

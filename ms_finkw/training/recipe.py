@@ -71,6 +71,7 @@ class Resources:
     precision: str = "auto"
     micro_batch: int | None = None
     save_every: int | None = None  # steps; by default 10 minutes
+    shard_optimizer: bool = False
 
 
 @functools.lru_cache(maxsize=2)

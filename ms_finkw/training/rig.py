@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # In one forward and backward pass of a whole BERT.
 TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
+SHARDS_ON = "ascend"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ class Rig:
     def learner(self, network: "Network", recipe: Recipe) -> "GraphLearner":
         from ms_finkw.training.graph_learner import GraphLearner
 
-        return GraphLearner(network, recipe, self.device, self.precision, self.workers.size)
+        sharded = self.resources.shard_optimizer
+        return GraphLearner(
+            network, recipe, self.device, self.precision, self.workers.size, sharded
+        )
 
     def train(
         self, task: Task[Any], learner: Learner, recipe: Recipe, folder: RunFolder, cost: float
@@ -54,6 +58,14 @@ def set_up(resources: Resources, recipe: Recipe, baseline: bool = False) -> Rig:
     workers = Workers() if baseline else join_workers()
     if recipe.batch < workers.size:
         raise InputError(f"a batch of {recipe.batch} cannot be shared by {workers.size} workers")
+    if resources.shard_optimizer:
+        if (device, recipe.optimizer) != (SHARDS_ON, "bert-adam") or workers.size == 1:
+            raise InputError(
+                "--shard-optimizer needs --optimizer bert-adam, and msrun on several Ascend cards"
+            )
+        from ms_finkw.training.sharding import switch_on_sharding
+
+        switch_on_sharding()
     if not workers.leads:
         log.setLevel(logging.WARNING)
     return Rig(resources, device, precision, workers)

@@ -74,7 +74,7 @@ class Trainer(Generic[Record]):
                 break
             overdue = time.monotonic() - last_save > SECONDS_BETWEEN_SAVES
             due = progress.step % self.save_every == 0 if self.save_every else overdue
-            if due and progress.step < steps and self.workers.leads:
+            if progress.step < steps and self.workers.sum(np.array([due]))[0]:  # by any clock
                 self.folder.save_state(asdict(progress), self.learner.state())
                 last_save = time.monotonic()
         if not progress.best:

@@ -1,24 +1,20 @@
 """The launch scripts, rehearsed on the CPU."""
 
 import json
-import os
-import socket
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import filelock
 import pytest
-from support import GLOSSARY, ROOT, as_arguments, largest_difference, level_market
-
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-
-
-def free_port():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
+from support import (
+    ENVIRONMENT,
+    GLOSSARY,
+    ROOT,
+    as_arguments,
+    free_port,
+    largest_difference,
+    level_market,
+)
 
 
 def launch(script, *arguments, cwd):
