@@ -14,7 +14,8 @@ from ms_finkw.causes.network import MASK, PER_TOKEN, TRANSITIONS, build_head, cr
 from ms_finkw.causes.passages import Passage, passages_of
 from ms_finkw.causes.relations import relations_of
 from ms_finkw.causes.tags import in_characters, runs_of
-from ms_finkw.checkpoints.saved import open_saved
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.saved import notes_on
 from ms_finkw.encoders.compiled import TextEncoder
 from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
 from ms_finkw.inputs.placement import Span
@@ -45,9 +46,8 @@ class Found(NamedTuple):
 
 class Extractor:
     def __init__(self, folder: str | Path, device: str = "auto") -> None:
-        self.checkpoint, about = open_saved(
-            folder, KIND, "finkw causes train", "max_length", "triggers"
-        )
+        about = notes_on(folder, KIND, "finkw causes train", "max_length", "triggers")
+        self.checkpoint = Checkpoint(folder)
         self.length, self.triggers = int(about["max_length"]), dict(about["triggers"])
         self._encoder = TextEncoder(self.checkpoint, -1, device)
 

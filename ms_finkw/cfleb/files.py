@@ -1,5 +1,6 @@
 """The benchmark's files, and a system's predictions for them."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ def read_gold(path: Path, task: Task) -> list[Row]:
     rows = _values(path)
     with naming(path):
         for number, row in enumerate(rows, 1):
-            _check_form(number, row, task)
+            with naming(f"row {number}"):
+                _check_form(row, task)
         if not rows:
             raise InputError("it has no rows")
     return rows
@@ -37,13 +39,18 @@ def read_parts(data: Path, name: str) -> Parts:
     rows = read_gold(data / name / EVALUATION, task)
     if (data / name / TRAIN).exists():
         return Parts(read_gold(data / name / TRAIN, task), rows)
+    parts = divided(rows, task)
+    if not (parts.train and parts.test):
+        raise InputError(f"{data / name} has no {TRAIN}, and too few rows to divide {EVALUATION}")
+    return parts
+
+
+def divided(rows: list[Row], task: Task) -> Parts:
     parts = Parts([], [], rows)
     for row in rows:
         (parts.test if lot_of(task.document(row)) < defaults.TEST_SHARE else parts.train).append(
             row
         )
-    if not (parts.train and parts.test):
-        raise InputError(f"{data / name} has no {TRAIN}, and too few rows to divide {EVALUATION}")
     return parts
 
 
@@ -59,8 +66,15 @@ def read_predictions(path: Path, task: Task, *choices: list[Row]) -> tuple[list[
             raise InputError(f"{len(values)} predictions for {wanted} rows; each row needs one")
         rows = []
         for number, (true, value) in enumerate(zip(gold, values, strict=True), 1):
-            row = task.answered(true, str(value)) if isinstance(value, str | int | float) else value
-            _check_form(number, row, task)
+            row = value
+            if isinstance(value, str):
+                row = task.answered(true, value)
+            elif isinstance(value, int | float):
+                row = [
+                    value if x == "answer" else y for x, y in zip(task.fields, true, strict=True)
+                ]
+            with naming(f"row {number}"):
+                _check_form(row, task)
             if task.inputs(row) != task.inputs(true):
                 raise InputError(f"row {number} is about another text than the gold file's is")
             rows.append(row)
@@ -68,16 +82,26 @@ def read_predictions(path: Path, task: Task, *choices: list[Row]) -> tuple[list[
 
 
 def _values(path: Path) -> list[Any]:
-    """Without the header that is left in FinNSP's training rows."""
+    """One list, or a value on each line. NaN is pandas' empty text.
+
+    FinNSP's header is still among its training rows, and is left out.
+    """
     text = as_text(read_bytes(path, MAX_BYTES), path)
     with naming(path):
-        return [
-            x for x in json_values(text) if not (isinstance(x, list) and x[4:5] == ["negative"])
-        ]
+        values = json_values(text, flat=False)
+    values = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    rows = (list(map(_filled, x)) if isinstance(x, list) else _filled(x) for x in values)
+    return [x for x in rows if not (isinstance(x, list) and x[4:5] == ["negative"])]
 
 
-def _check_form(number: int, row: Any, task: Task) -> None:
+def _filled(value: Any) -> Any:
+    return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def _check_form(row: Any, task: Task) -> None:
     is_flat = isinstance(row, list) and all(isinstance(x, str | int | float) for x in row)
     if not is_flat or len(row) != len(task.fields):
-        form = listed(task.fields)
-        raise InputError(f"row {number} is {row!r:.60}, and {type(task).__name__}'s are [{form}]")
+        raise InputError(
+            f"it is {row!r:.60}, and {type(task).__name__}'s are [{listed(task.fields)}]"
+        )
+    task.check(row)

@@ -10,12 +10,13 @@ from ms_finkw.cfleb.files import EVALUATION, read_parts
 from ms_finkw.cfleb.scoring import BOARDS
 from ms_finkw.cfleb.tasks import TASKS, Row, Task, Understanding
 from ms_finkw.checkpoints.cache import is_t5
+from ms_finkw.checkpoints.saved import notes_on
 from ms_finkw.checkpoints.t5_checkpoint import T5Checkpoint
 from ms_finkw.classifying.dataset import dataset_of
 from ms_finkw.classifying.job import Bench, Design
 from ms_finkw.classifying.predictor import Predictor
 from ms_finkw.errors import InputError
-from ms_finkw.generating.generator import Generator
+from ms_finkw.generating.generator import load_t5
 from ms_finkw.generating.job import KIND, Tutor
 from ms_finkw.inputs.labelled import Labelled
 from ms_finkw.outputs import check_writable, write_files
@@ -79,16 +80,10 @@ def predict(
 
 
 def _answers(folder: Path, task: Task, rows: Sequence[Row], beams: int, device: str) -> list[Row]:
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder; `finkw cfleb train` makes one")
-    if is_t5(folder) or not isinstance(task, Understanding):
-        checkpoint = T5Checkpoint(folder)
-        if (about := checkpoint.settings.get("finkw", {})).get("kind") != KIND:
-            raise InputError(f"{folder} is not a model that `finkw cfleb train` has made")
-        prompts = list(map(task.prompt, rows))
-        written = Generator(checkpoint, device).generate(
-            prompts, task.max_tokens, beams, about["max_length"]
-        )
+    if not (isinstance(task, Understanding) and folder.is_dir()) or is_t5(folder):
+        length = notes_on(folder, KIND, "finkw cfleb train", "max_length")["max_length"]
+        prompts, t5 = list(map(task.prompt, rows)), load_t5(folder, device=device)
+        written = t5.generate(prompts, task.max_tokens, beams, length)
         return list(map(task.answered, rows, written))
     questions = [list(map(Labelled, task.questions(row))) for row in rows]
     found = Predictor(folder, device).predict(list(itertools.chain(*questions)))

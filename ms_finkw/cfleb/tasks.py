@@ -31,6 +31,11 @@ class Task(abc.ABC):
         """What must not be in both the training and the test part."""
         return self.get(row, "text")
 
+    def check(self, row: Row) -> None:
+        """Refuses an answer that can only be in another system's code. Any text may be wrong."""
+        if not isinstance(answer := row[self.fields.index("answer")], str):
+            raise InputError(f"the answer is {answer}, and must be in words")
+
     def items(self, row: Row) -> frozenset[str]:
         parts = re.split(self.between, self.get(row, "answer"))
         return frozenset("".join(fold(part).split()) for part in parts) - {""}
@@ -72,7 +77,10 @@ class FinNA(Task):
 
 class FinQA(Task):
     fields, max_tokens = ("text", "answer"), 48
-    between = r"(?<!\d)[,，]|[,，](?!\d{3})"  # but not in 1,000
+    between = r"(?<!\d)[,，]|[,，](?!\d{3}(?!\d))"  # but not in 1,000
+
+    def check(self, row: Row) -> None:
+        """An answer may well be a number."""
 
     def document(self, row: Row) -> str:
         """Without the question, since several are asked of one."""
@@ -132,10 +140,15 @@ class FinRE(Understanding):
 class FinFE(Understanding):
     fields = "text", "answer"
     words = "消极", "中性", "积极"  # for 0, 1 and 2
+    spellings = (*words, "negative", "neutral", "positive", "0", "1", "2", "0.0", "1.0", "2.0")
 
     def level(self, answer: object) -> int | None:
-        levels = {x: n for n, word in enumerate(self.words) for x in (word, str(n), f"{n}.0")}
-        return levels.get(str(answer).strip())
+        spelling = str(answer).strip().lower()
+        return self.spellings.index(spelling) % 3 if spelling in self.spellings else None
+
+    def check(self, row: Row) -> None:
+        if self.level(row[1]) is None and not isinstance(row[1], str):
+            raise InputError(f"the answer is {row[1]}, and the labels are 0, 1 and 2")
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
         levels = [self.level(answer) for _, answer in rows]
@@ -157,7 +170,7 @@ class FinFE(Understanding):
 class FinNSP(Understanding):
     """Whether the news is negative, and about which of the entities that are given."""
 
-    fields, between = ("id", "title", "text", "entities", "negative", "answer"), "[;；]"
+    fields, between = ("id", "title", "text", "entities", "negative", "answer"), "[;；,，、]"
     nobody, max_tokens = "无", 48
 
     def entities(self, row: Row) -> list[str]:
@@ -170,8 +183,16 @@ class FinNSP(Understanding):
         return [(text, target or self.nobody) for text, target in super().examples(rows)]
 
     def answered(self, row: Row, answer: str) -> Row:
-        answer = "" if answer == self.nobody else answer
+        answer = "" if answer.strip() == self.nobody else answer.strip()
         return [*row[:4], str(int(bool(answer))), answer]
+
+    def check(self, row: Row) -> None:
+        super().check(row)
+        if row[4] not in ("0", "1", 0, 1):
+            raise InputError(f"negative is {row[4]!r}, and must be 0 or 1")
+
+    def items(self, row: Row) -> frozenset[str]:
+        return super().items(row) - {self.nobody}
 
     def trivial(self, train: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
         """Negative about them all, which is the commonest answer of each part."""
@@ -199,7 +220,7 @@ class FinNSP(Understanding):
         return self.answered(row, ";".join(chosen))
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
-        flags = ([{str(row[4]).strip()} & {"1"} for row in rows] for rows in (gold, predicted))
+        flags = ([{int(row[4])} - {0} for row in rows] for rows in (gold, predicted))
         negative, subjects = (
             micro_f1(zip(*flags, strict=True)),
             super().score(gold, predicted)["score"],

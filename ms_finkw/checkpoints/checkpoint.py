@@ -26,7 +26,6 @@ class Checkpoint:
             raise InputError(f"{name} is a T5, and this needs BERT or NEZHA")
         self._stored = found
         self.config, self.vocabulary = self._stored.config, self._stored.vocabulary
-        self.settings = self._stored.settings
         self.tokenizer = WordPiece(self.vocabulary)
 
     def depth(self, layer: float) -> int:

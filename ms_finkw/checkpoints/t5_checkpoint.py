@@ -23,8 +23,7 @@ class T5Checkpoint:
         self.name, stored = str(name), open_model(str(name))
         if not isinstance(stored, StoredT5):
             raise InputError(f"{name} is an encoder, and this needs a T5")
-        self._stored, self.settings = stored, stored.settings
-        self.config, self.tokenizer = stored.config, stored.tokenizer
+        self._stored, self.config, self.tokenizer = stored, stored.config, stored.tokenizer
 
     def weights(self) -> Iterator[tuple[str, np.ndarray]]:
         """In fp32, by their names in ``T5``."""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import special
 
-from ms_finkw.checkpoints.saved import open_saved
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.saved import notes_on
 from ms_finkw.classifying.examples import (
     Example,
     Problem,
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 class Predictor:
     def __init__(self, folder: str | Path, device: str = "auto") -> None:
         command = "finkw classify train"
-        self.checkpoint, about = open_saved(folder, KIND, command, "max_length", "problem")
+        about = notes_on(folder, KIND, command, "max_length", "problem")
+        self.checkpoint = Checkpoint(folder)
         self.problem, self.length = Problem(**about["problem"]), int(about["max_length"])
         self._device, self._ids = device, FrozenLayers(self.checkpoint, 0, (), device)
 

@@ -30,13 +30,13 @@ class Generator:
 
     def generate(
         self,
-        texts: Sequence[str],
+        texts: str | Sequence[str],
         max_tokens: int = 64,
         beams: int = 1,
         max_length: int = MAX_TRAINING_TOKENS,
     ) -> list[str]:
         """An answer of at most ``max_tokens`` to the first ``max_length`` tokens of each text."""
-        tokenizer = self.checkpoint.tokenizer
+        tokenizer, texts = self.checkpoint.tokenizer, [texts] if isinstance(texts, str) else texts
         sources = [tokenizer.framed(tokenizer.ids(text), max_length) for text in texts]
         return list(map(tokenizer.text, self.generate_ids(sources, max_tokens, beams)))
 

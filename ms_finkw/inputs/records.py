@@ -79,8 +79,8 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def json_values(text: str, first_line: int = 1) -> list[Any]:
-    """Values one after another, however they are spread over lines. A list gives its items."""
+def json_values(text: str, first_line: int = 1, flat: bool = True) -> list[Any]:
+    """Values one after another, however they are spread over lines. ``flat`` opens lists."""
     decoder, values, end = json.JSONDecoder(strict=False), [], 0
     while start := NOT_SPACE.search(text, end):
         try:
@@ -88,7 +88,7 @@ def json_values(text: str, first_line: int = 1) -> list[Any]:
         except (ValueError, RecursionError) as error:
             line = text.count("\n", 0, start.start()) + first_line
             raise InputError(f"line {line} does not begin a whole JSON value") from error
-        values += _as_list(value)
+        values += _as_list(value) if flat else [value]
     return values
 
 

@@ -51,7 +51,7 @@ def read_triples(paths: Sequence[Path]) -> Iterator[Triple]:
             names.update((space + row[ids[0]], row[name]) for row in rows)
         else:
             if not (columns := _columns(header)):
-                if len(header) != 3:
+                if len(header) != 3 or sum(bool(Header([header]).matching(x)) for x in COLUMNS) > 1:
                     raise InputError(f"{path}: name its columns head, relation, tail and sentence")
                 columns, rows = [0, 1, 2], itertools.chain([header], rows)
             triples = (Triple(*(LINK.sub("", row[n]) for n in columns)) for row in rows)
@@ -119,8 +119,15 @@ def _from_json(path: Path) -> Iterator[Triple]:
                 case [str(), str(), "unknown", str()]:
                     pass
                 case [str(head), str(tail), str(relation), str(sentence)]:  # as FinRE has them
+                    if tail not in sentence and relation in sentence:
+                        raise InputError(
+                            f"record {number}: expected head, tail, relation, sentence"
+                        )
                     yield Triple(head, relation, tail, sentence)
-                case {"head": str(head), "relation": str(relation), "tail": str(tail)}:
-                    yield Triple(head, relation, tail, str(value.get("sentence") or ""))
+                case [str(head), str(relation), str() | int() | float() as tail]:
+                    yield Triple(head, relation, str(tail))
+                case dict() if columns := _columns(list(value)):
+                    cells = list(value.values())
+                    yield Triple(*("" if cells[n] is None else str(cells[n]) for n in columns))
                 case _:
                     raise InputError(f"record {number} has no head, relation and tail")

@@ -10,6 +10,7 @@ from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.inputs.streamed import stream_paragraphs, stream_titled
 from ms_finkw.inputs.triples import Triple, read_triples
 from ms_finkw.pretraining.knowledge import with_sentences
+from ms_finkw.pretraining.packing import is_held_out
 from ms_finkw.pretraining.plan import Plan, Stage, parse_plan
 from ms_finkw.progress import counted
 
@@ -42,7 +43,8 @@ class Curriculum:
 
     def stated_triples(self) -> Iterator[Triple]:
         paths = [path for name in sorted(self.corpora) for path in self.corpora[name]]
-        paragraphs = counted(stream_titled(paths, self.hints), "matching triples")
+        titled = counted(stream_titled(paths, self.hints), "matching triples")
+        paragraphs = (pair for pair in titled if not is_held_out(pair[1]))
         return with_sentences(read_triples(self.triples), paragraphs)
 
     def all_text(self) -> Iterator[str]:

@@ -31,11 +31,18 @@ def with_sentences(
     in_title = functools.lru_cache(1)(lambda title: {entity for _, entity in find(fold(title))})
     for title, paragraph in paragraphs:
         for start, end in sentences_of(paragraph) if in_title(title) else ():
-            named = {entity for _, entity in find(fold(paragraph[start:end]))}
-            pairs = [
-                (a, b) for a in named & in_title(title) for b in named if a not in b and b not in a
-            ]
+            named = set(_outermost(find(fold(paragraph[start:end]))))
+            pairs = [(a, b) for a in named & in_title(title) for b in named - {a}]
             for pair in sorted({*pairs, *((b, a) for a, b in pairs)} & by_pair.keys()):
                 count += len(by_pair[pair])
                 yield from (x._replace(sentence=paragraph[start:end]) for x in by_pair[pair])
     log.info("%d pairs of entities were stated %d times in the text", len(by_pair), count)
+
+
+def _outermost(found: Iterable[tuple[int, str]]) -> Iterator[str]:
+    """万科物业 does not name 万科 too."""
+    reached = 0
+    for start, entity in sorted(found, key=lambda x: (x[0], -len(x[1]))):
+        if start + len(entity) > reached:
+            reached = start + len(entity)
+            yield entity

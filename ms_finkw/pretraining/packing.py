@@ -93,8 +93,12 @@ class Packed(NamedTuple):
     digest: str
 
 
+def is_held_out(paragraph: str) -> bool:
+    """By its own lot, so no corpus trains on a copy of one that is."""
+    return lot_of(paragraph) < HELD_OUT_SHARE
+
+
 def pack(paragraphs: Iterable[str], encode: Callable[[str], Block], size: int) -> Packed:
-    """A paragraph is held out by its own lot, so no corpus trains on a copy of one that is."""
     train, held_out, digest = Packer(size), Packer(size), hashlib.sha256()
     for paragraph in paragraphs:
         digest.update(paragraph.encode() + b"\n")
@@ -102,9 +106,9 @@ def pack(paragraphs: Iterable[str], encode: Callable[[str], Block], size: int) -
             train.end_document()
             held_out.end_document()
         elif len((block := encode(paragraph)).ids):
-            is_held_out = lot_of(paragraph) < HELD_OUT_SHARE
-            (held_out if is_held_out else train).add(block)
-            (train if is_held_out else held_out).end_document()
+            its, other = (held_out, train) if is_held_out(paragraph) else (train, held_out)
+            its.add(block)
+            other.end_document()
     scored = spread(held_out.finish(), HELD_OUT_TOKENS // size)
     return Packed(train.finish(), scored, digest.hexdigest())
 

@@ -2,7 +2,6 @@
 
 import abc
 import functools
-import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -33,7 +32,7 @@ class T5Tokenizer(abc.ABC):
 
 
 class BySentencePiece(T5Tokenizer):
-    """The sentinels follow the pieces, the first one last."""
+    """Unless they are among the pieces, the sentinels follow them, the first one last."""
 
     file_name = "spiece.model"
 
@@ -43,13 +42,19 @@ class BySentencePiece(T5Tokenizer):
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=content)
         self.content, self.size = content, len(self._pieces)
         self.end = self._pieces.eos_id() if end is None else end
-        self.sentinels = list(range(self.size, min(self.size + SENTINELS, rows)))[::-1]
+        pieces = self._pieces.id_to_piece(list(range(self.size)))
+        following = range(self.size, min(self.size + SENTINELS, rows))
+        self.sentinels = (
+            _sentinels_in([x.lstrip("▁") for x in pieces], self.end) or [*following][::-1]
+        )
 
     def ids(self, text: str) -> list[int]:
         return list(self._pieces.encode(text.encode(errors="ignore")))
 
     def text(self, ids: Iterable[int]) -> str:
-        return str(self._pieces.decode([n for n in ids if n < self.size]))
+        return str(
+            self._pieces.decode([n for n in ids if n < self.size and n not in self.sentinels])
+        )
 
 
 class ByWordPiece(T5Tokenizer):
@@ -60,10 +65,7 @@ class ByWordPiece(T5Tokenizer):
     def __init__(self, vocabulary: Sequence[str], end: int) -> None:
         self.vocabulary, self.end, self.size = vocabulary, end, len(vocabulary)
         self.content = "".join(f"{token}\n" for token in vocabulary).encode()
-        self._pieces, places = WordPiece(vocabulary), {x: n for n, x in enumerate(vocabulary)}
-        names = itertools.product(SENTINEL_NAMES, range(SENTINELS))
-        self.sentinels = [places[x.format(n)] for x, n in names if x.format(n) in places]
-        del self.sentinels[SENTINELS:]
+        self._pieces, self.sentinels = WordPiece(vocabulary), _sentinels_in(vocabulary, end)
 
     @classmethod
     def for_new_model(cls, vocabulary: Sequence[str]) -> "ByWordPiece":
@@ -82,3 +84,12 @@ class ByWordPiece(T5Tokenizer):
     @functools.cached_property
     def _printed(self) -> frozenset[int]:
         return frozenset(self._pieces.ordinary.tolist()).difference([self.end, *self.sentinels])
+
+
+def _sentinels_in(tokens: Sequence[str], end: int) -> list[int]:
+    places = {token: n for n, token in enumerate(tokens) if n != end}
+    for name in SENTINEL_NAMES:
+        found = [places[x] for x in map(name.format, range(SENTINELS)) if x in places]
+        if len(found) > 2:  # extra1 alone may just be a word
+            return found
+    return []

@@ -89,6 +89,13 @@ def test_finnsp_is_the_mean_of_two_scores(score):
     )
 
 
+def test_finnsp_as_other_systems_write_it(score):
+    gold = [["n", "", "文", "甲;乙", *x] for x in (("1", "甲;乙"), ("0", ""), ("0", ""))]
+    written = (1.0, "乙,甲"), (False, "无"), (0, float("nan"))
+    assert score("finnsp", gold, [[*gold[0][:4], *x] for x in written])["score"] == 100
+    assert "must be in words" in score("finnsp", gold, [1, 0, 0])
+
+
 def test_rows_whose_text_was_trained_on_are_set_apart(score, file):
     train = file("t.json", json.dumps([["涨了！", 2]]))
     found = score("finfe", [["涨了", 2], ["跌了", 0]], [2, 2], "--train", train)
@@ -101,7 +108,8 @@ def test_rows_whose_text_was_trained_on_are_set_apart(score, file):
         ([2], "p.json: 1 predictions for 2 rows"),
         ([2, 0, 1], "3 predictions for 2 rows"),
         ([["跌了", 0], ["涨了", 2]], "row 1 is about another text"),
-        ([2, None], "row 2 is None"),
+        ([2, None], "row 2: it is None"),
+        ([1, -1], "row 2: the answer is -1"),
     ],
 )
 def test_missing_extra_and_shuffled_rows_are_refused(score, predictions, message):

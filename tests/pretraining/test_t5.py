@@ -78,6 +78,12 @@ def test_matching_equals_brute_force(data):
     assert sorted(found) == sorted(expected)
 
 
+def test_an_entity_inside_another_is_not_named():
+    triple, sentences = Triple("万科", "拥有", "万科物业"), ["万科物业上市。", "万科分拆万科物业。"]
+    found = with_sentences([triple], [("万科", "".join(sentences))])
+    assert [x.sentence for x in found] == sentences[1:]
+
+
 @pytest.mark.parametrize(
     "files",
     [

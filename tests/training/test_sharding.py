@@ -8,7 +8,7 @@ from ms_finkw.pretraining.job import Curriculum, Design, Pretraining, Recipe, Re
 
 
 def test_two_workers_with_shares_equal_one_and_it_can_resume_their_run(small, tmp_path):
-    settings = {"steps": 6, "batch": 4, "rate": 0.001, "optimizer": "bert-adam"}
+    settings = {"steps": 6, "epochs": 1, "batch": 4, "rate": 0.001, "optimizer": "bert-adam"}
     workers = {"--worker_num": 2, "--local_worker_num": 2, "--master_port": free_port()}
     flags = {f"--{name}": value for name, value in settings.items()}
     flags |= {"--model": small / "bert", "--corpus": GLOSSARY, "--max-length": 24}
