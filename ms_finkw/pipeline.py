@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from ms_finkw import __version__
+from ms_finkw.causes.extractor import Extractor
 from ms_finkw.errors import InputError
 from ms_finkw.forecasting.job import check_set_names, forecast
 from ms_finkw.forecasting.result import FILES as FORECAST_FILES
@@ -98,6 +99,8 @@ def run(
 def check(job: ExpandJob, test: ForecastJob, out: Path) -> None:
     """Refuses what ``run`` would, but for the scorer, which may be yet to be trained."""
     words, _ = _read(job, test, out, "cpu")
+    if words.request.causes:
+        Extractor(words.request.causes)
     if words.request.method != "graph":
         find_seeds(words.request, words.corpus)
 

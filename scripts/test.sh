@@ -10,4 +10,5 @@ if [[ -n "${FINKW_DATA:-}" && "$FINKW_DATA" != /* ]]; then
   export FINKW_DATA="$PWD/$FINKW_DATA"
 fi
 cd "$ROOT"
-python -m pytest "$@"
+# Most of the time goes to compiling graphs, which takes one core.
+python -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder "$@"

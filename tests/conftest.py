@@ -27,6 +27,11 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: item.path.parent.name not in ("training", "scripts"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def not_the_users_cache(tmp_path_factory):
     os.environ["FINKW_CACHE"] = str(tmp_path_factory.mktemp("cache"))

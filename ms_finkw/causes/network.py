@@ -11,9 +11,9 @@ from ms_finkw import defaults
 from ms_finkw.causes.passages import FLAGS, Passage
 from ms_finkw.causes.tags import LEGAL, TAGS
 from ms_finkw.errors import InputError
-from ms_finkw.models.config import MAX_TRAINING_TOKENS, EncoderConfig
+from ms_finkw.models.config import EncoderConfig
 from ms_finkw.runtime.batching import Signature, pad
-from ms_finkw.training.recipe import Recipe
+from ms_finkw.training.recipe import Recipe, check_length
 from ms_finkw.training.start import completed
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ class Design:
     test_share: float = defaults.TEST_SHARE
 
     def __post_init__(self) -> None:
-        if not 16 <= self.max_length <= MAX_TRAINING_TOKENS:
-            raise InputError(f"--max-length must be from 16 to {MAX_TRAINING_TOKENS}")
+        check_length(self.max_length)
         if not 0 <= self.test_share < 1:
             raise InputError("--test-share must be at least 0 and below 1")
 

@@ -18,13 +18,12 @@ from ms_finkw.classifying.examples import Example, check_suited, examples_of, in
 from ms_finkw.classifying.network import KIND, build_network
 from ms_finkw.classifying.scores import Scores, label_scores, mean_loss, over_folds
 from ms_finkw.errors import InputError
-from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.outputs import as_json, write_files
 from ms_finkw.progress import log
 from ms_finkw.training.batches import draws_for
 from ms_finkw.training.frozen import FrozenLayers
 from ms_finkw.training.learner import Learner, Tensors
-from ms_finkw.training.recipe import Recipe
+from ms_finkw.training.recipe import Recipe, check_length
 from ms_finkw.training.rig import Rig, cost_of
 from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.start import completed
@@ -45,8 +44,7 @@ class Design:
     def __post_init__(self) -> None:
         if not 1 <= self.folds <= FOLDS:
             raise InputError(f"--folds must be from 1 to {FOLDS}")
-        if not 16 <= self.max_length <= MAX_TRAINING_TOKENS:
-            raise InputError(f"--max-length must be from 16 to {MAX_TRAINING_TOKENS}")
+        check_length(self.max_length)
 
 
 @dataclass

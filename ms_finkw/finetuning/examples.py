@@ -11,12 +11,12 @@ from ms_finkw.finetuning.pairs import draw_pairs
 from ms_finkw.inputs.keyworded import Keyworded
 from ms_finkw.keywords.head_training import labelled_windows
 from ms_finkw.keywords.pair_scorer import PairMaker
-from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import pad
 from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import occurrences
 from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.batches import draws_for
+from ms_finkw.training.recipe import check_length
 
 MAX_LENGTHS = {"pair": 128, "one-pass": 512}
 
@@ -33,8 +33,7 @@ class Design:
     def __post_init__(self) -> None:
         if self.kind not in MAX_LENGTHS or self.pairs not in ("hard", "paper"):
             raise InputError("the kind must be pair or one-pass, and the pairs hard or paper")
-        if not 16 <= self.length <= MAX_TRAINING_TOKENS:
-            raise InputError(f"--max-length must be from 16 to {MAX_TRAINING_TOKENS}")
+        check_length(self.length)
 
     @property
     def length(self) -> int:

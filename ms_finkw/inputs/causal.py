@@ -1,7 +1,6 @@
 """Sentences with their causes and effects marked."""
 
 import bisect
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from ms_finkw.errors import InputError, naming
 from ms_finkw.inputs.files import lines_of, read_text
 from ms_finkw.inputs.placement import ROLES, Span, place
+from ms_finkw.inputs.records import json_values
 from ms_finkw.progress import listed
 from ms_finkw.text.sentences import sentences_of
 
@@ -36,10 +36,10 @@ def read_marked(paths: Sequence[Path]) -> tuple[list[Marked], Counter[str]]:
     texts: dict[str, list[Span]] = {}
     counts = Counter[str]()
     for path in paths:
-        lines = [(n, x.strip()) for n, x in enumerate(lines_of(read_text(path)), 1) if x.strip()]
+        content = read_text(path)
+        is_json = content.lstrip().startswith(("{", "["))
         with naming(path):
-            is_json = lines and lines[0][1].startswith("{")
-            records = list(map(_from_json, lines) if is_json else _from_fields(lines, counts))
+            records = list(_from_json(content) if is_json else _from_fields(content, counts))
             if not records:
                 raise InputError("expected JSON Lines, or records that begin with 文本:")
         counts["records"] += len(records)
@@ -68,15 +68,15 @@ def _sentences(record: Marked, counts: Counter[str]) -> Iterator[Marked]:
         yield Marked(record.text[start:end], inside)
 
 
-def _from_fields(lines: Sequence[tuple[int, str]], counts: Counter[str]) -> Iterator[Marked]:
+def _from_fields(content: str, counts: Counter[str]) -> Iterator[Marked]:
     records: list[tuple[int, str, list[tuple[str, str]]]] = []
-    for number, line in lines:
+    for number, line in enumerate(map(str.strip, lines_of(content)), 1):
         field = FIELD.fullmatch(line)
         if field and field[1] == "文本":
             records.append((number, field[2], []))
         elif field and records:
             records[-1][2].append((ROLES[LABELS.index(field[1])], field[2].rstrip(":：")))
-        elif field or (records and not line.startswith("#")):
+        elif field or (records and line and not line.startswith("#")):
             raise InputError(
                 f"line {number}: a record is 文本:, then {listed(LABELS)}, each on one line"
             )
@@ -98,21 +98,22 @@ def _from_fields(lines: Sequence[tuple[int, str]], counts: Counter[str]) -> Iter
         yield Marked(text, spans)
 
 
-def _from_json(line: tuple[int, str]) -> Marked:
-    with naming(f"line {line[0]}"):
-        try:
-            record = json.loads(line[1], strict=False)
-        except (ValueError, RecursionError) as error:
-            raise InputError("not a whole JSON object") from error
-        match record:
-            case {"text": str(text), "spans": list(spans)}:
-                return Marked(text, [_span(text, span) for span in spans])
-        raise InputError('expected {"text": "…", "spans": […]}')
+def _from_json(content: str) -> Iterator[Marked]:
+    for number, record in enumerate(json_values(content), 1):
+        with naming(f"record {number}"):
+            match record:
+                case {"text": str(text), "spans": list(spans)}:
+                    yield Marked(text, [_span(text, span) for span in spans])
+                case _:
+                    raise InputError('expected {"text": "…", "spans": […]}')
 
 
 def _span(text: str, given: Any) -> Span:
     match given:
-        case {"start": int(start), "end": int(end), "role": str(role)}:
+        case {"start": int() | float() as a, "end": int() | float() as b, "role": str(role)} if (
+            a % 1 == b % 1 == 0
+        ):
+            start, end = int(a), int(b)
             if role.lower() not in ROLES:
                 raise InputError(f"the role {role!r} is not one of {listed(ROLES)}")
             if not 0 <= start < end <= len(text):

@@ -15,6 +15,7 @@ from ms_finkw.pretraining.origin import Origin
 from ms_finkw.pretraining.t5 import T5Origin
 from ms_finkw.pretraining.vocabulary import vocabulary_of
 from ms_finkw.text.t5_tokenizer import ByWordPiece
+from ms_finkw.training.recipe import check_length
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Design:
             raise InputError("give --model or --from-scratch, not both")
         if (self.size or self.vocab) and not self.from_scratch:
             raise InputError("--size and --vocab need --from-scratch; a --model has its own")
-        if not 16 <= self.max_length <= MAX_TRAINING_TOKENS:
-            raise InputError(f"--max-length must be from 16 to {MAX_TRAINING_TOKENS}")
+        check_length(self.max_length)
 
     def origin(self, text: Iterable[str]) -> Origin:
         """``text`` is read only to make a vocabulary."""

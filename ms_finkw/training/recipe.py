@@ -8,6 +8,7 @@ import numpy as np
 
 from ms_finkw import defaults
 from ms_finkw.errors import InputError
+from ms_finkw.models.config import MAX_TRAINING_TOKENS
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Resources:
     micro_batch: int | None = None
     save_every: int | None = None  # steps; by default 10 minutes
     shard_optimizer: bool = False
+
+
+def check_length(tokens: int) -> None:
+    if not 16 <= tokens <= MAX_TRAINING_TOKENS:
+        raise InputError(f"--max-length must be from 16 to {MAX_TRAINING_TOKENS}")
 
 
 @functools.lru_cache(maxsize=2)

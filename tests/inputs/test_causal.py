@@ -51,7 +51,7 @@ def test_records_of_one_sentence_merge_and_all_that_is_dropped_is_counted(file):
 
 
 def test_json_lines_keep_their_offsets(file):
-    line = {"text": OIL[0], "spans": [{"role": "Cause_Predicate", "start": 8, "end": 10}]}
+    line = {"text": OIL[0], "spans": [{"role": "Cause_Predicate", "start": 8, "end": 10.0}]}
     (marked,), _ = read_marked([file("a.jsonl", f"\n{json.dumps(line)}\n\n")])
     assert words(marked) == [("上涨", 8, "cause_predicate")]
 
@@ -76,8 +76,8 @@ def with_span(**span):
         ("中心词: 导致\n", "line 1: a record is"),
         (record("涨" * 2001, "涨", "", "", "", ""), "2,000 characters"),
         (record("油价上涨", "", "", "", "", ""), "nothing to learn"),
-        ('{"text": "油价"', "line 1: not a whole JSON object"),
-        ('{"text": "油价"}', "line 1: expected"),
+        ('{"text": "油价"', "line 1 does not begin a whole JSON value"),
+        ('{"text": "油价"}', "record 1: expected"),
         (with_span(end=5), "no span of 4 characters"),
         (with_span(end=2, role="cause"), "'cause' is not one of"),
         (with_span(end=1, text="油价"), "the end is left out"),
