@@ -29,7 +29,7 @@ class PositionBias(nn.Cell):
     def construct(self, queries: Tensor, keys: Tensor) -> Tensor:
         places = ops.CumSum()(ops.ones_like(keys[0]), 0)
         distances = places.reshape(1, -1) - places[-queries.shape[1] :].reshape(-1, 1)
-        rows = (ops.clamp(distances, -self.reach, self.reach) + self.reach).astype(ms.int32)
+        rows = (ops.minimum(ops.relu(distances + self.reach), 2.0 * self.reach)).astype(ms.int32)
         by_distance = ops.gather(self.table, self.buckets, 0).transpose(1, 0) + self.future
         padding = ((1.0 - keys) * MASKED).expand_dims(1).expand_dims(1)
         return ops.gather(by_distance, rows, 1).expand_dims(0) + padding

@@ -31,6 +31,7 @@ class ShardedAdam(nn.Cell):
             {"order_params": list(weights)},
         ]
         self.adam = adam = nn.AdamWeightDecay(groups, eps=eps)
+        adam.use_fused_opt = False  # the broadcast does not wait for that kernel, and loses updates
         for weight, m, v in zip(weights, adam.moments1, adam.moments2, strict=True):
             m.name, v.name = f"m.{weight.name}", f"v.{weight.name}"
         self.m, self.v = (
