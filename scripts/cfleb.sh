@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Trains, predicts and prints CFLEB's boards for each system named: trivial, bert or t5.
+# On 2 cores, bert takes about 40 minutes, and t5 about 15 after scripts/fint5.sh.
+set -euo pipefail
+# shellcheck source=scripts/venv.sh
+source "$(dirname "$0")/venv.sh"
+
+use_venv
+use_data cfleb
+data="$FINKW_DATA/cfleb"
+(($#)) || set -- trivial bert t5
+for system in "$@"; do
+  out="out/cfleb/$system"
+  answers=(--model "$out/models")
+  case "$system" in
+  trivial) answers=(--trivial) ;;
+  bert)
+    finkw cfleb train --data "$data" --out "$out/models" \
+      --layers 8 --freeze 6 --max-length 96 --batch 16 --epochs 2 --rate 2e-4
+    ;;
+  t5)
+    finkw cfleb train --data "$data" --out "$out/models" --model "out/fint5/text+2=triples" \
+      --max-length 192 --batch 16 --epochs 4 --rate 1e-3
+    ;;
+  *)
+    echo "$system is none of trivial, bert and t5" >&2
+    exit 2
+    ;;
+  esac
+  finkw cfleb predict --data "$data" --out "$out/predictions" "${answers[@]}" >&2
+  finkw cfleb score --gold "$data" --predictions "$out/predictions" | tee "$out/boards.json"
+done
