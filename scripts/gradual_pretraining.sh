@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Three plans of equal steps for a tiny BERT and a tiny NEZHA, judged by held-out loss and on FinFE.
-# Each family takes about 25 minutes on 2 cores. Arguments go to `finkw compare-plans`.
+# Each family takes about 20 minutes on 2 cores. Arguments go to `finkw compare-plans`.
 # FAMILIES may name one family, and OUT another folder.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
