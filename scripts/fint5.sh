@@ -10,4 +10,4 @@ use_data corpus cfleb
 finkw pretrain --from-scratch t5 --size tiny --out out/fint5 \
   --corpus "text=$FINKW_DATA/corpus" --triples "$FINKW_DATA/cfleb/finre/train_list.json" \
   --plan text --plan 'text + 2*triples' \
-  --steps 3000 --max-length 128 --rate 3e-3 --dropout 0 "$@"
+  --steps 2400 --max-length 96 --rate 3e-3 --dropout 0 "$@"

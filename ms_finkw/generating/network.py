@@ -1,6 +1,5 @@
 """A T5 in training: its cells, its batches, and how well it knows held-out targets."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,12 +39,6 @@ def cost_of(config: T5Config, tokens: int) -> float:
     """For ``Rig.train``. A target is seldom half as long as its source."""
     layers = config.num_layers + config.num_decoder_layers / 2 + 1
     return tokens * layers * config.d_model / (13 * 768)
-
-
-def scaled_for_start(weights: dict[str, np.ndarray], config: T5Config) -> dict[str, np.ndarray]:
-    """New queries are smaller, in place of the 1 / sqrt(d) that T5's attention lacks."""
-    scale = np.float32(1 / math.sqrt(config.d_kv))
-    return {name: x * scale if name.endswith(".q.weight") else x for name, x in weights.items()}
 
 
 def inputs_of(config: T5Config, examples: Sequence[Example]) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from ms_finkw.checkpoints.t5_checkpoint import T5Checkpoint, t5_files
 from ms_finkw.errors import InputError
 from ms_finkw.generating import network
 from ms_finkw.generating.network import Example
+from ms_finkw.generating.start import new_weights
 from ms_finkw.inputs.triples import Triple
 from ms_finkw.models.config import MAX_TRAINING_TOKENS, T5Config
 from ms_finkw.pretraining.corruption import Fact, corrupted, fact_of, spans_in, with_triple_masked
@@ -22,7 +23,6 @@ from ms_finkw.text.t5_tokenizer import T5Tokenizer
 from ms_finkw.training.learner import Batch, Tensors
 from ms_finkw.training.recipe import Recipe
 from ms_finkw.training.records import Records
-from ms_finkw.training.start import completed
 
 if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import Network
@@ -113,7 +113,7 @@ class T5Origin(Origin):
     def weights(self, shapes: Shapes, seed: int) -> Tensors:
         if self.checkpoint:
             return dict(self.checkpoint.weights())
-        return network.scaled_for_start(completed(shapes, {}, seed, deviation=None), self.config)
+        return new_weights(shapes, self.config, seed)
 
     def cost(self, length: int) -> float:
         return network.cost_of(self.config, length)

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 from support import FILLERS, GLOSSARY, KEYWORDS, VOCABULARY, write_t5
 
 from ms_finkw import InputError
+from ms_finkw.generating.start import new_weights
 from ms_finkw.inputs.triples import Triple, read_triples
+from ms_finkw.models.buckets import buckets_of
+from ms_finkw.models.config import T5Config
 from ms_finkw.pretraining.corruption import corrupted, fact_of, hidden_spans, with_triple_masked
 from ms_finkw.pretraining.knowledge import with_sentences
 from ms_finkw.text.t5_tokenizer import ByWordPiece
@@ -109,6 +112,18 @@ def test_a_row_of_another_width_is_refused(file):
 
 def test_the_stock_graph(data):
     assert len(list(read_triples([data / "triples"]))) == 12350
+
+
+@pytest.mark.parametrize("heads", [2, 12])
+def test_a_new_t5_looks_at_its_neighbours(heads):
+    config, distances = T5Config(10, 64, 8, 16, heads, 1, 1), np.arange(-200, 201)
+    tables = {f"{stack}.positions.table": (32, heads) for stack in ("encoder", "decoder")}
+    weights = new_weights({"words": (100, 64), **tables}, config, seed=0)
+    encoder = weights["encoder.positions.table"][buckets_of(distances, config, causal=False)]
+    decoder = weights["decoder.positions.table"][buckets_of(distances[:201], config, causal=True)]
+    assert distances[encoder.argmax(axis=0)].tolist() == [-1, 1] * (heads // 2)
+    assert (np.diff(decoder, axis=0) >= 0).all() and (decoder[-1] > decoder[-2]).all()
+    assert weights["words"].std() == pytest.approx(1, abs=0.05)
 
 
 def test_only_the_plan_with_triples_learns_to_fill_them_in(finkw, file, tmp_path):
