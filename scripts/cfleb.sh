@@ -11,16 +11,18 @@ data="$FINKW_DATA/cfleb"
 (($#)) || set -- trivial bert t5
 for system in "$@"; do
   out="out/cfleb/$system"
+  train=(finkw cfleb train --data "$data" --out "$out/models" --batch 16)
   answers=(--model "$out/models")
   case "$system" in
   trivial) answers=(--trivial) ;;
   bert)
-    finkw cfleb train --data "$data" --out "$out/models" \
-      --layers 8 --freeze 6 --max-length 96 --batch 16 --epochs 2 --rate 2e-4
+    top=(--layers 8 --freeze 6 --max-length 96 --rate 2e-4)
+    "${train[@]}" "${top[@]}" --epochs 2 --task finnl
+    "${train[@]}" "${top[@]}" --epochs 1 --task finre --task finfe --task finnsp
     ;;
   t5)
-    finkw cfleb train --data "$data" --out "$out/models" --model "out/fint5/text+2=triples" \
-      --max-length 192 --batch 16 --epochs 4 --rate 1e-3
+    "${train[@]}" --model "out/fint5/text+4=triples" \
+      --max-length 128 --steps 800 --optimizer lamb --rate 1e-2 --dropout 0
     ;;
   *)
     echo "$system is none of trivial, bert and t5" >&2

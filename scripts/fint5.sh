@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A tiny T5 with masked triples and one without, for equal steps: about 20 minutes on 2 cores.
+# A tiny T5 with masked triples and one without, for equal steps: about 13 minutes on 2 cores.
 # The triples are FinRE's training rows. Arguments go to `finkw pretrain`.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
@@ -9,5 +9,5 @@ use_venv
 use_data corpus cfleb
 finkw pretrain --from-scratch t5 --size tiny --out out/fint5 \
   --corpus "text=$FINKW_DATA/corpus" --triples "$FINKW_DATA/cfleb/finre/train_list.json" \
-  --plan text --plan 'text + 2*triples' \
-  --steps 2400 --max-length 96 --rate 3e-3 --dropout 0 "$@"
+  --plan text --plan 'text + 4*triples' \
+  --steps 2000 --max-length 64 --optimizer lamb --rate 1e-2 --dropout 0 "$@"
