@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A tiny T5 with masked triples and one without, for equal steps: about 13 minutes on 2 cores.
+# A tiny T5 with masked triples and one without, for equal steps: about 15 minutes on 2 cores.
 # The triples are FinRE's training rows. Arguments go to `finkw pretrain`.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh

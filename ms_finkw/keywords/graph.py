@@ -27,12 +27,13 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     importance  is the log of its weight within its cluster, over the largest such log
     """
     texts, whole = [paragraph.text for paragraph in paragraphs], request.whole
+    searched = STORED if request.graph and Path(request.graph).exists() else "the corpus"
     graph = (
         grown(Path(request.graph), texts, whole) if request.graph else WordGraph.of(texts, whole)
     )
     keys, fewest = list(graph.words.index), request.fewest_paragraphs(len(graph.read))
     seeds = nodes_of(request.seeds, keys, graph.words["count"].to_numpy())
-    notes = absent_seeds(request.seeds, seeds >= 0, STORED if request.graph else "the corpus")
+    notes = absent_seeds(request.seeds, seeds >= 0, searched)
     wanted = allowed(keys, graph.words["paragraphs"].to_numpy(), fewest, request)
     nodes = np.union1d(np.flatnonzero(wanted), seeds[seeds >= 0])
     words, edges = graph.words.iloc[nodes], graph.edges[nodes][:, nodes]

@@ -73,6 +73,17 @@ def test_adding_text_to_a_stored_graph_equals_reading_it_all(tmp_path):
     assert stored.attrs == whole.attrs
 
 
+def test_only_an_older_graph_is_blamed_for_a_missing_seed(tmp_path):
+    how = {
+        "seeds": ["股票", "降准"],
+        "texts": TEXTS,
+        "method": "graph",
+        "graph": tmp_path / "a.npz",
+    }
+    new, old = (str(expand(**how).attrs["notes"]) for _ in range(2))
+    assert "not in the corpus" in new and "not in the stored graph" in old
+
+
 def test_a_file_that_is_no_graph_is_left_alone(file):
     path = file("notes.txt", "my notes")
     with pytest.raises(InputError, match="not a word graph"):
