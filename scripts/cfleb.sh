@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Trains, predicts and prints CFLEB's boards for each system named: trivial, bert or t5.
-# On 2 cores, bert takes about 45 minutes, and t5 about 10 after scripts/fint5.sh.
+# On 2 cores, bert takes about 45 minutes, and t5 about 15 after scripts/fint5.sh.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
 source "$(dirname "$0")/venv.sh"
