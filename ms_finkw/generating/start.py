@@ -13,7 +13,7 @@ NEAREST = 5.0  # a neighbour's bias, with which it outweighs 148 distant tokens
 
 
 def new_weights(shapes: Shapes, config: T5Config, seed: int) -> Tensors:
-    """On T5's own scales, and with two habits that a short run would otherwise never learn.
+    """On T5's own scales, and with two habits that give a short run a small lead.
 
     Each head prefers near tokens. And the decoder's queries begin as the keys that they meet, so a
     sentinel finds its gap in the source.
