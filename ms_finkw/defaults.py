@@ -16,6 +16,7 @@ REPEATS = 3
 # Ours, for the walk forward.
 MAX_EPOCHS = 50
 REFIT_EVERY = 250
+TIMEZONE = "Asia/Shanghai"
 
 NEZHA = "sijunhe/nezha-cn-base"
 BATCH = 128

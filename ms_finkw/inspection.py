@@ -25,7 +25,7 @@ class Inspection(NamedTuple):
 
 
 def inspect_prices(path: Path, hints: Hints) -> Inspection:
-    prices = read_prices(path, hints)
+    prices = read_prices(path, hints).bars
     known = prices.notna().assign(range=prices["high"] > prices["low"])
     log.info(
         "days with a range: %d; with a volume: %d", known["range"].sum(), known["volume"].sum()
@@ -38,7 +38,7 @@ def inspect_search(paths: Sequence[Path], hints: Hints) -> Inspection:
     if "date" in hints.columns:  # there are no prices that it could mean
         columns = {"search-date": hints.columns["date"], **hints.columns}
         hints = dataclasses.replace(hints, columns=columns)
-    search = read_search(paths, hints)
+    search = read_search(paths, hints).values
     rows = search.unstack().dropna().rename_axis(["keyword", "date"]).reset_index(name="value")
     facts = series_facts(search).rename_axis("keyword").reset_index()
     return Inspection(

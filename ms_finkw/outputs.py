@@ -1,13 +1,16 @@
 """Writing files whole or not at all."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
 import shutil
+import signal
 import tempfile
+import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,8 @@ import pandas as pd
 
 from ms_finkw.errors import InputError
 from ms_finkw.inputs.cells import guarded
+from ms_finkw.inputs.files import FORECAST_FILES, KEYWORD_FILES, sha256_of
+from ms_finkw.progress import listed, log
 
 
 def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
@@ -30,8 +35,24 @@ def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = 
         tempfile.TemporaryFile(dir=nearest, suffix=f".{uuid.uuid4().hex}", prefix=".").close()
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    """No file replaces an earlier one until all of them are on the disk."""
+def write_results(
+    folder: Path, files: Mapping[str, str | bytes], inputs: Iterable[Path] = ()
+) -> None:
+    """Write the files of ``expand``, ``forecast`` or ``run``, so that ``folder`` never mixes runs.
+
+    If an earlier run left both keywords and a forecast of them, and only one half is replaced, then
+    the other half moves to a subfolder. Files that are ``inputs`` stay where they are.
+    """
+    given = {path.resolve() for path in inputs}
+    left = [name for name in KEYWORD_FILES + FORECAST_FILES if name not in files]
+    left = [x for x in left if (folder / x).is_file()] if _tested_its_keywords(folder) else []
+    write_files(folder, files, [] if given & {(folder / x).resolve() for x in left} else left)
+
+
+def write_files(
+    folder: Path, files: Mapping[str, str | bytes], outdated: Sequence[str] = ()
+) -> None:
+    """Replace no file until all of them are on the disk. Then move the ``outdated`` ones aside."""
     staged = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,11 +64,51 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
                     file.write(content.encode() if isinstance(content, str) else content)
                     file.flush()
                     os.fsync(file.fileno())
-            for name, path in staged.items():
-                path.replace(folder / name)
+            with _uninterrupted():
+                _set_aside(folder, outdated)
+                for name, path in staged.items():
+                    path.replace(folder / name)
         finally:
             for path in staged.values():
                 path.unlink(missing_ok=True)
+
+
+def _tested_its_keywords(folder: Path) -> bool:
+    """Return whether the forecast in ``folder`` is one of the keywords that are beside it."""
+    try:
+        inputs = json.loads((folder / "metrics.json").read_bytes())
+        digests = {entry["sha256"] for entry in inputs["inputs"]}
+        return "generated" in inputs["sets"] or sha256_of(folder / "keywords.csv") in digests
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _set_aside(folder: Path, names: Sequence[str]) -> None:
+    if names:
+        numbered = (folder / f"earlier-{number}" for number in itertools.count(1))
+        aside = next(path for path in numbered if not path.exists())
+        aside.mkdir()
+        for name in names:
+            (folder / name).rename(aside / name)
+        log.warning("moved %s of an earlier run to %s", listed(names), aside)
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and SIGTERM until the block has ended."""
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
+    received: list[int] = []
+    numbers = [x for x in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(x) is not None]
+    handlers = {x: signal.signal(x, lambda number, _: received.append(number)) for x in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for pending in received:
+            signal.raise_signal(pending)
 
 
 def check_new(folder: Path) -> None:

@@ -4,7 +4,7 @@ Each job reads and checks all that it was given before it starts any long work.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +14,21 @@ from ms_finkw import __version__
 from ms_finkw.causes.extractor import Extractor
 from ms_finkw.errors import InputError
 from ms_finkw.forecasting.job import check_set_names, forecast
-from ms_finkw.forecasting.result import FILES as FORECAST_FILES
 from ms_finkw.forecasting.result import Forecast
 from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
 from ms_finkw.inputs.corpus import Paragraph, read_corpus
-from ms_finkw.inputs.files import files_under, sha256_of
+from ms_finkw.inputs.files import FORECAST_FILES, KEYWORD_FILES, files_under, sha256_of
 from ms_finkw.inputs.hints import NO_HINTS, Hints
-from ms_finkw.inputs.prices import read_prices
-from ms_finkw.inputs.search import read_search
+from ms_finkw.inputs.prices import Prices, read_prices
+from ms_finkw.inputs.search import SearchVolumes, read_search
 from ms_finkw.inputs.seeds import read_seeds, read_words
 from ms_finkw.keywords.expansion import ranking
 from ms_finkw.keywords.request import Request
 from ms_finkw.keywords.seeds import find_seeds
-from ms_finkw.outputs import as_csv, as_json, check_writable, write_files
+from ms_finkw.outputs import as_csv, as_json, check_writable, write_results
 from ms_finkw.progress import keeping_messages, log
 from ms_finkw.text.folding import fold
-
-KEYWORD_FILES = ("keywords.csv", "keywords.json")
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,8 @@ class ForecastJob:
 class Market:
     """What the files of a ``ForecastJob`` hold."""
 
-    prices: pd.DataFrame
-    search: pd.DataFrame | None
+    prices: Prices
+    search: SearchVolumes | None
     sets: dict[str, list[str]]
     warnings: list[str]  # on what was left out of them
 
@@ -83,15 +80,16 @@ def run(
 ) -> tuple[pd.DataFrame, Forecast]:
     """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
     words, market = _read(job, test, out, device)
-    ranked, top = _expand(words, out), words.request.top
     # Few generated words have a series at first, so look past the top for the best that do.
-    series = set() if market.search is None else set(map(fold, market.search.columns))
+    series = sorted(map(fold, market.search.values)) if market.search else []
+    request, top = replace(words.request, tracked=series), words.request.top
+    ranked = ranking(request, words.corpus, words.groups)
     tracked = ranked[ranked["keyword"].map(fold).isin(series)][:top]
     shown = ranked.loc[ranked[:top].index.union(tracked.index)]
 
     sets = {"seeds": list(words.groups), "generated": list(shown["keyword"]), **market.sets}
     result = _forecast(test, market, sets, job.files() + test.files(), device)
-    result.save(out, test.language, shown, notice)
+    write_results(out, _keyword_files(ranked, top) | result.files(test.language, shown, notice))
     _tell_where(result, out)
     return ranked[:top], result
 
@@ -108,26 +106,25 @@ def check(job: ExpandJob, test: ForecastJob, out: Path) -> None:
 def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
     check_writable(out, KEYWORD_FILES, job.files())
     words = _read_words(job, device)
-    return _expand(words, out)[: words.request.top]
+    ranked, top = ranking(words.request, words.corpus, words.groups), words.request.top
+    write_results(out, _keyword_files(ranked, top), job.files())
+    log.info("wrote %d keywords to %s", len(ranked[:top]), out / "keywords.csv")
+    return ranked[:top]
 
 
 def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
     check_writable(out, FORECAST_FILES, job.files())
     market = _read_market(job)
     result = _forecast(job, market, market.sets, job.files(), device)
-    result.save(out, job.language)
+    write_results(out, result.files(job.language), job.files())
     _tell_where(result, out)
     return result
 
 
-def _expand(words: Words, out: Path) -> pd.DataFrame:
-    """Writes the top of the ranking, and returns all of it."""
-    ranked = ranking(words.request, words.corpus, words.groups)
+def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | bytes]:
     about = {"format_version": 1, "ms_finkw": __version__, **ranked.attrs}
-    table = ranked.drop(columns="group")[: words.request.top]
-    write_files(out, {"keywords.csv": as_csv(table), "keywords.json": as_json(about)})
-    log.info("wrote %d keywords to %s", len(table), out / "keywords.csv")
-    return ranked
+    table = ranked.drop(columns="group")[:top]
+    return {"keywords.csv": as_csv(table), "keywords.json": as_json(about)}
 
 
 def _read(job: ExpandJob, test: ForecastJob, out: Path, device: str) -> tuple[Words, Market]:

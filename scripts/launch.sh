@@ -57,7 +57,8 @@ while (($#)); do
     --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
       --keywords | --protocol | --target | --models | --train-from | --test-from | --test-to | \
       --delay | --refit-every | --min-correlation | --repeats | --language | --negative-seeds | \
-      --exclude | --dictionary | --causes | --graph | --resolution | --column | --sheet | --code)
+      --exclude | --dictionary | --causes | --graph | --resolution | --column | --sheet | --code | \
+      --timezone)
       run+=("$1" "$2") ;;
     *) finetune+=("$1" "$2") ;;
   esac

@@ -19,6 +19,7 @@ from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
 from ms_finkw.forecasting.synthetic import Market, synthetic_market
 from ms_finkw.inputs.prices import as_prices
+from ms_finkw.inputs.search import as_search
 
 TEST_DAYS = 1500
 # The target, the planted share of the return's variance, and the share of series that echo.
@@ -28,9 +29,6 @@ KINDS = {
     "echo-volatility": ("volatility", 0, 1),
     "echo-volume": ("volume", 0, 1),
     "planted": ("close", 0.03, 0),
-    # Two thirds of a planted share shows through the series' own noise. That makes this 1.3%,
-    # which the verdict gives here as its smallest gain.
-    "faint": ("close", 0.02, 0),
 }
 
 
@@ -65,7 +63,7 @@ def main(
 
 def passes_the_papers_screen(market: Market) -> bool:
     settings = Settings("paper", test_from=market.prices.index[-TEST_DAYS])
-    study = align(as_prices(market.prices), market.search, settings)
+    study = align(as_prices(market.prices), as_search(market.search), settings)
     _, table = screen(study, on_trading_days(study), defaults.MIN_CORRELATION)
     return bool((table["result"] == PASSES).any())
 

@@ -22,7 +22,12 @@ from ms_finkw.progress import log
 from ms_finkw.training.recipe import Recipe, Resources
 
 hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    phases=["explicit", "generate"],  # shrinking a failed forecast takes minutes
 )
 hypothesis.settings.load_profile("seeded")
 

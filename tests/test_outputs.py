@@ -1,4 +1,6 @@
 import os
+import signal
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -30,3 +32,17 @@ def test_an_input_is_never_overwritten(tmp_path):
 def test_text_stays_text_in_a_spreadsheet():
     table = pd.DataFrame({"word": ["=1+1"], "r": [-0.5]})
     assert as_csv(table) == b"word,r\n'=1+1,-0.5\n"
+
+
+def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
+    write_files(tmp_path, {"a": "old", "b": "old"})
+    replace = Path.replace
+
+    def interrupted(*paths):
+        signal.raise_signal(signal.SIGINT)
+        return replace(*paths)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_files(tmp_path, {"a": "new", "b": "new"})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "new", "b": "new"}

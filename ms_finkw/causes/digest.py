@@ -7,11 +7,12 @@ import pandas as pd
 
 from ms_finkw.causes.extractor import Extractor
 from ms_finkw.causes.pairs import as_table, distinct_sentences, ranked_pairs, statements_in
+from ms_finkw.inputs.files import CAUSE_FILES
 from ms_finkw.outputs import as_csv, write_files
 from ms_finkw.progress import log
 from ms_finkw.report.causes import render
 
-FILES = TABLE, PAGE = "causes.csv", "causes.html"
+FILES = TABLE, PAGE = CAUSE_FILES
 
 
 def write_digest(

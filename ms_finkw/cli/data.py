@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ms_finkw import defaults
 from ms_finkw.cli import options as o
 from ms_finkw.cli.printing import print_frame
 from ms_finkw.errors import InputError
@@ -26,6 +27,7 @@ def inspect(
     column: o.Columns = None,
     sheet: o.Sheets = None,
     code: o.Code = None,
+    timezone: o.Timezone = defaults.TIMEZONE,
     csv: Annotated[bool, Option("--csv", help="Print the clean table instead.")] = False,
 ) -> None:
     """Show what is understood of an input."""

@@ -59,6 +59,7 @@ def run(
     column: o.Columns = None,
     sheet: o.Sheets = None,
     code: o.Code = None,
+    timezone: o.Timezone = defaults.TIMEZONE,
     language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
     check: o.Check = False,
@@ -124,6 +125,7 @@ def forecast(
     column: o.Columns = None,
     sheet: o.Sheets = None,
     code: o.Code = None,
+    timezone: o.Timezone = defaults.TIMEZONE,
     language: o.Language = o.Languages.en,
     device: o.Device = o.Devices.auto,
 ) -> None:
@@ -149,7 +151,7 @@ def _forecast_job(flags: dict[str, Any]) -> "ForecastJob":
 
     sets, search = o.keyword_sets(flags["keywords"]), flags["search"] or []
     return ForecastJob(
-        flags["prices"],
+        o.only_one(flags["prices"], "--prices"),
         search,
         sets,
         o.gathered(Settings, flags),

@@ -94,10 +94,15 @@ Columns = Annotated[
     Option(metavar="ROLE=NAME", help="Names a table's column, as close=收盘 does. Repeatable."),
 ]
 Sheets = Annotated[list[str] | None, Option(metavar="NAME", help="A sheet to read. Repeatable.")]
-Code = Annotated[str | None, Option(help="The index to take, where the prices have several.")]
+Code = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="The index to take, if the prices have several.")
+]
+Timezone = Annotated[
+    str, Option(metavar="ZONE", help="The market's time zone, for dates that are in another one.")
+]
 
 PRICES = Option(metavar="FILE", help="Daily or weekly prices, with date and close.")
-Prices = Annotated[Path, PRICES]
+Prices = Annotated[list[Path], PRICES]
 _SEARCH = Option(metavar="PATH", help="Search volumes: a file or a folder. Repeatable.")
 Search = Annotated[list[Path], _SEARCH]
 OptionalSearch = Annotated[list[Path] | None, _SEARCH]
@@ -157,7 +162,15 @@ def keyword_sets(flags: list[str] | None) -> dict[str, Path]:
 
 def hints(flags: dict[str, Any]) -> Hints:
     columns = _pairs(flags["column"], "--column", "ROLE=NAME, such as close=收盘")
-    return Hints(columns, flags["sheet"] or (), flags.get("code"))
+    zone = flags.get("timezone", defaults.TIMEZONE)
+    return Hints(columns, flags["sheet"] or (), only_one(flags.get("code"), "--code"), zone)
+
+
+def only_one(values: list[Any] | None, flag: str) -> Any:
+    """Return the value of a flag that must not be repeated, or None."""
+    if len(set(values or ())) > 1:
+        raise InputError(f"{flag} is given twice, and a run takes one market; run once for each")
+    return values[0] if values else None
 
 
 def _pairs(values: list[str] | None, flag: str, form: str) -> dict[str, str]:

@@ -103,7 +103,7 @@ def print_forecast(result: "Forecast") -> None:
             percent(score.get("gain"), 2),
             p_value(score.get("p_value")),
             score.get("verdict", ""),
-            listed(score["keywords"], 4) or "none chosen" if "keywords" in score else "",
+            listed(score["keywords"], 4) or "none chosen" if score.get("tested") else "",
         )
         for name, score in metrics["forecasts"].items()
     )

@@ -19,7 +19,7 @@ def collect_prices(code: str, out: Path) -> Path:
     path = out / f"{(symbol := symbol_of(code))}.csv"
     need("collect", "collecting prices")
     check_writable(out, [path.name])
-    earlier = read_prices(path) if path.exists() else None
+    earlier = read_prices(path).bars if path.exists() else None
     import akshare
 
     try:
@@ -31,7 +31,7 @@ def collect_prices(code: str, out: Path) -> Path:
             "and that akshare is up to date"
         ) from error
     with naming(f"akshare's {symbol}"):
-        prices = as_prices(fetched)
+        prices = as_prices(fetched).bars
     if earlier is not None:
         prices = prices.combine_first(earlier)[prices.columns]
     write_files(out, {path.name: as_csv(prices.reset_index())})

@@ -15,10 +15,11 @@ from ms_finkw.forecasting import intervals, paper, walk_forward
 from ms_finkw.forecasting.result import Forecast
 from ms_finkw.forecasting.scores import compare_sets, score
 from ms_finkw.forecasting.settings import Settings
+from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
 from ms_finkw.forecasting.study import Study, align
-from ms_finkw.inputs.facts import is_weekly
-from ms_finkw.inputs.prices import as_prices
-from ms_finkw.inputs.search import as_search
+from ms_finkw.forecasting.timing import price_copies
+from ms_finkw.inputs.prices import Prices, as_prices
+from ms_finkw.inputs.search import SearchVolumes, as_search
 from ms_finkw.progress import keeping_messages, listed, log
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.runtime.device import use_device
@@ -30,8 +31,8 @@ MAX_SERIES = 5000
 
 
 def forecast(
-    prices: pd.DataFrame | pd.Series,
-    search: pd.DataFrame | None = None,
+    prices: pd.DataFrame | pd.Series | Prices,
+    search: pd.DataFrame | SearchVolumes | None = None,
     keywords: Mapping[str, Iterable[str]] | None = None,
     *,
     device: str = "auto",
@@ -46,12 +47,17 @@ def forecast(
     chosen = Settings(**settings)
     check_set_names(keywords or ())
     with keeping_messages() as warnings:
-        prices, search = as_prices(prices), None if search is None else as_search(search)
-    if search is not None and search.shape[1] > MAX_SERIES:
-        raise InputError(f"there are {search.shape[1]} series, and the limit is {MAX_SERIES}")
+        prices = as_prices(prices, chosen.timezone)
+        search = None if search is None else as_search(search, chosen.timezone)
+    copies = []
+    if search:
+        if (count := search.values.shape[1]) > MAX_SERIES:
+            raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
+        copies = price_copies(search.values, prices.bars)
+        search = dataclasses.replace(search, values=search.values.drop(columns=copies))
     study = align(prices, search, chosen)
     device = use_device(device) if "lstm" in chosen.models else "cpu"
-    series = list(study.search.columns)
+    series = list(study.search.values)
     sets = {
         name: _sort_out(words, series)
         for name, words in {**(keywords or {}), "all": series}.items()
@@ -59,7 +65,8 @@ def forecast(
 
     members = {name: found["with_series"] for name, found in sets.items()}
     outcome = PROTOCOLS[chosen.protocol](study, members, chosen)
-    notes = [*_notes(study, sets, prices.index[-1], chosen), *outcome.notes]
+    notes = [Phrase("note_price_copies", words=listed(copies))] if copies else []
+    notes += [*_notes(study, sets, prices, chosen), *outcome.notes]
     for note in notes:
         log.warning("%s", note)
 
@@ -69,19 +76,21 @@ def forecast(
     errors, spread = table.iloc[:, 1:].sub(table["actual"], axis=0), target.spread.iloc[days]
     widths = errors.apply(lambda x: intervals.half_widths(x.to_numpy(), spread.to_numpy()))
     tested = table.dropna()
+    compared = [x for x in keywords or () if outcome.evidence[f"{chosen.models[0]}:{x}"].tested]
     metrics = {
         "format_version": 1,
         "protocol": chosen.protocol,
         "target": chosen.target,
         "train_days": int(target.actual.iloc[study.train].count()),
         "train_from": f"{study.days[study.train][0]:%Y-%m-%d}",
+        "period": "week" if prices.is_weekly else "day",
         "test_days": len(tested),
         "test_from": f"{tested.index[0]:%Y-%m-%d}",
         "test_to": f"{tested.index[-1]:%Y-%m-%d}",
         "forecasts": score(table, widths, outcome),
-        "comparisons": compare_sets(
-            table, spread, chosen.models, [x for x in keywords or () if members[x]]
-        ),
+        "min_gain": MIN_GAIN,
+        "min_periods": MIN_PERIODS,
+        "comparisons": compare_sets(table, spread, chosen.models, compared),
         "next_day": _next_day(table.iloc[-1], widths.iloc[-1]),
         "sets": sets,
         "settings": _as_flags(chosen) | {"device": device},
@@ -89,7 +98,7 @@ def forecast(
         | {x: metadata.version(x) for x in PACKAGES},
         "inputs": [
             {"name": f"{name}, as read", "sha256": _digest(data)}
-            for name, data in (("prices", prices), ("search", search))
+            for name, data in (("prices", prices.bars), ("search", search and search.values))
             if data is not None
         ],
     }
@@ -114,13 +123,15 @@ def _sort_out(words: Iterable[str], series: Sequence[str]) -> dict[str, list[str
 def _notes(
     study: Study,
     sets: Mapping[str, Mapping[str, list[str]]],
-    last_price: pd.Timestamp,
+    prices: Prices,
     settings: Settings,
 ) -> list[Phrase]:
     notes = [Phrase("note_from_returns")] if study.target.from_returns else []
-    if is_weekly(study.target.actual):
+    if prices.is_weekly:
         notes.append(Phrase("note_weekly_prices"))
-    if last_price > study.days[-2] and not settings.test_to:
+        if not prices.dated_by and len(study.search.values.columns):
+            notes.append(Phrase("note_week_ending"))
+    if prices.finished_bars.index[-1] > study.days[-2] and not settings.test_to:
         notes.append(Phrase("note_later_prices", day=f"{study.days[-2]:%Y-%m-%d}"))
     lacking = study.target.actual.iloc[study.train.start : -1].isna()
     if lacking.any():

@@ -16,6 +16,7 @@ class Evidence(NamedTuple):
     """For a forecast with keywords."""
 
     test: Hashable  # the same for sets that come to the same test, and None where there is none
+    tested: int = 0  # how many of the set's series could be used
     p: float = 1.0  # before any correction
     keywords: Sequence[str] = ()  # those that were used, the most useful first
     placebo_p: float | None = None

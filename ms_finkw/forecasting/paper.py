@@ -7,7 +7,7 @@ import pandas as pd
 
 from ms_finkw.forecasting.lstm import lstm_forecast
 from ms_finkw.forecasting.outcome import Evidence, Outcome
-from ms_finkw.forecasting.screen import PASSES, on_trading_days, screen
+from ms_finkw.forecasting.screen import PASSES, WEAK, on_trading_days, screen
 from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.significance import diebold_mariano
 from ms_finkw.forecasting.study import MAX_LAG, Study
@@ -23,8 +23,11 @@ def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> 
     volumes, outcome = on_trading_days(study, settings.delay), Outcome()
     outcome.lags, outcome.screen = screen(study, volumes, settings.min_correlation)
     passing = outcome.screen["lag"][outcome.screen["result"] == PASSES]
+    usable = outcome.screen.index[outcome.screen["result"].isin([PASSES, WEAK])]
+    known = study.target.actual.notna().to_numpy()[study.first_test :]
     actual, last_value = (
-        x.to_numpy()[study.test] for x in (study.target.actual, study.target.last_value)
+        x.to_numpy()[study.first_test :][known]
+        for x in (study.target.actual, study.target.last_value)
     )
 
     runs: dict[Lags, np.ndarray] = {}
@@ -35,10 +38,11 @@ def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> 
             runs[lags] = _fit(study, volumes, lags, f"lstm:{name}", settings)
         outcome.fits[f"lstm:{name}"] = runs[lags]
         if name != "none":
-            errors, without = (runs[key].mean(axis=0)[:-1] - actual for key in (lags, ()))
+            errors, without = (runs[key].mean(axis=0)[known] - actual for key in (lags, ()))
             p = max(diebold_mariano(errors, other) for other in (without, last_value - actual))
-            outcome.evidence[f"lstm:{name}"] = Evidence(lags or None, p, best_first)
-            if not lags:
+            tested = len(usable.intersection(words))
+            outcome.evidence[f"lstm:{name}"] = Evidence(lags or None, tested, p, best_first)
+            if tested and not lags:
                 outcome.notes.append(Phrase("note_none_pass", set=name, r=settings.min_correlation))
     gaps = volumes[passing.index].iloc[:-1].isna().sum()
     if counts := [f"{word} ({count})" for word, count in gaps.items() if count]:
@@ -62,10 +66,9 @@ def _fit(
 ) -> np.ndarray:
     assert settings.epochs
     log.info("fitting %s on %s", name, listed(["the close", *dict(lags)]))
-    inputs, targets = (
-        lagged_inputs(study, volumes, lags),
-        study.target.actual.to_numpy()[study.train],
-    )
+    inputs = lagged_inputs(study, volumes, lags)
+    # The day of a split has no target, and teaches the LSTM no move.
+    targets = study.target.actual.fillna(study.target.last_value).to_numpy()[study.train]
     labels = (f"{name} {n + 1}/{settings.repeats}" for n in range(settings.repeats))
     return np.stack(
         [

@@ -7,20 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from ms_finkw.outputs import as_csv, as_json, write_files
+from ms_finkw.forecasting.scores import REASONS
+from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
+from ms_finkw.outputs import as_csv, as_json, write_results
 from ms_finkw.progress import listed
+from ms_finkw.report.numbers import percent
 from ms_finkw.report.page import render
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.text.folding import fold
 
-FILES = (
-    "metrics.json",
-    "forecasts.csv",
-    "drivers.csv",
-    "screen.csv",
-    "to_collect.txt",
-    "report.html",
-)
 BAIDU_GROUP = 5  # Baidu Index compares at most five words at a time
 
 
@@ -41,29 +36,65 @@ class Forecast:
         return sorted(names, key=lambda name: scores[name]["rmse"])
 
     def verdict(self, language: str = "en") -> str:
-        """The finding in one sentence."""
-        scores = self.metrics["forecasts"]
-        about = {"days": f"{self.metrics['test_days']:,}", "target": Phrase(self.metrics["target"])}
-        gains = [score["smallest_gain"] for score in scores.values() if score.get("smallest_gain")]
-        if helping := self.helping():
-            best = scores[helping[0]]
-            words, gain = listed(self._main_words(helping[0])), f"{best['gain']:.1%}"
-            phrase = Phrase("verdict_helps", **about, words=words, gain=gain, name=helping[0])
-        elif not self.metrics["sets"]["all"]["with_series"]:
-            phrase = Phrase("verdict_untested", **about)
-        elif gains:
-            phrase = Phrase("verdict_none", **about, gain=f"{max(gains):.1%}")
-        elif self.metrics["protocol"] != "paper":
-            phrase = Phrase("verdict_unusable", **about)
-        else:
-            phrase = Phrase("verdict_none_paper", **about)
-        return phrase.text(language)
+        """Return the finding on the leading set in words, and then each other set's verdict."""
+        by_set = self._leading_forecasts()
+        periods = Phrase(f"test_{self.metrics['period']}s", count=self.metrics["test_days"])
+        about = {"periods": periods, "target": Phrase(self.metrics["target"])}
+        if not any(self._word_count(name) for name in by_set):
+            return Phrase("verdict_no_search", **about).text(language)
+        (name, forecast), *others = by_set.items()
+        score = self.metrics["forecasts"][forecast]
+        key = "verdict_" + (score["reason"] or "helps").replace(" ", "_")
+        if key == "verdict_could_be_chance" and not score["smallest_gain"]:
+            key = "verdict_could_be_chance_plain"
+        sentences = [
+            Phrase(
+                key,
+                **about,
+                set=self._described(name, forecast),
+                name=forecast,
+                words=listed(self._main_words(forecast)),
+                gain=percent(score["gain"], 1 if score["verdict"] == "helps" else 2),
+                smallest=percent(score["smallest_gain"]),
+                floor=percent(MIN_GAIN),
+                fewest=MIN_PERIODS,
+            )
+        ]
+        for name, forecast in others:
+            verdict = Phrase(self.metrics["forecasts"][forecast]["verdict"])
+            sentences.append(
+                Phrase("verdict_other", set=self._described(name, forecast), verdict=verdict)
+            )
+        return ("" if language == "zh" else " ").join(x.text(language) for x in sentences)
+
+    def _leading_forecasts(self) -> dict[str, str]:
+        """Return each set's most favourable forecast, with the most favourable set first.
+
+        Between equal verdicts a set of the user's comes before ``all``, and ridge before the LSTM.
+        """
+        scores, helping = self.metrics["forecasts"], self.helping()
+
+        def rank(name: str) -> tuple[int, bool, int]:
+            accuracy = helping.index(name) if name in helping else 0
+            return REASONS.index(scores[name]["reason"]), name.partition(":")[2] == "all", accuracy
+
+        leading: dict[str, str] = {}
+        for name in sorted((name for name in scores if "verdict" in scores[name]), key=rank):
+            leading.setdefault(name.partition(":")[2], name)
+        return leading
+
+    def _word_count(self, name: str) -> int:
+        return sum(map(len, self.metrics["sets"][name].values()))
+
+    def _described(self, name: str, forecast: str) -> Phrase:
+        tested = self.metrics["forecasts"][forecast]["tested"]
+        return Phrase("set_described", name=name, tested=tested, total=self._word_count(name))
 
     def _main_words(self, name: str) -> list[str]:
-        """Not those that were picked by luck beside them."""
+        """Return the top keyword, and up to two more that have over a quarter of its gain."""
         words = self.metrics["forecasts"][name]["keywords"]
         gains = self.drivers[self.drivers["forecast"] == name].groupby("keyword")["gain"].sum()
-        return [words[0], *(x for x in words[1:3] if gains.empty or gains[x] > gains.max() / 4)]
+        return [*words[:1], *(x for x in words[1:3] if gains.empty or gains[x] > gains.max() / 4)]
 
     def save(
         self,
@@ -72,17 +103,22 @@ class Forecast:
         keywords: pd.DataFrame | None = None,
         notice: str = "",
     ) -> None:
+        """Write the files into ``folder``. The other arguments are those of ``files``."""
+        write_results(Path(folder), self.files(language, keywords, notice))
+
+    def files(
+        self, language: str = "en", keywords: pd.DataFrame | None = None, notice: str = ""
+    ) -> dict[str, str | bytes]:
         """``keywords`` are rows of ``expand``'s table, and ``notice`` a line, for the report."""
         sets = self.metrics["sets"].values()
-        contents = (
-            as_json(self.metrics | {"notes": self.notes}),
-            as_csv(self.forecasts.reset_index()),
-            as_csv(self.drivers),
-            as_csv(self.screen.reset_index()),
-            in_baidu_groups(word for found in sets for word in found["without_series"]),
-            render(self, language, keywords, notice),
-        )
-        write_files(Path(folder), dict(zip(FILES, contents, strict=True)))
+        return {
+            "metrics.json": as_json(self.metrics | {"notes": self.notes}),
+            "forecasts.csv": as_csv(self.forecasts.reset_index()),
+            "drivers.csv": as_csv(self.drivers),
+            "screen.csv": as_csv(self.screen.reset_index()),
+            "to_collect.txt": in_baidu_groups(x for found in sets for x in found["without_series"]),
+            "report.html": render(self, language, keywords, notice),
+        }
 
 
 def in_baidu_groups(words: Iterable[str]) -> str:

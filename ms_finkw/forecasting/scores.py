@@ -8,9 +8,22 @@ import numpy as np
 import pandas as pd
 
 from ms_finkw.forecasting.outcome import Evidence, Outcome
-from ms_finkw.forecasting.significance import ALPHA, diebold_mariano, holm, rmse
+from ms_finkw.forecasting.significance import (
+    ALPHA,
+    MIN_GAIN,
+    MIN_PERIODS,
+    diebold_mariano,
+    holm,
+    rmse,
+)
 
 Scores = dict[str, dict[str, Any]]
+# Why a set does not help, from the nearest miss to the farthest. None is a set that helps.
+REASONS = (
+    *(None, "last_value is better", "below the floor", "no lower error", "used too seldom"),
+    *("could be chance", "too few periods", "no usable series"),
+)
+VERDICTS = {None: "helps", "below the floor": "negligible", "no usable series": "not tested"}
 
 
 def score(table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome) -> Scores:
@@ -34,7 +47,7 @@ def score(table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome) -> Scores
             scores[name].update(
                 rmse_mean=float(np.mean(by_seed)), rmse_std=spread, rmse_by_seed=by_seed
             )
-    _judge(scores, outcome.evidence)
+    _judge(scores, outcome.evidence, table)
     return scores
 
 
@@ -59,27 +72,38 @@ def compare_sets(
             "worse": worse,
             "gain": _gain(rmse(errors[better]), rmse(errors[worse])),
             "p_value": p,
-            "verdict": "better" if p < ALPHA else "no evidence",
+            "verdict": "better" if p < ALPHA and len(errors) >= MIN_PERIODS else "no evidence",
         }
         for (better, worse), p in zip(pairs, holm(two_sided), strict=True)
     ]
 
 
-def _judge(scores: Scores, evidence: Mapping[str, Evidence]) -> None:
+def _judge(scores: Scores, evidence: Mapping[str, Evidence], table: pd.DataFrame) -> None:
     raw = {found.test: found.p for found in evidence.values() if found.test is not None}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     for name, found in evidence.items():
-        error, without = scores[name]["rmse"], scores[f"{name.partition(':')[0]}:none"]["rmse"]
+        baseline = f"{name.partition(':')[0]}:none"
         p = max(corrected.get(found.test, 1.0), found.placebo_p or 0)
-        helps = p < ALPHA and error < min(without, scores["last_value"]["rmse"])
+        gain = _gain(scores[name]["rmse"], scores[baseline]["rmse"])
+        # The first of these that applies is the reason why the set does not help.
+        obstacles = {
+            "no usable series": not found.tested,
+            "too few periods": len(table) < MIN_PERIODS,
+            "could be chance": p >= ALPHA,
+            "used too seldom": (table[name] != table[baseline]).sum() < MIN_PERIODS,
+            "no lower error": gain <= 0,
+            "below the floor": gain < MIN_GAIN,
+            "last_value is better": scores[name]["rmse"] >= scores["last_value"]["rmse"],
+        }
+        reason = next((reason for reason, applies in obstacles.items() if applies), None)
+        figures = {"gain": gain, "test_p": found.p, "placebo_p": found.placebo_p, "p_value": p}
         scores[name].update(
             keywords=list(found.keywords),
-            gain=_gain(error, without),
-            test_p=found.p,
-            placebo_p=found.placebo_p,
-            p_value=p,
-            verdict="helps" if helps else "no evidence",
-            smallest_gain=found.smallest_gain,
+            tested=found.tested,
+            **(figures if found.tested else dict.fromkeys(figures)),
+            verdict=VERDICTS.get(reason, "no evidence"),
+            reason=reason,
+            smallest_gain=found.smallest_gain if len(table) >= MIN_PERIODS else None,
         )
 
 

@@ -9,12 +9,16 @@ from ms_finkw.inputs.frequency import only_daily, without_false_zeros
 from ms_finkw.report.phrases import Phrase
 
 MIN_COVERAGE = 0.9
-PASSES = Phrase("passes")
+PASSES, WEAK = Phrase("passes"), Phrase("weak")
 
 
 def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
     """As in the paper, searches on days without trading are dropped. So are weekly values."""
-    return without_false_zeros(study.search.apply(only_daily)).reindex(study.days).shift(delay)
+    search, holidays = study.search.values, study.periods.holidays
+    daily = pd.DataFrame(
+        {word: only_daily(x, holidays) for word, x in search.items()}, search.index
+    )
+    return without_false_zeros(daily).reindex(study.days).shift(delay)
 
 
 def screen(
@@ -37,13 +41,13 @@ def screen(
         elif np.isnan(strongest):
             results[keyword] = Phrase("constant")
         else:
-            results[keyword] = PASSES if strongest > min_correlation else Phrase("weak")
+            results[keyword] = PASSES if strongest > min_correlation else WEAK
     return lags, screen_table(lags, coverage, results)
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> float:
-    """Over the days when ``x`` is known; NaN where either is constant."""
-    known = ~np.isnan(x)
+    """Over the days when both are known; NaN where either is constant."""
+    known = ~np.isnan(x + y)
     x, y = x[known], y[known]
     if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return np.nan

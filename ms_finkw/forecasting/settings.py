@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ms_finkw import defaults
 from ms_finkw.errors import InputError
+from ms_finkw.inputs.dates import check_zone
 
 Day = str | datetime.date
 
@@ -39,6 +40,7 @@ class Settings:
     min_correlation: float | None = None
     epochs: int | None = None
     repeats: int = defaults.REPEATS
+    timezone: str = defaults.TIMEZONE  # of the market
 
     def __post_init__(self) -> None:
         _choose("protocol", self.protocol, list(DEFAULTS))
@@ -54,6 +56,7 @@ class Settings:
         for name in ("refit_every", "epochs", "repeats"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise InputError(f"--{name.replace('_', '-')} must be at least 1")
+        check_zone(self.timezone)
         if not 0 <= self.delay <= MAX_DELAY:
             raise InputError(f"--delay must be from 0 to {MAX_DELAY} days")
 

@@ -1,13 +1,27 @@
 """Whether a lower error could be chance."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 ALPHA = 0.05
 POWER = 0.8
+# The part of a keyword's share that reaches the test. The rest is lost in estimating its usual
+# level, its weekdays, its coefficient and the days' weights. It was set on simulations.
+EFFICIENCY = 0.75
 ENOUGH_PLACEBOS = 10  # as good as the real series; then more of them would change no verdict
+MIN_GAIN = 0.005  # of the squared error; a smaller gain is negligible, however sure it is
+MIN_PERIODS = 60  # on fewer, the tests reject a true null up to 9% of the time
+
+
+class Hurdle(NamedTuple):
+    """What a forecast with keywords must save of the squared error, besides passing the test."""
+
+    gain: float
+    evenness: float  # 1 if all days have the same variance, and less where a few days decide
 
 
 def rmse(errors: np.ndarray) -> float:
@@ -61,14 +75,21 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in multipletests(p_values, method="holm")[1]] if p_values else []
 
 
-def smallest_gain(training_days: int, threshold: float, test_days: int, tests: int) -> float:
-    """The share of the squared error that one keyword must explain to be found with ``POWER``.
+@functools.lru_cache(maxsize=4096)
+def smallest_gain(
+    training_days: int, threshold: float, test_days: int, tests: int, hurdle: Hurdle
+) -> float:
+    """Return the share of the squared error that a keyword must explain to be found with POWER.
 
-    A share s gives t = sqrt(days * s). It must be chosen in training, and then pass the test.
+    A share s gives t = sqrt(days * s). The keyword must be chosen in training. On the test days it
+    must then both pass the test and clear the hurdle, which mostly go together.
     """
-    from scipy import stats
+    from scipy import special
 
-    margin = stats.norm.ppf(POWER)
-    to_be_chosen = (threshold + margin) ** 2 / training_days
-    to_pass = (stats.norm.isf(ALPHA / tests) + margin) ** 2 / test_days
-    return float(min(max(to_be_chosen, to_pass), 1))
+    shares = np.geomspace(1e-4, 1, 2000)
+    seen = EFFICIENCY * shares
+    chosen = special.ndtr(np.sqrt(training_days * seen) - threshold)
+    passes = special.ndtr(np.sqrt(test_days * seen) + special.ndtri(ALPHA / tests))
+    clears = special.ndtr((seen - hurdle.gain) / np.sqrt(4 * seen / test_days / hurdle.evenness))
+    enough = chosen * np.minimum(passes, clears) >= POWER
+    return float(shares[enough.argmax()]) if enough.any() else 1.0

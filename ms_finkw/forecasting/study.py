@@ -7,8 +7,10 @@ import pandas as pd
 from ms_finkw.errors import InputError
 from ms_finkw.forecasting.settings import Day, Settings
 from ms_finkw.forecasting.targets import Target, make_target
-from ms_finkw.inputs.cells import parse_dates
-from ms_finkw.inputs.facts import is_weekly
+from ms_finkw.forecasting.timing import Periods, periods_of
+from ms_finkw.inputs.dates import parse_dates
+from ms_finkw.inputs.prices import Prices
+from ms_finkw.inputs.search import SearchVolumes
 
 MAX_LAG = 10
 MIN_TRAIN_DAYS = 100
@@ -21,8 +23,8 @@ class Study:
     """``target`` has a row for each of ``days``, of which the last is the day after the test."""
 
     target: Target
-    search: pd.DataFrame  # as it was given
-    calendar: pd.DatetimeIndex  # every trading day up to that last one
+    search: SearchVolumes
+    periods: Periods  # every row of the prices up to that last one
     first_test: int
 
     @property
@@ -38,8 +40,9 @@ class Study:
         return slice(self.first_test, -1)
 
 
-def align(prices: pd.DataFrame, search: pd.DataFrame | None, settings: Settings) -> Study:
+def align(given: Prices, volumes: SearchVolumes | None, settings: Settings) -> Study:
     """By default a study ends with the first input to end, and begins with the search volumes."""
+    prices, search = given.finished_bars, volumes.values if volumes else None
     first, split, last = map(_day, (settings.train_from, settings.test_from, settings.test_to))
     if split and last and split > last:
         raise InputError(f"the test would start on {split.date()}, after its end on {last.date()}")
@@ -71,14 +74,13 @@ def align(prices: pd.DataFrame, search: pd.DataFrame | None, settings: Settings)
         first_test = min(max(count - test_days, MAX_LAG + MIN_TRAIN_DAYS), count)
     _check_counts(first_test - MAX_LAG, count - first_test, f": {covered}")
 
-    step = pd.offsets.Week() if is_weekly(prices["close"]) else pd.offsets.BDay()
+    step = pd.offsets.Week() if given.is_weekly else pd.offsets.BDay()
     following = [*prices.index[len(past) :][:1], past.index[-1] + step][0]
     calendar = pd.DatetimeIndex([*past.index, following], name="date")
     training = calendar[-count - 1 :][MAX_LAG:first_test]
-    target = make_target(past.reindex(calendar), settings.target, training).tail(count + 1)
-    study = Study(
-        target, pd.DataFrame(index=calendar[:0]) if search is None else search, calendar, first_test
-    )
+    target = make_target(given, calendar, settings.target, training).tail(count + 1)
+    volumes = volumes or SearchVolumes(pd.DataFrame(index=calendar[:0]))
+    study = Study(target, volumes, periods_of(given, calendar), first_test)
     train_days, test_days = (target.actual.iloc[part].count() for part in (study.train, study.test))
     _check_counts(train_days, test_days, f"; the other days have no {settings.target}")
     return study

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ms_finkw.errors import InputError
+from ms_finkw.inputs.prices import Prices
 
 LAGS = (1, 2, 3, 4, 5)
 SPANS = (5, 10, 22, 44)
@@ -46,9 +47,15 @@ class Target:
         return dataclasses.replace(self, **tables)
 
 
-def make_target(prices: pd.DataFrame, name: str, training: pd.DatetimeIndex) -> Target:
-    returns = np.log(prices["close"]).diff()
+def make_target(
+    given: Prices, dates: pd.DatetimeIndex, name: str, training: pd.DatetimeIndex
+) -> Target:
+    """Build the target ``name`` for each of ``dates``, of which the last has no prices yet."""
+    prices, is_split = given.bars.reindex(dates[:-1]).reindex(dates), dates.isin(given.splits)
+    returns = np.log(prices["close"]).diff().mask(is_split)
     ranges = np.log(prices["high"] / prices["low"]).where(lambda x: x > 0)
+    if given.is_weekly:  # the week's high is from before the split, and its low from after
+        ranges = ranges.mask(is_split)
     from_returns = ranges[training].count() < MIN_RANGES
     levels = {
         "volatility": np.log(returns.abs() + SMALL_RETURN if from_returns else ranges),
@@ -68,7 +75,9 @@ def make_target(prices: pd.DataFrame, name: str, training: pd.DatetimeIndex) -> 
         modelled, weight = actual - base, pd.Series(1.0, prices.index)
         spread = np.sqrt((actual - last_value).pow(2).shift().ewm(halflife=60).mean() + 1e-8)
     features = _features(returns, levels, variance)
-    actual = actual.where(base.notna())
+    if not given.is_weekly:
+        features = features.join(_calendar_features(dates))
+    actual = actual.where(base.notna()).mask(is_split & (name == "close"))
     from_returns &= name == "volatility"
     return Target(name, from_returns, actual, last_value, spread, modelled, base, weight, features)
 
@@ -88,7 +97,7 @@ def _features(
     So these are generous: all four series at each recent lag and over longer spans, and the forms
     in which a GARCH model would take the returns.
     """
-    columns: dict[str, pd.Series | np.ndarray] = {}
+    columns: dict[str, pd.Series] = {}
     for name, series in {"return": returns, "size": returns.abs(), **levels}.items():
         usual = _mean_before(series, 22) if name in levels else 0
         columns |= {f"{name} at {lag}": series.shift(lag) - usual for lag in LAGS}
@@ -100,11 +109,14 @@ def _features(
     for halflife in (3, 10):
         recent = np.log(returns.pow(2).shift().ewm(halflife=halflife).mean() + 1e-8) / 2
         columns[f"variance over {halflife}"] = recent - _mean_before(levels["volatility"], 22)
+    return pd.DataFrame(columns, returns.index).fillna(0)
 
-    days = returns.index.to_numpy("datetime64[D]")
-    columns["after a holiday"] = np.r_[1, np.busday_count(days[:-1], days[1:])] > 1
-    columns |= {f"weekday {n}": pd.DatetimeIndex(days).day_of_week == n for n in range(5)}
-    return pd.DataFrame(columns, returns.index).astype(float).fillna(0)
+
+def _calendar_features(dates: pd.DatetimeIndex) -> pd.DataFrame:
+    days = dates.to_numpy("datetime64[D]")
+    columns = {"after a holiday": np.r_[1, np.busday_count(days[:-1], days[1:])] > 1}
+    columns |= {f"weekday {n}": dates.day_of_week == n for n in range(5)}
+    return pd.DataFrame(columns, dates, dtype=float)
 
 
 def _mean_before(series: pd.Series, days: int) -> pd.Series:

@@ -7,16 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.attention import FORMS, Attention, attention
+from ms_finkw.forecasting.features import FORMS, SearchFeatures, search_features
 from ms_finkw.forecasting.learners import Learner, ridge
 from ms_finkw.forecasting.lstm_ensemble import LstmEnsemble
 from ms_finkw.forecasting.outcome import DRIVER_COLUMNS, Evidence, Outcome, screen_table
 from ms_finkw.forecasting.selection import Choice
 from ms_finkw.forecasting.settings import Settings
-from ms_finkw.forecasting.significance import clark_west, placebo_p, smallest_gain, upper_tail
+from ms_finkw.forecasting.significance import (
+    MIN_GAIN,
+    Hurdle,
+    clark_west,
+    placebo_p,
+    smallest_gain,
+    upper_tail,
+)
 from ms_finkw.forecasting.study import MAX_LAG, Study
 from ms_finkw.forecasting.walk import Added, Walk
-from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, steady_from
+from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, measured, steady_from
 from ms_finkw.progress import listed, log
 from ms_finkw.report.phrases import Phrase
 
@@ -39,19 +46,22 @@ def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> 
     distinct = dict.fromkeys(filter(None, members.values()))
     features, choices = {}, {}
     if distinct:
-        found = attention(study.search, study.calendar, settings.delay)
+        found = search_features(study.search, study.periods, settings.delay)
         for words in distinct:
-            columns = found.features[-len(study.days) :, study.search.columns.get_indexer(words)]
+            columns = found.values[-len(study.days) :, found.known.columns.get_indexer(words)]
             features[words] = columns.reshape(len(study.days), -1)
             choices[words] = list(walk.choose(features[words]))
         _describe_series(outcome, study, found, members["all"], choices[members["all"]])
 
-    drivers, tests = [], len(distinct) * len(settings.models)
+    usable = {words: _usable(chosen) for words, chosen in choices.items()}
+    choices = {words: chosen for words, chosen in choices.items() if usable[words].any()}
+    drivers, tests = [], len(choices) * len(settings.models)
     for model in settings.models:
         own = walk.without_keywords(learners[model], f"{model}:none")
         baseline = walk.forecasts(own)
         errors = walk.standardised(walk.targets[walk.first_test :] - baseline.mean(axis=0))
         outcome.fits[f"{model}:none"] = study.target.reported(baseline)
+        hurdle = _hurdle(study, outcome.fits[f"{model}:none"].mean(axis=0))
         tested: dict[Words, tuple[np.ndarray, Evidence, Rows]]
         tested = {(): (np.zeros_like(baseline), Evidence(None), [])}
         for words, chosen in choices.items():
@@ -61,16 +71,19 @@ def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> 
             rows = _drivers(walk, errors, added, words, chosen)
             evidence = Evidence(
                 (model, words),
+                int(usable[words].sum()),
                 upper_tail(statistic, len(errors)),
                 list(dict.fromkeys(row["keyword"] for row in rows)),
                 _placebo(walk, own, errors, features[words], statistic)
                 if model == "ridge"
                 else None,
-                _smallest_gain(walk, chosen[-1], found.known[list(words)], tests),
+                _smallest_gain(
+                    walk, chosen[-1], found.known[list(words)].loc[:, usable[words]], tests, hurdle
+                ),
             )
             tested[words] = added.total, evidence, rows
         for name, words in ((f"{model}:{name}", words) for name, words in members.items()):
-            total, outcome.evidence[name], rows = tested[words]
+            total, outcome.evidence[name], rows = tested.get(words, tested[()])
             outcome.fits[name] = study.target.reported(baseline + total)
             drivers += [{"forecast": name, **row} for row in rows]
     outcome.drivers = pd.DataFrame(drivers, columns=DRIVER_COLUMNS)
@@ -91,16 +104,33 @@ def _placebo(
     return placebo_p(real, map(statistic, shifts[:PLACEBOS]))
 
 
-def _smallest_gain(walk: Walk, choice: Choice, known: pd.DataFrame, tests: int) -> float | None:
-    """For the median of the series that could be used, each with the days that it is known on."""
-    usable = ~np.isnan(choice.correlations).all(axis=0).reshape(-1, len(FORMS)).all(axis=1)
-    days = known.to_numpy()[-len(walk.weights) :, usable] & (walk.weights > 0)[:, None]
+def _usable(choices: Sequence[Choice]) -> np.ndarray:
+    """Mark the series that were a candidate in at least one window."""
+    candidates = np.any([~np.isnan(choice.correlations) for choice in choices], axis=(0, 1))
+    return candidates.reshape(-1, len(FORMS)).any(axis=1)
+
+
+def _hurdle(study: Study, without_keywords: np.ndarray) -> Hurdle:
+    """Return the gain that keywords must bring for a forecast to be called a help."""
+    target, days = study.target, slice(study.first_test, None)
+    actual = target.actual.iloc[days]
+    own, naive = (((x - actual) ** 2).sum() for x in (without_keywords, target.last_value[days]))
+    variances = target.spread[days][actual.notna()] ** 2
+    evenness = variances.mean() ** 2 / (variances**2).mean()
+    return Hurdle(max(MIN_GAIN, 1 - naive / own if own else 0), evenness)
+
+
+def _smallest_gain(
+    walk: Walk, choice: Choice, known: pd.DataFrame, tests: int, hurdle: Hurdle
+) -> float | None:
+    """Return it for the median series, judging each by the days that it is known on."""
+    days = known.to_numpy()[-len(walk.weights) :] & (walk.weights > 0)[:, None]
     refits = np.array([end for end, _ in walk.windows])
     gains = []
     for column in days.T:
         if len(tested := walk.first_test + np.flatnonzero(column[walk.first_test :])):
-            training_days = column[: refits[refits <= np.median(tested)][-1]].sum()
-            gains.append(smallest_gain(max(training_days, 1), choice.threshold, len(tested), tests))
+            training_days = int(column[: refits[refits <= np.median(tested)][-1]].sum())
+            gains.append(smallest_gain(training_days, choice.threshold, len(tested), tests, hurdle))
     return float(np.median(gains)) if gains else None
 
 
@@ -127,7 +157,7 @@ def _drivers(
 def _describe_series(
     outcome: Outcome,
     study: Study,
-    found: Attention,
+    found: SearchFeatures,
     words: Sequence[str],
     choices: Sequence[Choice],
 ) -> None:
@@ -149,16 +179,20 @@ def _describe_series(
     coverage = found.known.loc[study.days[MAX_LAG] :].mean()
     outcome.screen = screen_table(outcome.lags, coverage, results)
 
+    search = study.search.values
+    real = {word: measured(search[word]) for word in words}
     weekly, monthly = (
-        {word: day for word in words if (day := steady_from(study.search[word], days))}
+        {word: day for word in words if (day := steady_from(real[word], days))}
         for days in (WEEKLY, MONTHLY)
     )
-    zeros = (study.search == 0).sum() / study.search.count()
+    left_out = {word: search[word].count() - len(real[word]) for word in words}
+    zeros = (search == 0).sum() / search.count()
     partial = coverage[coverage < 0.95].drop(unusable, errors="ignore")
     for key, names in {
         "note_weekly": [f"{x} ({day:%Y-%m-%d})" for x, day in weekly.items() if x not in monthly],
         "note_monthly": list(monthly),
-        "note_negative": study.search.columns[(study.search < 0).any()],
+        "note_not_measured": [f"{word} ({count})" for word, count in left_out.items() if count],
+        "note_seams": [f"{word} ({len(days)})" for word, days in study.search.seams.items()],
         "note_sparse": zeros.index[zeros > 0.3].difference(list(weekly)),
         "note_gaps": [f"{word} ({share:.0%})" for word, share in partial.items()],
         "note_unusable": unusable,

@@ -6,8 +6,9 @@ import hashlib
 import io
 import math
 import os
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import AnyStr, BinaryIO, cast
 
@@ -18,6 +19,14 @@ from ms_finkw.errors import InputError
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE = 2_000_000
+
+KEYWORD_FILES = ("keywords.json", "keywords.csv")
+FORECAST_FILES = (
+    *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv"),
+    *("to_collect.txt", "report.html"),
+)
+CAUSE_FILES = ("causes.csv", "causes.html")
+OWN_JSON = re.compile(rb'\{\s*"format_version": \d+,')
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
@@ -81,7 +90,10 @@ def lines_of(text: str) -> list[str]:
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """Each file, and those in each folder but hidden ones and Office's locks, in a fixed order."""
+    """Return each file, and those in each folder, in a fixed order.
+
+    A folder's hidden files, Office's locks and the results of earlier runs are passed over.
+    """
     files: list[Path] = []
     for path in paths:
         if not path.exists():
@@ -89,13 +101,34 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
         if not path.is_dir():
             files.append(path)
             continue
-        files += sorted(
+        found = sorted(
             file
             for file in path.rglob("*")
             if file.is_file()
             and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
         )
+        results = _results_among(found, path)
+        files += (file for file in found if file not in results)
     return list(dict.fromkeys(files))
+
+
+def _results_among(files: Sequence[Path], root: Path) -> set[Path]:
+    """Return the files that finkw wrote: tables, pages, and the folders of training runs."""
+    results, present = set[Path](), set(files)
+    for file in files:
+        if file.name == CAUSE_FILES[1] and file.with_name(CAUSE_FILES[0]) in present:
+            results.update(map(file.with_name, CAUSE_FILES))
+        elif file.name in (KEYWORD_FILES[0], FORECAST_FILES[0]) and _is_own_json(file):
+            names = KEYWORD_FILES if file.name in KEYWORD_FILES else FORECAST_FILES
+            results.update(map(file.with_name, names))
+        elif file.name == "run.json" and file.parent != root and _is_own_json(file):
+            results.update(file.parent.rglob("*"))
+    return results
+
+
+def _is_own_json(path: Path) -> bool:
+    with _reading(path), path.open("rb") as file:
+        return OWN_JSON.match(file.read(100)) is not None
 
 
 def sha256_of(path: Path) -> str:

@@ -1,61 +1,168 @@
-"""How long a stretch each search volume covers, told from the days before it alone.
+"""Which values of a search series were really measured, and how many days each one covers.
 
-Between two weekly values a file may have no rows, zeros or repeats, and perhaps only trading days.
-So what counts is the time from one new value to the next. A series may change its frequency.
+Between two weekly values a file may have no rows, zeros, repeats or interpolated values, and it may
+have trading days only. So what counts is the time from one new value to the next. A series may
+change its frequency, so each value is judged by the rows before it. The two exceptions look ahead
+only to hold a value back: a straight run of values, and the first value of a weekly stretch.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 WEEKLY, MONTHLY = 5, 15  # from so many days between new values; a holiday can shorten a week
-RECENT = 5
+RECENT = 5  # gaps, whose median is the usual one
+STRAIGHT_RUN = 5  # so many values in a row never lie on a line by chance
+HABIT, HABIT_WEEKS = 7, 8  # nor does one weekday, in so many of so many weeks
+SMOOTH_DAYS = 84
 
 
 class Rhythm(NamedTuple):
-    """On each day that has a new value."""
+    """Both series have an entry for each day that has a new value."""
 
-    gap: pd.Series  # the days since the one before
+    gap: pd.Series  # the days since the new value before
     usual: pd.Series  # the median of the recent gaps
 
 
-def rhythm(daily: pd.Series) -> Rhythm:
-    positive = daily[daily > 0]
-    after_a_pause = positive.index.to_series().diff().dt.days >= 7
-    gap = positive.index[(positive != positive.shift()) | after_a_pause].to_series().diff().dt.days
+def by_last_day(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Series:
+    """Return each measured value, dated by the last day that it covers.
+
+    A week is taken to begin on its date, as in Google Trends, since that reading cannot look ahead.
+    In doubt, a value waits a week. Padding, interpolated values and monthly values are left out.
+    """
+    values = measured(series, holidays)
+    gap, usual = rhythm(values)
+    is_long = ~(np.maximum(gap, usual) < WEEKLY) | turns_weekly(gap.index)
+    weeks = is_long.index[is_long & ~(usual >= MONTHLY) & ~(gap > 27)]
+    lengths = usual[weeks].where(usual[weeks] >= 10, 7)  # some services give ten days or fourteen
+    completed = values[weeks].set_axis(weeks + pd.to_timedelta(np.ceil(lengths) - 1, unit="D"))
+    both = pd.concat([completed, values[~_carried_forward(is_long, values)]])
+    return both[~both.index.duplicated(keep="last")].sort_index()
+
+
+def only_daily(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Series:
+    """Return the measured values of the stretches in which the series is daily."""
+    values = measured(series, holidays)
+    usual = rhythm(values).usual
+    return values[~_carried_forward((usual >= WEEKLY) | turns_weekly(usual.index), values)]
+
+
+def measured(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Series:
+    """Return the series without gaps, codes for "missing" such as -1, and interpolated values."""
+    values = series.dropna()
+    values = values[(values >= 0) | is_signed(values)]
+    interpolated = pd.Series(is_interpolated(values), values.index)
+    # Whoever fills in the weekends fills in the holidays too.
+    interpolated |= values.index.isin(holidays) & (interpolated.rolling(7).sum() >= 2)
+    return values[~interpolated]
+
+
+def is_signed(series: pd.Series) -> pd.Series:
+    """Mark the days from which negative values are real, as those of a z-score or a sentiment are.
+
+    Amid positive volumes, one negative number that recurs is a code for "missing".
+    """
+    is_new = ~series.duplicated() & series.notna()
+    negatives = (is_new & (series < 0)).cumsum()
+    return (negatives >= 2) | ((negatives == 1) & (series.cummax().ffill() == 1))
+
+
+def is_interpolated(values: pd.Series) -> np.ndarray:
+    """Mark the values that were computed from their neighbours, and so hold some of the future.
+
+    Where straight lines join weekly values, the weekly values themselves are not marked. On a
+    curve they cannot be found, and all are marked.
+    """
+    if len(values) < 3:
+        return np.zeros(len(values), bool)
+    marked = _on_straight_lines(values)
+    steps = days_between(values.index[~marked])
+    is_knot = np.zeros(len(values), bool)
+    is_knot[~marked] = (steps % 7 == 0) & (steps.rolling(RECENT, min_periods=1).median() == 7)
+    return marked | (_is_smooth(values) & ~is_knot)
+
+
+def rhythm(values: pd.Series) -> Rhythm:
+    """Measure the time between new values. Zeros and repeats are not new."""
+    nonzero = values[values.notna() & (values != 0)]
+    is_new = (nonzero != nonzero.shift()) | (days_between(nonzero.index) >= 7)
+    gap = days_between(nonzero.index[is_new])
     return Rhythm(gap, gap.rolling(RECENT, min_periods=1).median())
 
 
-def when_complete(daily: pd.Series) -> pd.Series:
-    """Each value on the last day that it covers, and NaN for padding and for monthly values.
-
-    A week is taken to begin on its date, as in Google Trends. In doubt, a value waits a week.
-    """
-    gap, usual = rhythm(daily)
-    longest = pd.concat([gap, usual], axis=1).max(axis=1).fillna(WEEKLY)
-    weekly = longest.index[(longest >= WEEKLY) & ~(usual >= MONTHLY) & ~(gap > 27)]
-    weeks = daily[weekly].shift(6, freq="D")
-    return daily.mask(_since(longest >= WEEKLY, daily)).fillna(weeks)
+def turns_weekly(days: pd.Index) -> pd.Series:
+    """Mark the days that are followed by three steps of exactly a week."""
+    return (days_between(days) == 7).rolling(3).sum().shift(-3) == 3
 
 
-def only_daily(daily: pd.Series) -> pd.Series:
-    return daily.mask(_since(rhythm(daily).usual >= WEEKLY, daily))
-
-
-def steady_from(daily: pd.Series, days: int) -> pd.Timestamp | None:
-    """When new values first came, eight times running, ``days`` or more apart."""
-    starts = (rhythm(daily).usual >= days).rolling(8).sum().shift(-7) == 8
+def steady_from(values: pd.Series, days: int) -> pd.Timestamp | None:
+    """Return when new values first came ``days`` or more apart, eight times running."""
+    starts = (rhythm(values).usual >= days).rolling(8).sum().shift(-7) == 8
     return starts.idxmax() if starts.any() else None
 
 
 def without_false_zeros(search: pd.DataFrame) -> pd.DataFrame:
     """A zero is a gap where the series was above zero on four in five of the weekdays before it."""
     positive = (search > 0).astype(float).where(search.notna())
-    positive[pd.DatetimeIndex(search.index).day_of_week >= 5] = float("nan")
+    positive[pd.DatetimeIndex(search.index).day_of_week >= 5] = np.nan
     usually_positive = positive.rolling(60, min_periods=1).mean().shift() >= 0.8
-    return search.mask((search == 0) & usually_positive)
+    return search.mask((search == 0) & usually_positive & ~(search < 0).cummax())
 
 
-def _since(flags: pd.Series, daily: pd.Series) -> pd.Series:
-    """On every day, the flag of the latest new value."""
-    return flags.reindex(daily.index, method="ffill", fill_value=False).astype(bool)
+def days_between(days: pd.Index) -> pd.Series:
+    """Return, for each day, the number of days since the one before it. The first has NaN."""
+    numbers = days.to_numpy("datetime64[D]").astype(float)
+    return pd.Series(np.diff(numbers, prepend=np.nan), days)
+
+
+def _on_straight_lines(values: pd.Series) -> np.ndarray:
+    """Mark the long straight runs, and the weekdays that have lately been on a straight line."""
+    x, rounding = values.to_numpy(), _rounding(values.to_numpy())
+    before, after = np.r_[np.nan, x[:-1]], np.r_[x[1:], np.nan]
+    steps = days_between(values.index).to_numpy()
+    # Nearly equal neighbours leave a value no room to be anywhere but between them.
+    can_tell = (np.abs(after - before) >= 4 * rounding) & (steps < WEEKLY)
+    straight = can_tell & (np.abs(before - 2 * x + after) <= 1.001 * rounding)
+
+    run_numbers = np.cumsum(~straight)
+    marked = straight & (np.bincount(run_numbers, straight)[run_numbers] >= STRAIGHT_RUN)
+    weekdays = pd.DatetimeIndex(values.index).day_of_week.to_numpy()
+    for weekday in np.unique(weekdays[straight]):
+        rows = np.flatnonzero(weekdays == weekday)
+        evidence = rows[can_tell[rows]]
+        count, seen = np.r_[0, straight[evidence].cumsum()], np.searchsorted(evidence, rows)
+        lately = count[seen] - count[np.maximum(seen - HABIT_WEEKS, 0)]
+        marked[rows] |= (lately >= HABIT) | ((lately == seen) & (seen >= 4))
+    return marked
+
+
+def _rounding(x: np.ndarray) -> np.ndarray:
+    """Return the unit of the last decimal that any value so far has had."""
+    sizes = np.maximum.accumulate(np.abs(x))
+    units = np.zeros(len(x))
+    for unit in 10.0 ** np.arange(-4, 1):
+        units[np.abs(x / unit - np.round(x / unit)) < 1e-6] = unit
+    return np.maximum(np.minimum.accumulate(units), 1e-6 * sizes + 1e-300)
+
+
+def _is_smooth(values: pd.Series) -> np.ndarray:
+    """Mark the days on which the series has lately moved often, but has seldom changed direction.
+
+    Daily searches turn at least twice a week. A line or a curve through weekly values turns at most
+    about once, however it is rounded or scaled.
+    """
+    direction = np.sign(values.diff()).replace(0, np.nan)
+    events = {
+        "weeks": days_between(values.index).clip(upper=7).fillna(0) / 7,
+        "moves": direction.notna(),
+        "turns": direction * direction.ffill().shift() < 0,
+    }
+    weeks, moves, turns = pd.DataFrame(events).rolling(f"{SMOOTH_DAYS}D").sum().to_numpy().T
+    return (weeks >= 6) & (moves > 1.5 * weeks) & (turns <= np.minimum(1.25 * weeks, 0.45 * moves))
+
+
+def _carried_forward(flags: pd.Series, values: pd.Series) -> pd.Series:
+    """Give each of ``values`` the flag of the latest new value."""
+    return flags.reindex(values.index, method="ffill", fill_value=False).astype(bool)

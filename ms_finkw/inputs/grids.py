@@ -133,6 +133,8 @@ def _grid(values: Iterable[Iterable[object]], sheet: str = "") -> Grid:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, datetime.datetime) and (value.tzinfo or value.time() != datetime.time()):
+        return value.isoformat(" ", "seconds")
     if isinstance(value, datetime.date):
         return f"{value:%Y-%m-%d}"
     if isinstance(value, float) and value.is_integer():

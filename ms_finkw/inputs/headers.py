@@ -48,6 +48,14 @@ class Header:
                 return found
         return []
 
+    def only(self, pattern: re.Pattern[str]) -> "Header":
+        """Return this header with every name blanked that does not contain ``pattern``."""
+        return Header([[x if pattern.search(fold(x)) else "" for x in row] for row in self.rows])
+
+    def without(self, pattern: re.Pattern[str]) -> "Header":
+        """Return this header with every name blanked that contains ``pattern``."""
+        return Header([["" if pattern.search(fold(x)) else x for x in row] for row in self.rows])
+
     def find(
         self, role: str, asked: str | None, names: Sequence[str | re.Pattern[str]]
     ) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ms_finkw import defaults
 from ms_finkw.errors import InputError
 
 ROLES = {
@@ -19,6 +20,7 @@ class Hints:
     columns: Mapping[str, str] = field(default_factory=dict)  # a name or a number, by role
     sheets: Sequence[str] = ()  # a workbook is read from the first of these that it has
     code: str | None = None  # of the index, where the prices have several
+    timezone: str = defaults.TIMEZONE  # of the market
 
     def __post_init__(self) -> None:
         roles = [role for kind in ROLES.values() for role in kind]

@@ -3,17 +3,22 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ms_finkw import defaults
 from ms_finkw.errors import InputError, naming
 from ms_finkw.inputs import grids
-from ms_finkw.inputs.cells import MISSING, is_date
+from ms_finkw.inputs.cells import MISSING
+from ms_finkw.inputs.dates import DatedBy, is_date, search_days
+from ms_finkw.inputs.downloads import Download, downloads_in, join_downloads
 from ms_finkw.inputs.facts import series_facts
 from ms_finkw.inputs.files import files_under, unpacked
+from ms_finkw.inputs.frequency import WEEKLY, days_between
 from ms_finkw.inputs.headers import Header, column_key
 from ms_finkw.inputs.hints import NO_HINTS, Hints
 from ms_finkw.inputs.tables import Table, by_date, read_table
@@ -35,11 +40,31 @@ NOT_SERIES = (
 PARTS = ("pc", "wise", "移动", "pc指数", "移动指数")
 # Some scrapers write the list that they asked for, ['股市'], and Google adds ": (Worldwide)".
 WRAPPED = re.compile(r"\['(.*)'\]|(.*?) ?[:：] ?[(（].*[)）]")
-PRICE = re.compile("close|收盘价|.*clos(e|ing)price")
+CLOSE = re.compile(
+    r"(adj(usted)?)?close|.*clos(e|ing)price|sdqclose|([前后]复权)?收盘(价|指数|点位)?"
+)
+# What else a sheet of prices holds: the rest of each bar, and what an analyst derives from it.
+QUOTE = re.compile(
+    r"(adj|pre|prev|sdq)?(open|high|low|close|vol|volume|amount|turnover|turn|vwap)(price|rate)?"
+    r"|(pct)?(chg|change)%?|adjfactor|dividends|stocksplits|(ma|ema|rsi)\d+|y|label|target|ret"
+    r"|(next|tomorrow|fwd|forward|future|lead).*(ret|returns?|close|chg|change|up|vol|volume).{0,4}"
+    r"|(开盘|最高|最低|前收盘?|昨收)(价|指数|点位)?|成交(量|额|金额)|交易量|涨跌[幅额]?|换手率|振幅|复权因子"
+    r"|(明日|次日|下[一期周]|未来).*(收益|涨|收盘|回报|波动|成交).*"
+)
+TRUE = ("true", "1", "yes", "是")
 SPARSE = 0.3
 
 
-def read_search(paths: Sequence[Path], hints: Hints = NO_HINTS) -> pd.DataFrame:
+@dataclass(frozen=True)
+class SearchVolumes:
+    """Search series as their sources give them. A week is dated by its first day."""
+
+    values: pd.DataFrame  # by date, with a column for each keyword
+    # By keyword, the days on which a download with a scale of its own begins.
+    seams: Mapping[str, Sequence[pd.Timestamp]] = field(default_factory=dict)
+
+
+def read_search(paths: Sequence[Path], hints: Hints = NO_HINTS) -> SearchVolumes:
     """Long tables (date, keyword, value) and wide ones (date, then a column for each keyword)."""
     files = files_under(paths)
     tables = [x for x in files if x in paths or unpacked(x).suffix.lower() in SUFFIXES]
@@ -51,23 +76,37 @@ def read_search(paths: Sequence[Path], hints: Hints = NO_HINTS) -> pd.DataFrame:
     for file in tables:
         table = read_table(file, hints, "search-date")
         with naming(file):
-            parts.append(_long_rows(table, file))
+            parts.append(_series_in(table, file))
     with naming(listed(paths)):
-        search = _wide(pd.concat(parts))
-    _tell(search)
+        search = _combined(parts)
+    _tell(search.values)
     return search
 
 
-def as_search(search: pd.DataFrame) -> pd.DataFrame:
-    """A wide DataFrame, or a long one with keyword and value, tidied as a file would be."""
-    search = by_date(search, "search volumes")
-    if "keyword" not in search or "value" not in search:
-        cells = {
-            "keyword": np.tile(search.columns, len(search)),
-            "value": search.to_numpy().ravel(),
-        }
-        search = pd.DataFrame(cells, search.index.repeat(search.shape[1]))
-    return _wide(search[["keyword", "value"]].reset_index())
+def as_search(
+    given: SearchVolumes | pd.DataFrame, timezone: str = defaults.TIMEZONE
+) -> SearchVolumes:
+    """Tidy a wide DataFrame, or a long one with keyword and value, as a file would be."""
+    if isinstance(given, SearchVolumes):
+        return given
+    frame, stamps, dated_by = by_date(given, "search volumes")
+    frame = frame.set_axis(search_days(stamps, timezone)).rename(columns=str)
+    for name in [name for name in frame if column_key(name) == "ispartial"]:
+        frame = frame[_is_finished(frame[name].map(str), frame.index)].drop(columns=name)
+
+    def numbers(column: pd.Series) -> np.ndarray:
+        try:
+            return np.asarray(column.to_numpy(float, na_value=np.nan))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the column {column.name} holds no search volumes") from error
+
+    if "keyword" in frame and "value" in frame:
+        series = _by_keyword(frame["keyword"].map(str), numbers(frame["value"]), frame.index)
+    else:
+        prices = _price_columns(list(frame), lambda n: numbers(frame.iloc[:, n]))
+        columns = (column for n, (_, column) in enumerate(frame.items()) if n not in prices)
+        series = [pd.Series(numbers(x), frame.index, name=x.name) for x in columns]
+    return _combined([[_dated_by_first_day(values, dated_by) for values in series]])
 
 
 def _tell(search: pd.DataFrame) -> None:
@@ -83,33 +122,82 @@ def _tell(search: pd.DataFrame) -> None:
         log.info("search: over %d%% zeros: %s", 100 * SPARSE, listed(words, 20))
 
 
-def _long_rows(table: Table, path: Path) -> pd.DataFrame:
+def _series_in(table: Table, path: Path) -> list[pd.Series]:
     table = _without_row_numbers(table)
     keyword = table.find("keyword", KEYWORD_COLUMNS)
     if keyword is not None and not re.search(r"[^\d.,\s]", "".join(table.texts(keyword))):
         keyword = keyword if "keyword" in table.hints.columns else None  # a series named "term"
     table = _totals(table, keyword)
-    header = table.header
+    for column in table.header.matching(["ispartial"]):
+        table = table.where(_is_finished(table.texts(column), table.texts(table.date_column)))
+    header, days = table.header, search_days(table.stamps(), table.hints.timezone)
+    value = table.find("value", VALUE_COLUMNS + TOTALS)
     if keyword is not None:
-        if (value := table.find("value", VALUE_COLUMNS + TOTALS)) is None:
+        if value is None:
             raise header.lack("value", "value, count or index")
-        series = [(list(map(_keyword, table.texts(keyword))), value)]
+        series = _by_keyword(map(_keyword, table.texts(keyword)), table.numbers(value), days)
     else:
         columns = [n for n in range(len(header.names)) if _is_series(table, n, path)]
-        value = table.find("value", VALUE_COLUMNS + TOTALS)
+        names = [name if n in columns else "" for n, name in enumerate(header.names)]
+        prices = _price_columns(names, table.numbers, table.hints.columns.get("close", ""))
+        columns = [n for n in columns if n not in prices]
         others = set(columns) - {value, *header.matching(PARTS)}
-        if value is not None and (not others or "value" in table.hints.columns):
+        if value is not None and (
+            "value" in table.hints.columns or not (others or value in prices)
+        ):
             columns, names = [value], [unpacked(path).stem]  # a file for each keyword
         else:
             names = [_keyword(header.names[n]) for n in columns]
-        series = [([name] * len(table.rows), n) for name, n in zip(names, columns, strict=True)]
+        series = [
+            pd.Series(table.numbers(column), days, name=name)
+            for name, column in zip(names, columns, strict=True)
+        ]
     if not series:
         raise InputError("no column holds search volumes")
-    dates = table.dates()
-    return pd.concat(
-        pd.DataFrame({"date": dates, "keyword": words, "value": table.numbers(column)})
-        for words, column in series
-    )
+    return [_dated_by_first_day(values, table.dated_by()) for values in series]
+
+
+def _by_keyword(words: Iterable[str], values: np.ndarray, days: pd.Index) -> list[pd.Series]:
+    groups = pd.Series(values, days).groupby(np.array(list(words), object), sort=False)
+    return [group.rename(word) for word, group in groups]
+
+
+def _is_finished(flags: Iterable[str], days: Iterable[object]) -> list[bool]:
+    """Google Trends marks the period that is still running with isPartial."""
+    finished = [fold(flag) not in TRUE for flag in flags]
+    if partial := {str(day)[:10] for day, done in zip(days, finished, strict=True) if not done}:
+        log.warning("search: left out the unfinished period of %s", listed(sorted(partial), 3))
+    return finished
+
+
+def _price_columns(
+    names: Sequence[str], numbers: Callable[[int], np.ndarray], close: str = ""
+) -> list[int]:
+    """Return the columns that hold market data, if the table is a sheet of prices too.
+
+    People do search for 收盘价 and 成交量, but those volumes are whole numbers.
+    """
+    keys = list(map(column_key, names))
+    closes = [
+        n
+        for n, key in enumerate(keys)
+        if (close and key == column_key(close))
+        or (CLOSE.fullmatch(key) and (key.isascii() or np.nansum(numbers(n) % 1)))
+    ]
+    found = [n for n, key in enumerate(keys) if n in closes or (closes and QUOTE.fullmatch(key))]
+    if found:
+        log.warning("search: left out columns of market data: %s", listed(names[n] for n in found))
+    return found
+
+
+def _dated_by_first_day(values: pd.Series, dated_by: DatedBy) -> pd.Series:
+    """Date weekly values by their week's first day, where the header says that they are not."""
+    days = pd.DatetimeIndex(values.index)
+    if dated_by != "last" or not WEEKLY <= days_between(days.unique().sort_values()).median() <= 7:
+        return values
+    # A holiday ends some weeks early.
+    to_the_end = (np.bincount(days.day_of_week).argmax() - days.day_of_week) % 7
+    return values.set_axis(days + pd.to_timedelta(to_the_end - 6, unit="D"))
 
 
 def _without_row_numbers(table: Table) -> Table:
@@ -146,33 +234,35 @@ def _is_series(table: Table, column: int, path: Path) -> bool:
         r"\d", "".join(texts)
     ):
         holds = "no numbers"
-    elif fold(name) == fold(table.hints.columns.get("close", "")) or PRICE.fullmatch(
-        column_key(name)
-    ):
-        holds = "prices"
     else:
         return True
     log.warning("%s: left out the column %s, which has %s", path, name, holds)
     return False
 
 
-def _wide(rows: pd.DataFrame) -> pd.DataFrame:
+def _combined(tables: Sequence[Sequence[pd.Series]]) -> SearchVolumes:
+    """Put the series of all the tables side by side, with each keyword's downloads joined."""
     spelling: dict[str, str] = {}
-    names = {
-        name: spelling.setdefault(fold(str(name)), narrow(str(name)))
-        for name in rows["keyword"].unique()
-    }
-    rows = rows.assign(keyword=rows["keyword"].map(names), value=rows["value"].astype(float))
-    rows = rows.dropna().drop_duplicates()
-    if rows.empty:
+    downloads: dict[str, list[Download]] = {}
+    for table in tables:
+        for values in table:
+            _check(values)
+        names = [spelling.setdefault(fold(x.name), narrow(x.name)) for x in table]
+        known = [x.dropna().rename(name) for x, name in zip(table, names, strict=True)]
+        for download in downloads_in(known):
+            downloads.setdefault(download.values.name, []).append(download)
+    if not downloads:
         raise InputError("there are no search volumes")
-    for problem, bad in (
-        ("two different values", rows.duplicated(["date", "keyword"])),
-        ("a value that is not finite", np.isinf(rows["value"])),
-        ("a value but no keyword", rows["keyword"] == ""),
-    ):
-        if bad.any():
-            first = rows[bad].iloc[0]
-            raise InputError(f"{first['date']:%Y-%m-%d} {first['keyword']} has {problem}")
-    wide = rows.pivot(index="date", columns="keyword", values="value")
-    return wide.reindex(columns=sorted(spelling.values(), key=fold)).rename_axis(columns=None)
+    joined = {word: join_downloads(parts) for word, parts in downloads.items()}
+    wide = pd.concat({word: x.values for word, x in joined.items()}, axis=1, sort=True)
+    wide = wide.reindex(columns=sorted(filter(None, spelling.values()), key=fold))
+    seams = {word: x.seams for word, x in joined.items() if x.seams}
+    return SearchVolumes(wide.sort_index().rename_axis("date"), seams)
+
+
+def _check(values: pd.Series) -> None:
+    if np.isinf(values).any():
+        day = values.abs().idxmax()
+        raise InputError(f"{day:%Y-%m-%d} {values.name} has a value that is not finite")
+    if not values.name and values.count():
+        raise InputError(f"{values.first_valid_index():%Y-%m-%d} has a value but no keyword")

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ms_finkw.errors import InputError, naming
-from ms_finkw.inputs.cells import is_date, parse_dates, parse_numbers, unguarded
+from ms_finkw.inputs.cells import parse_numbers, unguarded
+from ms_finkw.inputs.dates import FIRST_DAY, LAST_DAY, DatedBy, Stamps, is_date, parse_stamps
 from ms_finkw.inputs.grids import Grid, read_grids
 from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
 from ms_finkw.inputs.hints import NO_HINTS, Hints
@@ -41,8 +42,11 @@ class Table:
     def texts(self, column: int) -> list[str]:
         return [unguarded(row[column]) for row in self.rows]
 
-    def dates(self) -> pd.DatetimeIndex:
-        return parse_dates([row[self.date_column] for row in self.rows])
+    def stamps(self) -> Stamps:
+        return parse_stamps([row[self.date_column] for row in self.rows])
+
+    def dated_by(self) -> DatedBy:
+        return _dated_by([row[self.date_column] for row in self.header.rows])
 
     def numbers(self, column: int) -> np.ndarray:
         with naming(f"column {self.header.names[column]}"):
@@ -77,20 +81,22 @@ def read_table(path: Path, hints: Hints = NO_HINTS, date_role: str = "date") -> 
         return Table(header, _body(path, grid, first, header, column), column, grid, hints)
 
 
-def by_date(frame: pd.DataFrame, what: str) -> pd.DataFrame:
-    """A caller's DataFrame, indexed by its days. They may be its index or a column."""
-    named = [name for name in frame.columns if column_key(str(name)) in DATE_COLUMNS]
+def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, DatedBy]:
+    """Return a caller's DataFrame and its dates, which may be its index or one of its columns."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{what} must be a pandas DataFrame, not {type(frame).__name__}")
+    named = [x for x in frame if column_key(str(x)) in DATE_COLUMNS or _dated_by([str(x)])]
     if named and not isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.set_index(named[0])
+        frame = frame.set_index(named[0]).drop(columns=named[1:])
+    if frame.index.to_frame().isna().any(axis=None):
+        raise InputError(f"{what} have a row without a date")
     if isinstance(frame.index, pd.DatetimeIndex):
-        days = frame.index.tz_localize(None).normalize().as_unit("ns")
+        stamps = Stamps.of(frame.index)
     elif all(is_date(str(day)) for day in frame.index):
-        days = parse_dates([str(day) for day in frame.index])
+        stamps = parse_stamps([str(day) for day in frame.index])
     else:
         raise InputError(f"{what} must be indexed by date, or have a column named date")
-    if days.hasnans:
-        raise InputError(f"{what} have a row without a date")
-    return frame.set_axis(days.rename("date"))
+    return frame, stamps, _dated_by([str(frame.index.name)])
 
 
 def _head(grid: Grid) -> list[list[str]]:
@@ -120,7 +126,13 @@ def _starts(head: list[list[str]]) -> list[Start]:
 
 def _names_dates(name: str) -> bool:
     header = Header([[name]])
-    return bool(header.matching(DATE_COLUMNS) or header.matching(DATE_LIKE))
+    return bool(header.matching(DATE_COLUMNS) or header.matching(DATE_LIKE) or _dated_by([name]))
+
+
+def _dated_by(names: Sequence[str]) -> DatedBy:
+    """Return which day of a period the dates are, if a name of their column says so."""
+    header = Header([list(names), [re.sub("[-()（）]", "", name) for name in names]])
+    return "last" if header.matching(LAST_DAY) else "first" if header.matching(FIRST_DAY) else None
 
 
 def _header(head: list[list[str]], first: int, dates: list[int]) -> Header:

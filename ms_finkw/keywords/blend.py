@@ -6,7 +6,7 @@ with their meaning the few to score in context.
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from ms_finkw.keywords.scorers import Scorer, scorer_beside
 from ms_finkw.keywords.seeds import Seeds, find_seeds
 from ms_finkw.keywords.survey import Survey
 from ms_finkw.keywords.variety import crowding, near_duplicates
+from ms_finkw.text.folding import fold
 
 SHORTLIST = 1200
 FINALISTS = 300
@@ -53,6 +54,7 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         causes = causes_of(request.seeds, texts, tagger) if tagger else None
         survey = Survey(paragraphs, seeds.texts, request, causes)
         table = _rank(request, survey, seeds, scorer, finalists)
+        table = _with_tracked(table, request, survey, seeds, scorer)
         yield json.dumps([table.to_dict("list"), table.attrs]).encode()
 
     if seeds.encoder.identity is None:
@@ -78,12 +80,35 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     return table
 
 
-def _rank(
-    request: Request, survey: Survey, seeds: Seeds, scorer: Scorer, finalists: int
+def _with_tracked(
+    table: pd.DataFrame, request: Request, survey: Survey, seeds: Seeds, scorer: Scorer
 ) -> pd.DataFrame:
+    """Append the tracked words that are candidates, but are not among the finalists."""
+    wanted = set(request.tracked).intersection(survey.terms["key"]) - {*map(fold, table["keyword"])}
+    counts = table.attrs | {"ranked": len(table)}
+    if wanted:
+        again = _rank(request, survey, seeds, scorer, len(table), wanted)
+        table = pd.concat([table, again[again["keyword"].map(fold).isin(wanted)]])
+    table.attrs = counts
+    return table
+
+
+def _rank(
+    request: Request,
+    survey: Survey,
+    seeds: Seeds,
+    scorer: Scorer,
+    finalists: int,
+    also: Collection[str] = (),
+) -> pd.DataFrame:
+    """Score the finalists, and the terms in ``also`` whatever their rank."""
     terms = _best_first(survey.terms)
-    terms = survey.presentable(terms, seeds.encoder.tokenizer, max(SHORTLIST, 2 * finalists))
-    terms = _folded(*_with_meaning(terms, seeds, request))[:finalists]
+    terms = terms.iloc[np.argsort(~terms["key"].isin(also).to_numpy(), kind="stable")]
+    shortlist = max(SHORTLIST, 2 * finalists) + len(also)
+    terms = survey.presentable(terms, seeds.encoder.tokenizer, shortlist)
+    terms, vectors = _with_meaning(terms, seeds, request)
+    best, extra = _folded(terms, vectors)[:finalists], terms[terms["key"].isin(also)]
+    terms = pd.concat([best, extra.drop(best.index, errors="ignore").assign(variants="")])
 
     found = importances(
         {term: survey.contexts(term) for term in terms.index}, survey.stream, scorer

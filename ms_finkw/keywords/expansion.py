@@ -58,7 +58,12 @@ def ranking(
 ) -> pd.DataFrame:
     """All that the method ranks, which is mostly more than the top."""
     found = RANKERS[request.method](request, paragraphs)
-    table = found.sort_values(["score", "keyword"], ascending=[False, True], ignore_index=True)
+    count = found.attrs.get("ranked", len(found))  # any further rows are tracked words
+    parts = found[:count], found[count:]
+    table = pd.concat(
+        (part.sort_values(["score", "keyword"], ascending=[False, True]) for part in parts),
+        ignore_index=True,
+    )
     table = table.round(DIGITS).assign(group=table["seed"].map(groups))
     table.attrs = {
         "method": request.method,

@@ -39,6 +39,7 @@ class Request:
     scorer: str | Path | Scorer | None = None
     scorer_encoder: str | Path | None = None
     device: str = "auto"
+    tracked: Sequence[str] = ()  # folded words that are to be ranked, however far down they come
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -4,21 +4,42 @@ close: [the close, 收盘价]
 volatility: [volatility, 波动率]
 volume: [trading volume, 成交量]
 
+test_days: ["{count:,} test days", " {count:,} 个测试日"]
+test_weeks: ["{count:,} test weeks", " {count:,} 个测试周"]
+set_described: ["the set {name} ({tested} of {total} words tested)", "词表 {name}（{total} 个词中检验了 {tested} 个）"]
 verdict_helps:
-  - "Search keywords help to forecast {target}: on {days} test days, {words} cut the squared error by {gain} ({name}), which is more than chance explains."
-  - "搜索关键词有助于预测{target}：在 {days} 个测试日中，{words} 使均方误差下降 {gain}（{name}），超出了偶然所能解释的范围。"
-verdict_none:
-  - "No evidence that search keywords help to forecast {target} on these {days} test days, which would probably have shown a keyword that cut the squared error by {gain} or more."
-  - "在这 {days} 个测试日中，没有证据表明搜索关键词有助于预测{target}；若某个关键词能使均方误差下降 {gain} 或以上，这些数据多半能够发现。"
-verdict_none_paper:
-  - "No evidence that search keywords help to forecast {target} on these {days} test days: no set beat both yesterday's close and the LSTM without keywords by more than chance explains."
-  - "在这 {days} 个测试日中，没有证据表明搜索关键词有助于预测{target}：没有一个词组显著优于前一日收盘价和不含关键词的 LSTM。"
-verdict_unusable:
-  - "No search series could be used, so these {days} test days say nothing about whether keywords help to forecast {target}."
-  - "没有可用的搜索序列，这 {days} 个测试日无法说明关键词是否有助于预测{target}。"
-verdict_untested:
-  - "No search volumes were given, so these {days} test days only show how well the market's own past forecasts {target}."
-  - "未提供搜索量，这 {days} 个测试日只反映市场自身的历史对{target}的预测效果。"
+  - "Search keywords help to forecast {target}: on {periods}, {words} from {set} cut the squared error by {gain} ({name}), which is more than chance explains."
+  - "搜索关键词有助于预测{target}：在{periods}中，{set}里的 {words} 使均方误差下降 {gain}（{name}），超出了偶然所能解释的范围。"
+verdict_last_value_is_better:
+  - "No evidence that {set} helps to forecast {target}: on {periods} it cut its model's squared error by {gain} ({name}), which is more than chance explains, but simply repeating the last value (last_value) was better still."
+  - "没有证据表明{set}有助于预测{target}：在{periods}中，它使模型的均方误差下降 {gain}（{name}），超出了偶然的范围，但仍不如直接沿用上一期的值（last_value）。"
+verdict_below_the_floor:
+  - "The gain from {set} in forecasting {target} is negligible: on {periods} it cut the squared error by {gain} ({name}), which is more than chance explains but below the floor of {floor}."
+  - "{set}对预测{target}的增益可以忽略：在{periods}中，它使均方误差下降 {gain}（{name}），虽超出偶然的范围，但低于 {floor} 的下限。"
+verdict_no_lower_error:
+  - "No evidence that {set} helps to forecast {target}: on {periods} it was related to the errors by more than chance explains, but it did not lower them ({name}, a gain of {gain})."
+  - "没有证据表明{set}有助于预测{target}：在{periods}中，它与误差的关系超出了偶然的范围，但并未降低误差（{name}，增益 {gain}）。"
+verdict_used_too_seldom:
+  - "It is too early to say whether {set} helps to forecast {target}: its keywords were used on fewer than {fewest} of the {periods} ({name})."
+  - "尚不能判断{set}是否有助于预测{target}：在{periods}中，用到其关键词的不足 {fewest} 期（{name}）。"
+verdict_could_be_chance:
+  - "No evidence that {set} helps to forecast {target} on these {periods}, which would probably have shown a keyword that cut the squared error by {smallest} or more."
+  - "在这{periods}中，没有证据表明{set}有助于预测{target}；若某个关键词能使均方误差下降 {smallest} 或以上，这些数据多半能够发现。"
+verdict_could_be_chance_plain:
+  - "No evidence that {set} helps to forecast {target} on these {periods}: it did not beat both the last value and the model without keywords by more than chance explains."
+  - "在这{periods}中，没有证据表明{set}有助于预测{target}：它没有显著优于上一期的值和不含关键词的模型。"
+verdict_too_few_periods:
+  - "These {periods} are too few to say whether {set} helps to forecast {target}; at least {fewest} are needed."
+  - "这{periods}太少，无法判断{set}是否有助于预测{target}；至少需要 {fewest} 期。"
+verdict_no_usable_series:
+  - "Not tested: {set} has no search series that could be used, so these {periods} say nothing about whether it helps to forecast {target}."
+  - "未检验：{set}没有可用的搜索序列，这{periods}无法说明它是否有助于预测{target}。"
+verdict_no_search:
+  - "Not tested: there are no search volumes, so these {periods} only show how well the market's own past forecasts {target}."
+  - "未检验：没有搜索量，这{periods}只反映市场自身的历史对{target}的预测效果。"
+verdict_other: ["For {set}: {verdict}.", "{set}：{verdict}。"]
+negligible: [negligible, 可忽略]
+not tested: [not tested, 未检验]
 helps: [helps, 有帮助]
 no evidence: [no evidence, 无证据]
 better: [better, 更优]
@@ -47,7 +68,18 @@ note_weekly_prices: ["the prices are weekly, so each day and lag here is a week"
 note_later_prices:
   - "the prices after {day} are left out, as the search volumes end there"
   - "搜索量数据止于 {day}，其后的价格数据未使用"
-note_negative: ["negative volumes are taken as gaps: {words}", "负的搜索量按缺失处理：{words}"]
+note_week_ending:
+  - "each date of the prices is taken as its week's last day, which cannot look ahead; if they are first days, name their column \"week starting\", and the newest searches will be used too"
+  - "价格的日期按每周最后一天处理，这样不会用到未来信息；若其实是每周第一天，请把日期列命名为“开始日期”，即可用上最新的搜索量"
+note_price_copies:
+  - "left out as copies of the prices or of their future, and no search volumes: {words}"
+  - "以下序列由价格或未来的价格算出，并非搜索量，已剔除：{words}"
+note_not_measured:
+  - "so many values are interpolated, smoothed or a negative code for a gap, and are left out: {words}"
+  - "所示数量的数值系插值、平滑所得，或是表示缺失的负数，已剔除：{words}"
+note_seams:
+  - "the scale changes at so many seams between downloads, and no value is compared across one: {words}"
+  - "各次下载之间有所示数量的接缝，其两侧的刻度不同，不作比较：{words}"
 note_sparse: ["zero on over 30% of their days: {words}", "超过 30% 的日期为零：{words}"]
 note_gaps: ["known on only this share of the days: {words}", "仅在所示比例的交易日有数据：{words}"]
 note_unusable: ["too short, empty or constant to be used: {words}", "过短、为空或数值不变，无法使用：{words}"]
@@ -106,13 +138,13 @@ about_errors:
   - "last_value repeats the day before, MODEL:none sees the market only, and MODEL:all may use every series. Gain is the share of MODEL:none's squared error that is saved. Direction is how often the move from the day before had the right sign. Coverage is how often the {level} interval held the actual value."
   - "last_value 沿用前一日的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
 tests_walk-forward:
-  - "The test is Clark and West's for nested models, with Newey-West errors. The placebo repeats the selection, the fits and the test on series that are moved in time. The final p is the larger of the placebo's and the test's after Holm's correction. To help, a set needs a final p below 0.05 and a lower error than both baselines. A keyword with the detectable gain would be found about four times in five."
-  - "检验采用适用于嵌套模型的 Clark-West 检验及 Newey-West 标准误。安慰剂检验把搜索序列在时间上平移后，重复选词、拟合与检验。最终 p 取安慰剂 p 与经 Holm 校正的检验 p 中的较大者。判定“有帮助”须最终 p 小于 0.05，且误差低于两个基准。增益达到“可检出的增益”的关键词，约有八成把握被发现。"
+  - "The test is Clark and West's for nested models, with Newey-West errors. The placebo repeats the selection, the fits and the test on series that are moved in time. The final p is the larger of the placebo's and the test's after Holm's correction. To help, a set needs a final p below 0.05, a lower error than both baselines, a gain of at least {floor}, and {fewest} test periods. A keyword with the detectable gain would be found about four times in five."
+  - "检验采用适用于嵌套模型的 Clark-West 检验及 Newey-West 标准误。安慰剂检验把搜索序列在时间上平移后，重复选词、拟合与检验。最终 p 取安慰剂 p 与经 Holm 校正的检验 p 中的较大者。判定“有帮助”须最终 p 小于 0.05，误差低于两个基准，增益不低于 {floor}，且测试期不少于 {fewest} 期。增益达到“可检出的增益”的关键词，约有八成把握被发现。"
 tests_paper:
-  - The test p is the larger of two one-sided Diebold-Mariano tests, against last_value and against lstm:none. The final p is corrected by Holm's method.
-  - 检验 p 取相对 last_value 与 lstm:none 的两个单侧 Diebold-Mariano 检验中的较大者，最终 p 经 Holm 校正。
+  - "The test p is the larger of two one-sided Diebold-Mariano tests, against last_value and against lstm:none. The final p is corrected by Holm's method. To help, a set also needs a gain of at least {floor}, and {fewest} test periods."
+  - "检验 p 取相对 last_value 与 lstm:none 的两个单侧 Diebold-Mariano 检验中的较大者，最终 p 经 Holm 校正。判定“有帮助”还须增益不低于 {floor}，且测试期不少于 {fewest} 期。"
 h_years: [RMSE by year, 各年均方根误差]
-h_sets: [Set against set, 词组之间的比较]
+h_sets: [Set against set, 词表之间的比较]
 lower_error: [Lower error, 误差较低]
 higher_error: [Higher error, 误差较高]
 about_sets:
@@ -140,7 +172,7 @@ lags_paper:
   - 训练期内各序列与收盘价的相关系数。通过筛选说明不了多少问题：两个互不相关但都有趋势的序列，常有这么高的相关性。
 lag_axis: [lag in trading days, 滞后（交易日）]
 h_series: [Search series, 搜索序列]
-sets: [Sets, 词组]
+sets: [Sets, 词表]
 known: [Days known, 有数据的比例]
 result: [Result, 结果]
 about_sorting: [Click a column's name to sort by it., 点击列名可排序。]

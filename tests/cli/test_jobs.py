@@ -90,3 +90,62 @@ def test_the_demo_finds_its_planted_word_and_says_what_it_is(finkw, bert_base, t
     assert metrics["forecasts"]["lstm:seeds"]["verdict"] == "no evidence"
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(label in page for label in ("model-written", "synthetic"))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_folder_never_mixes_two_runs(finkw, flags, monkeypatch):
+    out, flags = flags["--out"], flags | {"--models": "ridge"}
+    assert finkw("run", *as_arguments(flags)).status == 0
+    first = contents(out)
+
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("ms_finkw.pipeline.forecast", interrupted)
+        assert finkw("run", *as_arguments(flags), "--top", 3).status == 130
+    assert contents(out) == first
+
+    words = {x: flags[x] for x in ("--seeds", "--corpus", "--model", "--scorer", "--out")}
+    assert finkw("expand", *as_arguments(words), "--top", 3).status == 0
+    assert set(contents(out)) == {"keywords.csv", "keywords.json"}
+    assert contents(out / "earlier-1") == {x: first[x] for x in first if "keywords" not in x}
+
+
+def test_earlier_results_among_the_inputs_are_not_read(finkw, flags, file):
+    folder = file("data/glossary.md", GLOSSARY.read_text("utf-8")).parent
+    flags |= {"--corpus": folder, "--out": folder / "out", "--models": "ridge"}
+    results = []
+    for _ in range(2):
+        assert finkw("run", *as_arguments(flags)).status == 0
+        results.append(contents(folder / "out"))
+    assert results[0] == results[1]
+
+
+def test_generated_reaches_words_with_a_series_far_down_the_ranking(
+    finkw, flags, file, monkeypatch
+):
+    def run(name, search):
+        changed = {"--search": search, "--out": flags["--out"] / name, "--models": "ridge"}
+        assert finkw("run", *as_arguments(flags | changed), "--top", 5).status == 0
+        return flags["--out"] / name
+
+    words = {x: flags[x] for x in ("--seeds", "--corpus", "--model", "--scorer", "--out")}
+    finkw("expand", *as_arguments(words), "--top", 200)
+    last = pd.read_csv(flags["--out"] / "keywords.csv")["keyword"].iloc[-1]
+    monkeypatch.setattr("ms_finkw.keywords.blend.FINALISTS", 10)
+    monkeypatch.setattr("ms_finkw.keywords.blend.SHORTLIST", 30)
+    search = level_market(0, 200)[1][PLANTED]
+    without, with_it = (run(x, file(f"{x}.csv", search.rename(x).to_csv())) for x in ("无", last))
+    metrics = json.loads((with_it / "metrics.json").read_bytes())
+    assert metrics["sets"]["generated"]["with_series"] == [last]
+    assert contents(with_it)["keywords.csv"] == contents(without)["keywords.csv"]
+
+
+@pytest.mark.parametrize("flag", ["--code", "--prices"])
+def test_a_second_market_is_refused(finkw, flags, flag):
+    result = finkw("run", *as_arguments(flags), flag, "000300", flag, "000905")
+    assert (result.status, f"{flag} is given twice" in result.err) == (2, True)

@@ -30,7 +30,7 @@ def test_a_second_run_adds_days_and_loses_none(akshare, finkw, tmp_path):
     akshare.days = {"sh000300": [3, 4]}
     path = finkw("collect", "prices", "--code", "000300.SH", "--out", tmp_path).out.strip()
     assert path == str(tmp_path / "sh000300.csv")
-    assert list(read_prices(tmp_path / "sh000300.csv")["close"]) == [1, 2, 3, 4]
+    assert list(read_prices(tmp_path / "sh000300.csv").bars["close"]) == [1, 2, 3, 4]
 
 
 def test_a_failure_writes_nothing(akshare, tmp_path):

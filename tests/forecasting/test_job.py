@@ -5,6 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ms_finkw import InputError, forecast
+from ms_finkw.forecasting import job
+from ms_finkw.forecasting.outcome import Evidence, Outcome
 from ms_finkw.forecasting.synthetic import synthetic_market
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
@@ -87,7 +89,8 @@ def test_echoes_give_no_evidence(target):
     markets = (synthetic_market(seed, 900, 8, echo=1) for seed in range(1000, 1008))
     results = [forecast(*market[:2], target=target, models="ridge") for market in markets]
     assert sum(bool(result.helping()) for result in results) <= 1
-    assert all(0.02 < r.metrics["forecasts"]["ridge:all"]["smallest_gain"] < 0.06 for r in results)
+    smallest = [result.metrics["forecasts"]["ridge:all"]["smallest_gain"] for result in results]
+    assert 0.04 < min(smallest) < 0.08  # more where last_value is hard to beat
 
 
 def test_days_without_a_range_have_no_target():
@@ -125,8 +128,79 @@ def test_nothing_is_claimed_of_series_that_could_not_be_used():
     result = forecast(
         MARKET.prices, MARKET.search * 0, {"a": ["word00"], "b": ["黄金"]}, models="ridge"
     )
-    assert result.verdict().startswith("No search series could be used")
+    assert result.verdict().startswith("Not tested: the set a (0 of 1 words tested) has no")
+    for name in ("a", "b", "all"):
+        score = result.metrics["forecasts"][f"ridge:{name}"]
+        assert (score["verdict"], score["p_value"], score["gain"]) == ("not tested", None, None)
     assert result.metrics["comparisons"] == []
+
+
+def test_the_headline_names_each_set_and_how_many_of_its_words_were_tested():
+    sets = {"empty": ["黄金"], "mine": [MARKET.planted, "白银", "原油"]}
+    headline = forecast(*MARKET[:2], sets, models="ridge").verdict()
+    assert f"{MARKET.planted} from the set mine (1 of 3 words tested) cut" in headline
+    assert headline.endswith("For the set empty (0 of 1 words tested): not tested.")
+
+
+def test_nothing_helps_on_fewer_than_sixty_periods():
+    market = synthetic_market(0, 700, 1, planted=0.7)
+    short, enough = (
+        forecast(*market[:2], models="ridge", test_from=market.prices.index[-n]) for n in (59, 60)
+    )
+    assert (short.helping(), enough.helping()) == ([], ["ridge:all"])
+    assert short.verdict().startswith("These 59 test days are too few")
+
+
+@pytest.mark.parametrize(
+    ("without", "with_words", "verdict", "said"),
+    [
+        (0.9, 0.8, "helps", "cut the squared error by 21.0%"),
+        (
+            0.9,
+            0.8997,
+            "negligible",
+            "but below the floor of 0.5%",
+        ),
+        (1.2, 1.1, "no evidence", "(last_value) was better still"),
+    ],
+)
+def test_the_verdict_says_what_happened(monkeypatch, without, with_words, verdict, said):
+    """The two forecasts have these multiples of last_value's errors, and a tiny p."""
+
+    def protocol(study, *_):
+        actual, last = (
+            x.to_numpy()[study.first_test :] for x in (study.target.actual, study.target.last_value)
+        )
+        sizes = {"ridge:none": without, "ridge:all": with_words}
+        fits = {x: np.nan_to_num([actual + size * (last - actual)]) for x, size in sizes.items()}
+        return Outcome(fits, {"ridge:all": Evidence("test", 1, 1e-6, ["word00"])})
+
+    monkeypatch.setitem(job.PROTOCOLS, "walk-forward", protocol)
+    result = forecast(*MARKET[:2], models="ridge")
+    assert result.metrics["forecasts"]["ridge:all"]["verdict"] == verdict
+    assert said in result.verdict()
+    assert "ridge:all" in result.verdict("zh")
+
+
+def test_volumes_in_another_unit_and_an_unfinished_bar_change_nothing():
+    prices = MARKET.prices.copy()
+    prices.loc[prices.index[[250, 300, 500]], "volume"] /= 100
+    prices.loc[prices.index[-1], "volume"] /= 5
+    clean, spoilt = (
+        forecast(x, target="volume", models="ridge") for x in (MARKET.prices[:-1], prices)
+    )
+    pd.testing.assert_frame_equal(spoilt.forecasts, clean.forecasts)
+    assert "converted 3 volumes" in spoilt.notes[0]
+    assert "as unfinished" in spoilt.notes[1]
+
+
+def test_a_split_has_no_target_and_is_named():
+    prices, day = MARKET.prices.copy(), MARKET.prices.index[600]
+    prices.loc[day:, ["close", "high", "low"]] /= 2
+    result = forecast(prices, models="ridge")
+    assert day not in result.forecasts.index
+    assert f"{day:%Y-%m-%d} (-" in result.notes[0]
+    assert (result.forecasts["ridge:none"] / result.forecasts["actual"] - 1).abs().max() < 0.1
 
 
 @pytest.mark.parametrize(
@@ -135,6 +209,7 @@ def test_nothing_is_claimed_of_series_that_could_not_be_used():
         ({"protocol": "paper", "target": "volume"}, "no target 'volume' under --protocol paper"),
         ({"models": "ridge,arima"}, "no model 'arima'"),
         ({"min_correlation": 0.5}, "--min-correlation has no meaning"),
+        ({"timezone": "Beijing"}, "--timezone takes a name such as"),
         ({"delay": -1}, "--delay must be from 0"),
         ({"keywords": {"all": ["股市"]}}, "the set all is always there"),
     ],

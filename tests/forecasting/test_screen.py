@@ -7,10 +7,11 @@ from ms_finkw.forecasting.screen import on_trading_days, screen
 from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.study import align
 from ms_finkw.inputs.prices import as_prices
+from ms_finkw.inputs.search import as_search
 
 
 def screened(close, search):
-    study = align(as_prices(close), search, Settings("paper"))
+    study = align(as_prices(close), as_search(search), Settings("paper"))
     return screen(study, on_trading_days(study), 0.6)[1]
 
 

@@ -3,7 +3,15 @@ import pytest
 from scipy import stats
 
 from ms_finkw.forecasting.intervals import half_widths
-from ms_finkw.forecasting.significance import clark_west, diebold_mariano, holm, placebo_p
+from ms_finkw.forecasting.significance import (
+    EFFICIENCY,
+    Hurdle,
+    clark_west,
+    diebold_mariano,
+    holm,
+    placebo_p,
+    smallest_gain,
+)
 
 
 def test_diebold_mariano_matches_newey_west_written_out():
@@ -46,3 +54,13 @@ def test_conformal_intervals_cover_nine_in_ten_of_any_distribution():
     widths = half_widths(errors, spread)
     assert np.isnan(widths).sum() == 30
     assert np.mean((np.abs(errors) <= widths)[30:]) == pytest.approx(0.9, abs=0.01)
+
+
+def test_the_smallest_gain_has_its_power_where_choosing_and_testing_are_equally_hard():
+    share = EFFICIENCY * smallest_gain(1100, 2.5, 600, 1, Hurdle(0, 1))
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000, 1700))
+    products = x * (np.sqrt(share) * x + np.sqrt(1 - share) * noise)
+    chosen, passes = (
+        stats.ttest_1samp(part, 0, axis=1).statistic for part in np.hsplit(products, [1100])
+    )
+    assert np.mean((chosen > 2.5) & (passes > 1.645)) == pytest.approx(0.8, abs=0.03)

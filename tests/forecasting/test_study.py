@@ -8,19 +8,23 @@ from ms_finkw.forecasting.settings import Settings
 from ms_finkw.forecasting.significance import rmse
 from ms_finkw.forecasting.study import align
 from ms_finkw.inputs.prices import as_prices, read_prices
-from ms_finkw.inputs.search import read_search
+from ms_finkw.inputs.search import as_search, read_search
 
-CLOSE = as_prices(pd.Series(np.arange(300.0) + 1, pd.bdate_range("2020-01-01", periods=300)))
+PRICES = as_prices(pd.Series(np.arange(300.0) + 1, pd.bdate_range("2020-01-01", periods=300)))
+
+
+def zigzag(dates):
+    return 1.0 + dates.dayofyear**2 % 97
 
 
 def volumes(start, days):
     dates = pd.date_range(start, periods=days)
-    return pd.DataFrame({"股市": dates.dayofyear.astype(float)}, dates)
+    return as_search(pd.DataFrame({"股市": zigzag(dates)}, dates))
 
 
 def test_each_trading_day_gets_its_own_volume():
-    study = align(CLOSE, volumes("2019-12-01", 500), Settings("paper"))
-    assert on_trading_days(study)["股市"].tolist()[:-1] == CLOSE.index.dayofyear.tolist()
+    study = align(PRICES, volumes("2019-12-01", 500), Settings("paper"))
+    assert on_trading_days(study)["股市"].tolist()[:-1] == zigzag(PRICES.bars.index).tolist()
     assert len(study.days[study.test]) == 30
 
 
@@ -35,7 +39,7 @@ def test_each_trading_day_gets_its_own_volume():
 )
 def test_dates_that_leave_no_study(search, dates, message):
     with pytest.raises(InputError, match=message):
-        align(CLOSE, search, Settings(**dates))
+        align(PRICES, search, Settings(**dates))
 
 
 def test_the_real_data_gives_the_papers_days(data):

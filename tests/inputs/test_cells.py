@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ms_finkw import InputError
-from ms_finkw.inputs.cells import guarded, parse_dates, parse_numbers, unguarded
+from ms_finkw.inputs.cells import guarded, parse_numbers, unguarded
+from ms_finkw.inputs.dates import parse_dates
 
 FORMS = [
     "{0:%Y-%m-%d}",

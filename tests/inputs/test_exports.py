@@ -20,16 +20,16 @@ def export(data):
     [("netease", 4581), ("wind", 5569), ("choice", 4423), ("tdx", 3093), ("investing", 4005)],
 )
 def test_the_csi_300_agrees_with_our_own(data, export, vendor, closes):
-    theirs = read_prices(export(vendor))["close"]
-    ours = read_prices(data / "prices" / "hs300_daily_raw.csv")["close"]
+    theirs = read_prices(export(vendor)).bars["close"]
+    ours = read_prices(data / "prices" / "hs300_daily_raw.csv").bars["close"]
     assert len(theirs) == closes
     assert (theirs.index.day_of_week < 5).all()
     assert (theirs - ours)["2010-12":"2021-03"].abs().max() <= 0.02
 
 
 def test_yahoo_ends_where_its_closes_do(data, export, caplog):
-    theirs = read_prices(export("yahoo"))["close"]
-    ours = read_prices(data / "prices" / "hs300_daily_raw.csv")["close"]
+    theirs = read_prices(export("yahoo")).bars["close"]
+    ours = read_prices(data / "prices" / "hs300_daily_raw.csv").bars["close"]
     assert "743 rows without a close" in caplog.text
     assert theirs.index[-1] == pd.Timestamp("2017-03-01")
     assert ((theirs - ours)["2010-12":].dropna().abs() <= 0.02).mean() > 0.95
@@ -46,9 +46,9 @@ def test_refusals(export, vendor, message):
 
 def test_search_volumes(export, caplog):
     caplog.set_level("INFO")
-    assert list(read_search([export("qdata")])) == ["东风汽车"]
-    assert list(read_search([export("google-trends")])) == ["bitcoin"]
-    assert read_search([export("baidu-wide")]).shape[1] == 39
+    assert list(read_search([export("qdata")]).values) == ["东风汽车"]
+    assert list(read_search([export("google-trends")]).values) == ["bitcoin"]
+    assert read_search([export("baidu-wide")]).values.shape[1] == 39
     assert "never used: 跨境支付平台" in caplog.text
     assert len(caplog.text.partition("zeros: ")[2].split(", ")) == 12  # besides that one
 

@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ import xlwt
 
 from ms_finkw import InputError
 from ms_finkw.inputs.hints import Hints
-from ms_finkw.inputs.prices import read_prices
+from ms_finkw.inputs.prices import as_prices, read_prices
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ from ms_finkw.inputs.prices import read_prices
     ],
 )
 def test_one_table_as_people_save_it(file, text, encoding):
-    close = read_prices(file("prices.csv", text, encoding))["close"]
+    close = read_prices(file("prices.csv", text, encoding)).bars["close"]
     assert close.set_axis(close.index.day).to_dict() == {1: 5418.78, 2: 5349.63}
 
 
@@ -50,12 +51,12 @@ def test_a_refusal_names_the_file_and_the_cause(file, text, message):
 
 def test_high_low_and_volume_are_optional_one_by_one(file):
     text = "日期,最高价,最低价,收盘价,成交量\n20210301,9,7,8,少\n20210302,9,-,8,多\n"
-    prices = read_prices(file("prices.csv", text))
+    prices = read_prices(file("prices.csv", text)).bars
     assert prices.count().to_dict() == {"close": 2, "high": 2, "low": 1, "volume": 0}
 
 
 def closes(path, **hints):
-    close = read_prices(path, Hints(**hints))["close"]
+    close = read_prices(path, Hints(**hints)).bars["close"]
     return close.set_axis(close.index.day).to_dict()
 
 
@@ -138,5 +139,81 @@ def test_two_columns_need_a_choice(file):
 def test_closes_carried_over_to_weekends_are_dropped_and_named(file, caplog, extra):
     true = pd.Series(range(1, 46), pd.bdate_range("2021-03-01", "2021-04-30"), name="close")
     padded = true.reindex(true.index.union(pd.DatetimeIndex(extra))).ffill()
-    assert list(read_prices(file("a.csv", padded.to_csv())).index) == list(true.index)
+    assert list(read_prices(file("a.csv", padded.to_csv())).bars.index) == list(true.index)
     assert "2021-03-06" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "{before} 16:00:00+00:00",
+        "{before}T16:00:00.000Z",
+        "{before} 16:00:00",  # UTC without its zone, which shows by the Sundays
+        "{day} 07:00 UTC",
+        "{day} 00:00:00+09:00",
+        "{day} 00:00:00-05:00",
+        "{day} 16:00:00",
+    ],
+)
+def test_stamps_in_any_zone_give_the_markets_day(file, stamp):
+    days = pd.bdate_range("2021-03-01", periods=10)
+    stamps = [stamp.format(day=x.date(), before=(x - pd.Timedelta(days=1)).date()) for x in days]
+    path = file("a.csv", pd.DataFrame({"date": stamps, "close": range(50, 60)}).to_csv(index=False))
+    assert list(read_prices(path).bars.index) == list(days)
+
+
+def test_a_market_in_another_zone_needs_its_zone(file, tmp_path):
+    days = pd.bdate_range("2021-03-01", periods=10)
+    stamps = (days + pd.Timedelta(hours=16)).tz_localize("America/New_York").tz_convert("UTC")
+    pd.DataFrame({"close": range(50, 60)}, stamps).to_parquet(path := tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="--timezone America/New_York"):
+        read_prices(path)
+    assert list(read_prices(path, Hints(timezone="America/New_York")).bars.index) == list(days)
+
+
+@pytest.mark.parametrize(
+    ("head", "last"),
+    [
+        ("Date,High,Low,Close,Adj Close", (10, 10)),
+        ("日期,最高,最低,收盘价,收盘价(后复权)", (10, 10)),
+        ("date,high,low,close,close_qfq", (10, 10)),
+        ("trade_date,high,low,close,adj_factor", (0.5, 1)),
+    ],
+)
+def test_adjusted_prices_are_taken_and_the_range_is_scaled_alike(file, head, last):
+    path = file("a.csv", f"{head}\n20210301,22,18,20,{last[0]}\n20210302,11,9,10,{last[1]}\n")
+    assert read_prices(path).bars.iloc[:, :3].to_numpy().tolist() == [[10, 11, 9]] * 2
+    assert closes(path, columns={"close": "4"}) == {1: 20, 2: 10}
+
+
+def test_a_crash_is_no_split():
+    close = pd.Series(100.0 + np.arange(40) % 2, pd.bdate_range("2021-03-01", periods=40))
+    close.iloc[30:] *= 0.7
+    split = pd.DataFrame({"close": close, "high": close * 1.01, "low": close * 0.99})
+    crash = split.assign(high=np.maximum(split["high"], close.shift().bfill()))
+    assert [list(as_prices(x).splits) for x in (split, crash)] == [[close.index[30]], []]
+
+
+def test_a_change_of_unit_that_lasts_is_undone_and_a_locked_day_is_not():
+    days = pd.bdate_range("2021-03-01", periods=60)
+    bars = pd.DataFrame({"close": 10.0, "high": 11.0, "low": 9.0, "volume": 5e6}, days)
+    bars.iloc[20] = 10, 10, 10, 4e4
+    changed = bars.assign(volume=bars["volume"] / np.repeat([1, 100], 30))
+    np.testing.assert_allclose(as_prices(changed).bars["volume"], bars["volume"])
+
+
+@pytest.mark.parametrize(
+    ("step", "last", "unfinished"),
+    [
+        ("B", "2021-04-30 10:31", True),
+        ("B", "2021-04-30 15:00", False),
+        ("W-FRI", "2021-05-05", True),
+        ("W-FRI", "2021-05-07", False),
+    ],
+)
+def test_a_last_bar_that_was_still_trading(step, last, unfinished):
+    days = pd.date_range(
+        end=pd.Timestamp(last).normalize() - pd.Timedelta(days=1), periods=20, freq=step
+    )
+    close = pd.Series(np.arange(100.0, 121), days.append(pd.DatetimeIndex([last])))
+    assert as_prices(close).ends_unfinished == unfinished

@@ -2,13 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ms_finkw.forecasting.attention import attention
+from ms_finkw.forecasting.features import search_features
+from ms_finkw.forecasting.timing import periods_of
 from ms_finkw.inputs.frequency import (
+    by_last_day,
     only_daily,
     steady_from,
-    when_complete,
     without_false_zeros,
 )
+from ms_finkw.inputs.prices import as_prices
+from ms_finkw.inputs.search import SearchVolumes
 
 DATES = pd.date_range("2020-01-05", periods=700)  # from a Sunday
 CALENDAR = DATES[DATES.day_of_week < 5]
@@ -16,8 +19,14 @@ VOLUMES = pd.Series(np.exp(np.random.default_rng(0).normal(7, 0.1, 700)), DATES)
 WEEKLY = VOLUMES[::7]
 
 
-def level(volumes, calendar=CALENDAR, delay=0):
-    return pd.Series(attention(volumes.to_frame("x"), calendar, delay).features[:, 0, 0], calendar)
+def features(volumes, calendar=CALENDAR, delay=0, seams=()):
+    periods = periods_of(as_prices(pd.Series(1.0, calendar)), calendar)
+    search = SearchVolumes(volumes.to_frame("x"), {"x": seams} if len(seams) else {})
+    return search_features(search, periods, delay)
+
+
+def level(volumes, calendar=CALENDAR, **how):
+    return pd.Series(features(volumes, calendar, **how).values[:, 0, 0], calendar)
 
 
 def first_to_know(volumes, day, **how):
@@ -55,7 +64,7 @@ def test_a_holiday_counts_before_the_next_open():
 )
 def test_a_week_waits_for_its_end(volumes):
     assert first_to_know(volumes, "2021-03-07") == "2021-03-15"
-    assert attention(volumes.to_frame("x"), CALENDAR).known["x"][250:].all()
+    assert features(volumes).known["x"][250:].all()
     assert steady_from(volumes, 5) == DATES[231 if len(volumes) == 280 else 7]
 
 
@@ -66,14 +75,14 @@ def test_a_mean_repeated_on_trading_days_is_never_used_before_its_period_ends(pe
     periods = days.to_period(period)
     means = VOLUMES[days].groupby(periods).transform("mean")
     ends = dict(zip(means, periods.end_time.normalize(), strict=True))
-    used = when_complete(means.asfreq("D"))[7:].dropna()
+    used = by_last_day(means.asfreq("D"))[DATES[14] :]
     assert all(day >= ends[value] for day, value in used.items())
     assert len(used) > 90 if period == "W" else used.empty
-    assert only_daily(means)["2020-03":].isna().all()
+    assert only_daily(means)["2020-03":].empty
 
 
 def test_a_daily_series_is_left_as_it_is():
-    assert when_complete(VOLUMES)[1:].equals(VOLUMES[1:])
+    assert by_last_day(VOLUMES).equals(VOLUMES[1:])
 
 
 def test_a_gap_is_filled_briefly_and_from_the_past():
@@ -101,3 +110,34 @@ def test_a_zero_is_a_gap_only_amid_large_values():
 def test_zeros_on_closed_days_are_as_absent_rows():
     trading = VOLUMES[CALENDAR]
     assert level(trading.reindex(DATES, fill_value=0))[100:].corr(level(trading)) > 0.98
+
+
+def test_the_first_week_of_a_series_that_turns_weekly_waits_too():
+    assert first_to_know(pd.concat([VOLUMES[:420], WEEKLY[60:]]), "2021-02-28") == "2021-03-08"
+
+
+def test_a_fortnight_waits_for_its_end():
+    assert first_to_know(VOLUMES[::14], "2021-02-28") == "2021-03-15"
+
+
+def test_a_long_gap_that_was_interpolated_is_a_gap():
+    with_gap = VOLUMES.drop(DATES[400:420])
+    assert level(with_gap.asfreq("D").interpolate()).equals(level(with_gap))
+
+
+def test_a_signed_series_keeps_its_negative_half():
+    signed = (VOLUMES - VOLUMES.mean()) / VOLUMES.std()
+    assert features(signed).known["x"][20:].all()
+    assert level(signed)[50:].corr(level(VOLUMES)) > 0.98
+
+
+def test_a_code_for_missing_is_a_gap():
+    missing = DATES[[100, 300, 301]]
+    assert level(VOLUMES.mask(DATES.isin(missing), -1)).equals(level(VOLUMES.drop(missing)))
+
+
+def test_the_scales_on_either_side_of_a_seam_do_not_matter():
+    scales = np.repeat([1, 30, 0.1, 4], 175)
+    scaled, plain = (level(x, seams=DATES[175::175]) for x in (VOLUMES * scales, VOLUMES))
+    np.testing.assert_allclose(scaled, plain, atol=1e-4)
+    assert plain.corr(level(VOLUMES)) > 0.9

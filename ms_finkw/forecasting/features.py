@@ -1,0 +1,93 @@
+"""Search volumes as stationary features, in the first period that could have known them.
+
+Every step looks backwards only, so later volumes change no earlier feature.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.forecasting.timing import Periods, volumes_by_last_day
+from ms_finkw.inputs.frequency import is_signed, without_false_zeros
+from ms_finkw.inputs.search import SearchVolumes
+
+FORMS = ("level", "change")
+USUAL_DAYS = 56  # eight whole weeks
+PATTERN_WEEKS = 52
+SCALE_DAYS = 250
+MAX_FILL = 4  # trading days, which is also how long a weekly value has to last
+MAX_SIZE = 4.0  # standard deviations
+SUNDAY = 6
+
+Seams = Mapping[str, Sequence[pd.Timestamp]]
+
+
+class SearchFeatures(NamedTuple):
+    values: np.ndarray  # [periods, series, FORMS], of variance about 1, and 0 where unknown
+    known: pd.DataFrame  # by period and series, whether there is a recent volume
+
+
+def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> SearchFeatures:
+    """Give each period the mean of all that became known since the period before it began."""
+    volumes = without_false_zeros(volumes_by_last_day(search.values, periods))
+    rows = periods.first_to_use(volumes.index, delay)
+
+    def by_period(daily: pd.DataFrame) -> pd.DataFrame:
+        return daily.groupby(rows).mean().reindex(range(len(periods.dates))).set_axis(periods.dates)
+
+    def features_of(scaled: pd.DataFrame) -> SearchFeatures:
+        level = by_period(_abnormal(scaled, periods.holidays, search.seams)).ffill(limit=MAX_FILL)
+        forms = np.stack([_standardised(level), _standardised(level.diff())], axis=-1)
+        return SearchFeatures(forms.astype(np.float32), level.notna())
+
+    values, known = features_of(_logs(volumes.where(volumes >= 0), search.seams))
+    for word in volumes.columns[(volumes < 0).any()]:
+        # A series has no log from the time that it turns out to be signed.
+        signed = by_period(is_signed(volumes[word]).to_frame())[word].ffill().to_numpy() > 0
+        own = features_of(volumes[[word]])
+        values[signed, volumes.columns.get_loc(word)] = own.values[signed, 0]
+        known.loc[signed, word] = own.known[word][signed]
+    return SearchFeatures(values, known)
+
+
+def _logs(volumes: pd.DataFrame, seams: Seams) -> pd.DataFrame:
+    """Return the log of each volume plus a twentieth of the usual one, so that 0 has a log."""
+    floor = 0.05 * _recent_mean(volumes, seams, min_periods=1, lag=0)
+    return np.log(volumes + floor.where(floor > 0))
+
+
+def _abnormal(values: pd.DataFrame, holidays: pd.DatetimeIndex, seams: Seams) -> pd.DataFrame:
+    """Subtract the mean of the last eight weeks, and what has been usual for the weekday."""
+
+    def usual_for(days: pd.DataFrame) -> pd.DataFrame:
+        window = days.rolling(PATTERN_WEEKS, min_periods=0)
+        return (window.sum() / (window.count() + 1)).shift(fill_value=0)
+
+    excess = values - _recent_mean(values, seams, min_periods=4, lag=1)
+    weekdays = np.where(values.index.isin(holidays), SUNDAY, values.index.day_of_week)
+    pattern = pd.concat(usual_for(days) for _, days in excess.groupby(weekdays)).sort_index()
+    abnormal = excess - pattern
+    # Just after a seam the mean is that of a few days, whose weekdays would bias it.
+    seamed = (values - pattern)[values.columns.intersection(list(seams))]
+    abnormal[seamed.columns] = seamed - _recent_mean(seamed, seams, min_periods=1, lag=1)
+    return abnormal
+
+
+def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int) -> pd.DataFrame:
+    """Average the last eight weeks, but never across a seam, where the scale changes."""
+
+    def mean(part: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+        return part.rolling(USUAL_DAYS, min_periods).mean().shift(lag)
+
+    means = mean(values)
+    for word in values.columns.intersection(list(seams)):
+        downloads = pd.DatetimeIndex(seams[word]).searchsorted(values.index, side="right")
+        means[word] = values[word].groupby(downloads).transform(mean)
+    return means
+
+
+def _standardised(values: pd.DataFrame) -> np.ndarray:
+    size = np.sqrt(values.pow(2).rolling(SCALE_DAYS, min_periods=20).mean().clip(lower=1e-12))
+    return np.asarray((values / size).clip(-MAX_SIZE, MAX_SIZE).fillna(0))

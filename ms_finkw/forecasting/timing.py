@@ -1,0 +1,118 @@
+"""When each value became known, and so which forecast may use it.
+
+A row of prices is a period with a start and an end. A search value covers some days, and is known
+from the day after the last of them. A forecast sees only what was known when its period began.
+Where a file can be read in two ways, the reading that cannot look ahead is taken.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.inputs.bars import RARE
+from ms_finkw.inputs.facts import LONGEST_BREAK
+from ms_finkw.inputs.frequency import by_last_day, days_between, turns_weekly
+from ms_finkw.inputs.prices import Prices
+
+FRIDAY = 4
+MAX_BREAKS, YEAR = 0.07, 250  # no exchange closes more often than 17 times in 250 trading days
+COPY_ROWS = 60  # a series cannot be chosen before it has this many
+COPY_LEADS, COPY_HORIZONS = (0, 1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22, 30)
+
+
+class Periods(NamedTuple):
+    """The rows of the prices, oldest first."""
+
+    dates: pd.DatetimeIndex  # as the prices give them
+    starts: pd.DatetimeIndex  # the first day whose trading a row may include
+    holidays: pd.DatetimeIndex  # the weekdays without trading, where the rows are days
+
+    def first_to_use(self, last_days: pd.DatetimeIndex, delay: int = 0) -> np.ndarray:
+        """Return the row of the first period that may use a value, for each day that one ends on.
+
+        ``delay`` is how many further days it takes to be published.
+        """
+        known_from = last_days + pd.Timedelta(days=1 + delay)
+        return np.asarray(self.starts.searchsorted(known_from, side="left"))
+
+
+def periods_of(prices: Prices, dates: pd.DatetimeIndex) -> Periods:
+    """Find when each period began. ``dates`` are rows of ``prices``, and the one to come after."""
+    days = dates.to_numpy("datetime64[D]")
+    if prices.is_weekly:
+        starts, holidays = _week_starts(days, prices.dated_by == "first"), dates[:0]
+    else:
+        starts = _day_starts(days, prices.missing)
+        holidays = pd.bdate_range(dates[0], dates[-1]).difference(dates)
+    return Periods(dates, pd.DatetimeIndex(starts).as_unit("ns"), holidays)
+
+
+def volumes_by_last_day(search: pd.DataFrame, periods: Periods) -> pd.DataFrame:
+    """Return a row for every day, with each measured value on the last day that it covers."""
+    days = pd.date_range(search.index[0], max(periods.dates[-1], search.index[0])).as_unit("ns")
+    columns = {word: by_last_day(x, periods.holidays).reindex(days) for word, x in search.items()}
+    return pd.DataFrame(columns, days)
+
+
+def price_copies(search: pd.DataFrame, bars: pd.DataFrame) -> list[str]:
+    """Return the series that are computed from the prices, such as a column of tomorrow's return.
+
+    Such a series moves exactly as one of ``_derived`` does, but for its rounding.
+    """
+    derived, copies = _derived(bars), []
+    for word, series in search.reindex(bars.index).items():
+        rows = np.flatnonzero(series.notna())[:COPY_ROWS]
+        values = series.to_numpy()[rows]
+        if len(rows) < COPY_ROWS / 2 or not (moves := np.diff(values)).std():
+            continue
+        others = np.nan_to_num(np.diff(derived[rows], axis=0))
+        others, moves = others - others.mean(axis=0), moves - moves.mean()
+        shared = (moves @ others) ** 2 / (moves @ moves * np.sum(others**2, axis=0) + 1e-300)
+        rounding = np.diff(np.unique(values)).min() ** 2 / 4 / moves.var()
+        if shared.max() > max(0.998 - rounding, 0.9):
+            copies.append(word)
+    return copies
+
+
+def _week_starts(days: np.ndarray, dated_by_first_day: bool) -> np.ndarray:
+    """Unless the file says otherwise, a date is its week's last day, since that cannot leak."""
+    before = np.r_[days[0] - 7, days[:-1]]
+    if dated_by_first_day:
+        return np.busday_offset(np.minimum(days, before + 7), 0, roll="forward")
+    if np.bincount(pd.DatetimeIndex(days).day_of_week).argmax() == FRIDAY:
+        # A week that a holiday ended early is over all the same.
+        friday = np.busday_offset(before, 0, roll="forward", weekmask="Fri")
+        before = np.where((friday < days) & np.is_busday(before), friday, before)
+    return np.minimum(np.busday_offset(before, 1, roll="backward"), days)
+
+
+def _day_starts(days: np.ndarray, missing: pd.DatetimeIndex) -> np.ndarray:
+    """A day begins on its date, unless the days without a row before it may have had trading.
+
+    Those days are taken for a holiday if such breaks are short and rare, and if the file does not
+    list them with an empty close.
+    """
+    weekmask = "1111100" if np.mean(~np.is_busday(days)) < RARE else "1111111"
+    earliest = np.busday_offset(np.r_[days[0] - 1, days[:-1]], 1, "backward", weekmask)
+    index = pd.DatetimeIndex(days)
+    breaks = pd.Series(earliest < days, index).rolling(YEAR, min_periods=1)
+    steps = days_between(index)
+    in_doubt = (breaks.sum() > np.maximum(MAX_BREAKS * breaks.count(), 5)) | (steps > LONGEST_BREAK)
+    in_doubt |= turns_weekly(index).shift(fill_value=False)
+    if (missing.day_of_week < 5).all():  # a file with a row for every day says nothing by them
+        in_doubt |= np.isin(np.arange(len(days)), index.searchsorted(missing))
+    return np.where(in_doubt, np.minimum(earliest, days), days)
+
+
+def _derived(bars: pd.DataFrame) -> np.ndarray:
+    """Return what analysts put beside their search volumes, as an array [days, columns]."""
+    close = bars["close"]
+    returns, ranges = np.log(close).diff(), np.log(bars["high"] / bars["low"])
+    daily = [bars, np.log(bars), close.diff(), returns, np.expm1(returns), returns.abs()]
+    daily += [returns**2, np.sign(returns), ranges, np.log(bars["volume"]).diff()]
+    columns = [pd.concat(daily, axis=1).shift(-lead) for lead in COPY_LEADS]
+    for horizon in COPY_HORIZONS:
+        ahead = np.log(close).diff(horizon).shift(-horizon)
+        columns += [ahead, np.expm1(ahead), np.sign(ahead)]
+    return np.asarray(pd.concat(columns, axis=1), float)

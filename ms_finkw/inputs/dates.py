@@ -1,0 +1,186 @@
+"""Dates and time stamps as people and programs write them, and the market's day for each."""
+
+import re
+import zoneinfo
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.errors import InputError
+from ms_finkw.text.folding import fold
+
+# After a date may come a time, or the last day of a week.
+_TIME = r"(?:[ t](?:[上下]午 ?)?\d{1,2}:\d\d.*| - \d{4}-\d\d-\d\d)?"
+YEAR_FIRST = re.compile(rf"(\d{{4}}) ?[-/.年] ?(\d{{1,2}}) ?[-/.月] ?(\d{{1,2}}) ?日?{_TIME}")
+COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\.0|\d{6})?" + _TIME)
+YEAR_LAST = re.compile(rf"(\d{{1,2}})[-/.](\d{{1,2}})[-/.](\d{{4}}){_TIME}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+MONTH_NAME = re.compile(
+    rf"({_MONTH} \d{{1,2}},? \d{{4}}|\d{{1,2}}[- ]?{_MONTH},?[- ]?(?:\d\d){{1,2}}){_TIME}"
+)
+SHORT_YEAR = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d\d")
+SERIAL = re.compile(r"([2-6]\d{4})(?:[.,](\d*))?")  # Excel's days since 1899-12-30: 1954 to 2091
+WEEKDAY = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | (mon|tue|wed|thu|fri|sat|sun)[a-z]*$"
+    r"|[ ,]?\(?(星期|周)[一二三四五六日天]\)?$|,[一二三四五六日]$"
+)
+CLOCK = re.compile(
+    r"[ t](?P<before>[上下]午)? ?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
+    r" ?(?P<after>[ap]m)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?\b)?"
+)
+
+# Headers that say which day of its period a row is dated by, as ``column_key`` spells them.
+FIRST_DAY = re.compile(
+    r"(week|period)(start(ing|s)?|begin(ning|s)?|commencing|of)(on|date)?|w/c|.*(start|begin)date"
+    r"|(start|beginning)ofweek|周?(开始|起始)日期?|周初(日期)?"
+)
+LAST_DAY = re.compile(
+    r"(week|period)end(ing|ed|s)?(on|date)?|w/e|.*end(ing)?date|endofweek"
+    r"|周?(结束|截止|截至)日期?|周末日期"
+)
+DatedBy = Literal["first", "last"] | None
+
+OPEN = pd.Timedelta(hours=9)  # no Chinese exchange takes the day's orders before this
+
+
+class Stamps(NamedTuple):
+    """Dates with their time of day, which is midnight where none is given."""
+
+    written: pd.DatetimeIndex  # as the clock of their own zone shows them
+    offsets: pd.TimedeltaIndex  # how far that zone is ahead of UTC; NaT where none is given
+
+    @classmethod
+    def of(cls, index: pd.DatetimeIndex) -> "Stamps":
+        written = index.tz_localize(None).as_unit("ns").rename("date")
+        utc = index.tz_convert(None) if index.tz else pd.DatetimeIndex([pd.NaT] * len(index))
+        return cls(written, written - utc)
+
+    @property
+    def times_of_day(self) -> pd.TimedeltaIndex:
+        return self.written - self.written.normalize()
+
+    def in_zone(self, zone: str) -> pd.DatetimeIndex:
+        """Return the stamps on the clock of ``zone``. Those without a zone are taken to be so."""
+        converted = _from_utc(self.written - self.offsets, zone)
+        return converted.where(self.offsets.notna(), self.written)
+
+    def midnights_in_utc(self, zone: str) -> np.ndarray:
+        """Mark the stamps without a zone that, read as UTC, are midnight in ``zone``."""
+        converted = _from_utc(self.written, zone)
+        later = converted.normalize() > self.written.normalize()
+        return np.asarray(self.offsets.isna() & later & (converted == converted.normalize()))
+
+
+def trading_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
+    """Return the day on which each price was traded, in a market whose time zone is ``zone``."""
+    written, local = stamps.written.normalize(), stamps.in_zone(zone)
+    # A stamp at midnight only names a day, whatever its zone.
+    days = written.where(stamps.times_of_day == pd.Timedelta(0), local.normalize())
+    if stamps.midnights_in_utc(zone).all() and (written.day_of_week == 6).mean() > 0.1:
+        return written + pd.Timedelta(days=1)  # UTC whose zone was cut off, as Excel does
+    if _weekend_share(days) > 0.1 + _weekend_share(written) and (local != local.normalize()).any():
+        raise InputError(
+            f"in {zone} these time stamps fall on weekends, so the market is probably elsewhere; "
+            "name its zone, as in --timezone America/New_York"
+        )
+    return days
+
+
+def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
+    """Return the market's day that each search value counts for.
+
+    A stamp at midnight begins a day of its own zone. If that day is not over by the market's next
+    open, the value counts for the next day. So does one that may be UTC without saying so.
+    """
+    local = stamps.in_zone(zone)
+    ends_too_late = (stamps.times_of_day == pd.Timedelta(0)) & (local - local.normalize() > OPEN)
+    a_day_later = ends_too_late | stamps.midnights_in_utc(zone)
+    return local.normalize() + pd.to_timedelta(a_day_later.astype(int), unit="D")
+
+
+def check_zone(zone: str) -> None:
+    """Refuse a name that is not in the IANA database of time zones."""
+    try:
+        zoneinfo.ZoneInfo(zone)
+    except (KeyError, ValueError, OSError, TypeError) as error:
+        raise InputError(f"--timezone takes a name such as Asia/Shanghai, not {zone!r}") from error
+
+
+def is_date(cell: str, or_serial: bool = False) -> bool:
+    """Any number could be Excel's serial of a day, so allow that only in a column of dates."""
+    forms = YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR, *[SERIAL] * or_serial
+    cell = _date_text(cell[:60])
+    return any(form.fullmatch(cell) for form in forms)
+
+
+def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
+    """Return the dates as they are written, without their times."""
+    return parse_stamps(cells).written.normalize()
+
+
+def parse_stamps(cells: Sequence[str]) -> Stamps:
+    """Whether 01/02/2021 has the day or the month first is settled by the column, or not at all."""
+    codes, distinct = pd.factorize(np.array(cells, object))
+    texts = [_date_text(cell) for cell in distinct]
+    pairs = [match for text in texts if (match := YEAR_LAST.fullmatch(text))]
+    day_first, month_first = (any(int(match[n]) > 12 for match in pairs) for n in (1, 2))
+    if pairs and day_first == month_first:
+        raise InputError(
+            f"cannot tell day from month in dates such as {pairs[0][0]}. Monthly data looks so, "
+            "and cannot be used; for daily data, write the dates as 2021-03-01"
+        )
+    days = pd.DatetimeIndex([_day(text, day_first) for text in texts]).as_unit("ns")
+    clocks = np.array([_minutes_and_offset(text) for text in texts], float).reshape(-1, 2)
+    times, offsets = (pd.to_timedelta(column, unit="min") for column in clocks.T)
+    return Stamps((days + times)[codes].rename("date"), offsets[codes])
+
+
+def _date_text(cell: str) -> str:
+    return WEEKDAY.sub("", fold(cell).lstrip("'"))
+
+
+def _day(text: str, day_first: bool) -> pd.Timestamp:
+    day = None
+    try:
+        if m := YEAR_FIRST.fullmatch(text) or COMPACT.fullmatch(text):
+            day = pd.Timestamp(int(m[1]), int(m[2]), int(m[3]))
+        elif m := YEAR_LAST.fullmatch(text):
+            number, month = (m[1], m[2]) if day_first else (m[2], m[1])
+            day = pd.Timestamp(int(m[3]), int(month), int(number))
+        elif m := MONTH_NAME.fullmatch(text):
+            day = pd.Timestamp(m[1])
+        elif m := SERIAL.fullmatch(text):
+            day = pd.Timestamp(1899, 12, 30) + pd.Timedelta(days=int(m[1]))
+    except ValueError:
+        pass
+    if SHORT_YEAR.fullmatch(text):
+        raise InputError(f"cannot tell which part of {text} is the year; write it in full")
+    if day is None or not 1800 < day.year < 2200:
+        raise InputError(f"{text!r} is not a date such as 2021-03-01")
+    return day
+
+
+def _minutes_and_offset(text: str) -> tuple[float, float]:
+    """Return the time of day and the zone's offset from UTC, in minutes. No zone gives NaN."""
+    if serial := SERIAL.fullmatch(text):
+        return min(round(float(f"0.{serial[2] or 0}") * 1440), 1439), np.nan
+    if not (clock := CLOCK.search(text)):
+        return 0, np.nan
+    hour = int(clock["hour"])
+    if half := clock["before"] or clock["after"]:
+        hour = hour % 12 + (12 if half in ("下午", "pm") else 0)
+    offset = 0 if clock["utc"] else np.nan
+    if hours := clock["hours"]:
+        offset = int(hours) * 60 + int(hours[0] + (clock["minutes"] or "0"))
+    return min(hour * 60 + int(clock["minute"]), 1439), offset
+
+
+def _from_utc(stamps: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
+    check_zone(zone)
+    return stamps.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+
+
+def _weekend_share(days: pd.DatetimeIndex) -> float:
+    return float(np.mean(days.day_of_week >= 5)) if len(days) else 0.0
