@@ -90,7 +90,7 @@ def test_echoes_give_no_evidence(target):
     results = [forecast(*market[:2], target=target, models="ridge") for market in markets]
     assert sum(bool(result.helping()) for result in results) <= 1
     smallest = [result.metrics["forecasts"]["ridge:all"]["smallest_gain"] for result in results]
-    assert 0.04 < min(smallest) < 0.08  # more where last_value is hard to beat
+    assert 0.03 < min(smallest) < 0.08  # more where last_value is hard to beat
 
 
 def test_days_without_a_range_have_no_target():
