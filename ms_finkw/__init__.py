@@ -11,25 +11,29 @@ os.environ.setdefault("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "python")
 
 if TYPE_CHECKING:
     from ms_finkw.checkpoints.conversion import convert
+    from ms_finkw.common.errors import InputError
     from ms_finkw.encoders import load_encoder
-    from ms_finkw.errors import InputError
-    from ms_finkw.forecasting.job import forecast
-    from ms_finkw.generating.generator import load_t5
-    from ms_finkw.keywords.expansion import expand
+    from ms_finkw.forecasting.backtest import forecast
     from ms_finkw.keywords.extraction import extract
+    from ms_finkw.pipeline import expand
+    from ms_finkw.tasks.seq2seq.generator import load_t5
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "convert", "expand", "extract", "forecast", "load_encoder", "load_t5"]
 
 _MODULES = {
-    "InputError": "errors",
+    "InputError": "common.errors",
     "convert": "checkpoints.conversion",
-    "expand": "keywords.expansion",
+    "expand": "pipeline",
     "extract": "keywords.extraction",
-    "forecast": "forecasting.job",
+    "forecast": "forecasting.backtest",
     "load_encoder": "encoders",
-    "load_t5": "generating.generator",
+    "load_t5": "tasks.seq2seq.generator",
 }
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

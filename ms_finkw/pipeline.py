@@ -1,123 +1,273 @@
-"""The main job and its two halves: files in, a folder of results out.
+"""The main job and its two halves: from seeds and text to keywords, and from those to a verdict.
 
 Each job reads and checks all that it was given before it starts any long work.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ms_finkw import __version__
-from ms_finkw.causes.extractor import Extractor
-from ms_finkw.errors import InputError
-from ms_finkw.forecasting.job import check_set_names, forecast
+from ms_finkw.common.cache import sha256_of
+from ms_finkw.common.defaults import ASSETS
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.outputs import (
+    FORECAST_FILES,
+    KEYWORD_FILES,
+    as_csv,
+    as_json,
+    check_writable,
+    write_files,
+    write_results,
+)
+from ms_finkw.common.progress import capture_messages, log, short_list
+from ms_finkw.common.settings import takes_settings
+from ms_finkw.forecasting.backtest import backtest, check_set_names
+from ms_finkw.forecasting.models import chosen_models
 from ms_finkw.forecasting.result import Forecast
-from ms_finkw.forecasting.settings import Settings
-from ms_finkw.forecasting.study import align
-from ms_finkw.inputs.corpus import Paragraph, read_corpus
-from ms_finkw.inputs.files import FORECAST_FILES, KEYWORD_FILES, files_under, sha256_of
-from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.study import make_study
+from ms_finkw.forecasting.synthetic import synthetic_market
+from ms_finkw.inputs.corpus import Paragraph, as_paragraphs, read_corpus
+from ms_finkw.inputs.files import files_under
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketFiles, TableOptions, TextFiles
 from ms_finkw.inputs.prices import Prices, read_prices
 from ms_finkw.inputs.search import SearchVolumes, read_search
-from ms_finkw.inputs.seeds import read_seeds, read_words
+from ms_finkw.inputs.word_lists import as_seeds, as_words, read_seeds, read_words
 from ms_finkw.keywords.expansion import ranking
-from ms_finkw.keywords.request import Request
 from ms_finkw.keywords.seeds import find_seeds
-from ms_finkw.outputs import as_csv, as_json, check_writable, write_results
-from ms_finkw.progress import keeping_messages, log
+from ms_finkw.keywords.settings import WORD_LISTS, ExpandRequest, ExpandSettings
+from ms_finkw.report.phrases import Phrase
+from ms_finkw.tasks.causes.extractor import CauseExtractor
+from ms_finkw.tasks.causes.pairs import causes_of_seeds
 from ms_finkw.text.folding import fold
 
-
-@dataclass(frozen=True)
-class ExpandJob:
-    seeds: Path
-    corpus: Sequence[Path]
-    lists: Mapping[str, Path] = field(default_factory=dict)  # files for ``WORD_LISTS``
-    settings: Mapping[str, Any] = field(default_factory=dict)  # the rest of a ``Request``
-    hints: Hints = NO_HINTS
-
-    def files(self) -> list[Path]:
-        return files_under([self.seeds, *self.corpus, *self.lists.values()])
+DEMO_DAYS, DEMO_SHARE = 1500, 0.08
+DEMO_PLANTED, DEMO_ECHOES, DEMO_NOISE = "券商", ("股市", "牛市"), ("港股", "熊市", "印花税", "降息")
 
 
-@dataclass(frozen=True)
-class ForecastJob:
-    prices: Path
-    search: Sequence[Path] = ()
-    keywords: Mapping[str, Path] = field(default_factory=dict)
-    settings: Settings = field(default_factory=Settings)
-    language: str = "en"
-    hints: Hints = NO_HINTS
+class TextData(NamedTuple):
+    """The inputs of an expansion, once they are read."""
 
-    def files(self) -> list[Path]:
-        return files_under([self.prices, *self.search, *self.keywords.values()])
+    request: ExpandRequest
+    groups: dict[str, str]  # of each seed
+    paragraphs: list[Paragraph]
 
 
-@dataclass(frozen=True)
-class Market:
-    """What the files of a ``ForecastJob`` hold."""
+class MarketData(NamedTuple):
+    """The inputs of a forecast, once they are read."""
 
     prices: Prices
     search: SearchVolumes | None
     sets: dict[str, list[str]]
-    warnings: list[str]  # on what was left out of them
-
-
-@dataclass(frozen=True)
-class Words:
-    """What the files of an ``ExpandJob`` hold."""
-
-    request: Request
-    groups: dict[str, str]
-    corpus: list[Paragraph]
+    warnings: list[str]  # on what was left out of the files
 
 
 def run(
-    job: ExpandJob, test: ForecastJob, out: Path, device: str = "auto", notice: str = ""
+    text_files: TextFiles,
+    market_files: MarketFiles,
+    expansion: ExpandSettings,
+    test: ForecastSettings,
+    out: Path,
+    language: str = "en",
+    notice: str = "",
 ) -> tuple[pd.DataFrame, Forecast]:
-    """Algorithm 1: expand the seeds, then forecast with the seeds and with the generated words."""
-    words, market = _read(job, test, out, device)
+    """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
+    text, market, paths = _read_all(text_files, market_files, expansion, test, out)
     # Few generated words have a series at first, so look past the top for the best that do.
-    series = sorted(map(fold, market.search.values)) if market.search else []
-    request, top = replace(words.request, tracked=series), words.request.top
-    ranked = ranking(request, words.corpus, words.groups)
-    tracked = ranked[ranked["keyword"].map(fold).isin(series)][:top]
-    shown = ranked.loc[ranked[:top].index.union(tracked.index)]
+    series, top = sorted(map(fold, market.search.values)) if market.search else [], expansion.top
+    ranked = _rank(text._replace(request=replace(text.request, tracked=series)))
+    with_series = ranked[ranked["keyword"].map(fold).isin(series)][:top]
+    generated = ranked.loc[ranked[:top].index.union(with_series.index)]
 
-    sets = {"seeds": list(words.groups), "generated": list(shown["keyword"]), **market.sets}
-    result = _forecast(test, market, sets, job.files() + test.files(), device)
-    write_results(out, _keyword_files(ranked, top) | result.files(test.language, shown, notice))
+    sets = {"seeds": list(text.groups), "generated": list(generated["keyword"]), **market.sets}
+    result = _forecast(market._replace(sets=sets), test, paths)
+    write_results(out, _keyword_files(ranked, top) | result.files(language, generated, notice))
     _tell_where(result, out)
     return ranked[:top], result
 
 
-def check(job: ExpandJob, test: ForecastJob, out: Path) -> None:
-    """Refuses what ``run`` would, but for the scorer, which may be yet to be trained."""
-    words, _ = _read(job, test, out, "cpu")
-    if words.request.causes:
-        Extractor(words.request.causes)
-    if words.request.method != "graph":
-        find_seeds(words.request, words.corpus)
+def check(
+    text_files: TextFiles,
+    market_files: MarketFiles,
+    expansion: ExpandSettings,
+    test: ForecastSettings,
+    out: Path,
+) -> None:
+    """Refuse all that ``run`` would, but for the scorer, which may not be trained yet."""
+    text, *_ = _read_all(text_files, market_files, replace(expansion, device="cpu"), test, out)
+    if expansion.causes:
+        CauseExtractor(expansion.causes)
+    if expansion.method != "graph":
+        find_seeds(text.request, text.paragraphs)
 
 
-def run_expand(job: ExpandJob, out: Path, device: str = "auto") -> pd.DataFrame:
-    check_writable(out, KEYWORD_FILES, job.files())
-    words = _read_words(job, device)
-    ranked, top = ranking(words.request, words.corpus, words.groups), words.request.top
-    write_results(out, _keyword_files(ranked, top), job.files())
+def run_expand(files: TextFiles, settings: ExpandSettings, out: Path) -> pd.DataFrame:
+    """Rank keywords from files, write them to ``out``, and return the top."""
+    check_writable(out, KEYWORD_FILES, paths := _text_paths(files, settings))
+    ranked, top = _rank(_read_text(files, settings)), settings.top
+    write_results(out, _keyword_files(ranked, top), paths)
     log.info("wrote %d keywords to %s", len(ranked[:top]), out / "keywords.csv")
     return ranked[:top]
 
 
-def run_forecast(job: ForecastJob, out: Path, device: str = "auto") -> Forecast:
-    check_writable(out, FORECAST_FILES, job.files())
-    market = _read_market(job)
-    result = _forecast(job, market, market.sets, job.files(), device)
-    write_results(out, result.files(job.language), job.files())
+def run_forecast(
+    files: MarketFiles, settings: ForecastSettings, out: Path, language: str = "en"
+) -> Forecast:
+    """Test the search volumes in files, and write the results to ``out``."""
+    check_writable(out, FORECAST_FILES, paths := _market_paths(files))
+    result = _forecast(_read_market(files, settings), settings, paths)
+    write_results(out, result.files(language), paths)
     _tell_where(result, out)
+    return result
+
+
+@takes_settings(ExpandSettings)
+def expand(
+    seeds: Iterable[str] | Mapping[str, str],
+    texts: Iterable[str | Paragraph] | None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Grow seed words into a ranked list of keywords.
+
+    Args:
+        seeds: The words, or a mapping from each word to its group.
+        texts: The text to find keywords in. Each line is a paragraph. With a stored ``graph``, it
+            may be None.
+        **settings
+
+    Returns:
+        The ``top`` keywords, or all for None, with the columns of keywords.csv and their seed's
+        ``group``. The table's ``attrs`` hold the settings, the models' names and notes on seeds.
+
+    Example:
+        >>> ms_finkw.expand(["股票", "利率"], texts, top=20, exclude=["该股"])
+    """
+    chosen, groups = ExpandSettings.from_keywords(settings), as_seeds(seeds)
+    request = _request(chosen, groups, DEFAULT_OPTIONS)
+    paragraphs = (
+        [] if texts is None and chosen.graph else as_paragraphs(() if texts is None else texts)
+    )
+    return _rank(TextData(request, groups, paragraphs))[: chosen.top]
+
+
+def run_demo(
+    out: Path, model: str | Path, language: str, device: Any
+) -> tuple[pd.DataFrame, Forecast]:
+    """Write the built-in sample to ``out``/sample, as an example of each file, and run the job on it.
+
+    It has the paper's seeds, a model-written glossary and a synthetic market.
+    """
+    count = 1 + len(DEMO_ECHOES) + len(DEMO_NOISE)
+    prices, search, planted, lead = synthetic_market(
+        0, DEMO_DAYS, count, DEMO_SHARE, len(DEMO_ECHOES) / count
+    )
+    names = dict(zip(search.columns.drop(planted), DEMO_ECHOES + DEMO_NOISE, strict=True))
+    search = search.rename(columns=names | {planted: DEMO_PLANTED}).astype(int)
+    log.info(
+        notice := Phrase("demo", planted=DEMO_PLANTED, lead=lead, echoes=", ".join(DEMO_ECHOES))
+    )
+    sample = {
+        "seeds.txt": (ASSETS / "seeds.txt").read_bytes(),
+        "model-written-glossary.md": (ASSETS / "glossary.md").read_bytes(),
+        "synthetic-prices.csv": as_csv(prices.reset_index()),
+        "synthetic-search.csv": as_csv(search.reset_index()),
+    }
+    write_files(out / "sample", sample)
+    seeds, glossary, prices_file, search_file = (out / "sample" / name for name in sample)
+    files = (
+        TextFiles(seeds=seeds, corpus=[glossary]),
+        MarketFiles(prices=prices_file, search=[search_file]),
+    )
+    settings = ExpandSettings(model=model, device=device), ForecastSettings(device=device)
+    return run(*files, *settings, out, language, notice)
+
+
+def _read_all(
+    text_files: TextFiles,
+    market_files: MarketFiles,
+    expansion: ExpandSettings,
+    test: ForecastSettings,
+    out: Path,
+) -> tuple[TextData, MarketData, list[Path]]:
+    """Read and check all the inputs of ``run``. Also return the paths of their files."""
+    if not market_files.search:
+        raise InputError("--search is missing: it names the search volumes to test")
+    paths = _text_paths(text_files, expansion) + _market_paths(market_files)
+    check_writable(out, KEYWORD_FILES + FORECAST_FILES, paths)
+    check_set_names(market_files.keywords, reserved=("seeds", "generated"))
+    market = _read_market(market_files, test)
+    return _read_text(text_files, expansion), market, paths
+
+
+def _text_paths(files: TextFiles, settings: ExpandSettings) -> list[Path]:
+    lists = (getattr(settings, name) for name in WORD_LISTS)
+    return files_under([files.seeds, *files.corpus, *(x for x in lists if isinstance(x, Path))])
+
+
+def _market_paths(files: MarketFiles) -> list[Path]:
+    return files_under([files.prices, *files.search, *files.keywords.values()])
+
+
+def _read_text(files: TextFiles, settings: ExpandSettings) -> TextData:
+    request = _request(settings, groups := read_seeds(files.seeds, files), files)
+    if not files.corpus and not settings.graph:
+        raise InputError("--corpus is missing: it names the text to find keywords in")
+    return TextData(request, groups, read_corpus(files.corpus, files) if files.corpus else [])
+
+
+def _request(
+    settings: ExpandSettings, seeds: Iterable[str], options: TableOptions
+) -> ExpandRequest:
+    """Add the seeds to the settings, and read those of their word lists that are files."""
+    fields = dict(vars(settings))
+    for name in WORD_LISTS:
+        words = fields[name]
+        is_file = isinstance(words, Path)
+        fields[name] = (
+            read_words(words, options, name == "dictionary") if is_file else as_words(words)
+        )
+    return ExpandRequest(**fields, seeds=list(seeds))
+
+
+def _read_market(files: MarketFiles, settings: ForecastSettings) -> MarketData:
+    """Read the prices, the search volumes and the sets, and refuse those that allow no study."""
+    check_set_names(files.keywords)
+    chosen_models(settings)
+    if files.keywords and not files.search:
+        raise InputError("--keywords names words, and their volumes are needed too: add --search")
+    with capture_messages() as warnings:
+        of_sets = TableOptions(sheets=files.sheets)  # --column seed is for the seeds alone
+        sets = {name: list(read_seeds(path, of_sets)) for name, path in files.keywords.items()}
+        prices = read_prices(files.prices, files)
+        search = (
+            read_search(files.search, replace(files, timezone=prices.timezone))
+            if files.search
+            else None
+        )
+    with error_context(short_list([files.prices, *files.search])):
+        make_study(prices, search, settings)
+    return MarketData(prices, search, sets, warnings)
+
+
+def _rank(text: TextData) -> pd.DataFrame:
+    """Rank the keywords. With a cause tagger, first find what the text says causes the seeds."""
+    request, groups, paragraphs = text
+    if request.causes:
+        tagger, texts = CauseExtractor(request.causes, request.device), (x.text for x in paragraphs)
+        request = replace(request, cause_counts=causes_of_seeds(request.seeds, texts, tagger))
+    return ranking(request, paragraphs, groups)
+
+
+def _forecast(market: MarketData, settings: ForecastSettings, paths: Sequence[Path]) -> Forecast:
+    """Run the backtest, and add the readers' warnings and the files' hashes to its result."""
+    hashes = [{"name": path.name, "sha256": sha256_of(path)} for path in paths if path.is_file()]
+    result = backtest(market.prices, market.search, market.sets, settings)
+    result.notes[:0] = market.warnings
+    result.metrics["inputs"][:0] = hashes
     return result
 
 
@@ -125,51 +275,6 @@ def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | byt
     about = {"format_version": 1, "ms_finkw": __version__, **ranked.attrs}
     table = ranked.drop(columns="group")[:top]
     return {"keywords.csv": as_csv(table), "keywords.json": as_json(about)}
-
-
-def _read(job: ExpandJob, test: ForecastJob, out: Path, device: str) -> tuple[Words, Market]:
-    check_writable(out, KEYWORD_FILES + FORECAST_FILES, job.files() + test.files())
-    check_set_names(test.keywords, reserved=("seeds", "generated"))
-    market = _read_market(test)
-    return _read_words(job, device), market
-
-
-def _read_words(job: ExpandJob, device: str) -> Words:
-    groups = read_seeds(job.seeds, job.hints)
-    lists = {name: read_words(path, name == "dictionary") for name, path in job.lists.items()}
-    request = Request(list(groups), device=device, **{**job.settings, **lists})
-    if not job.corpus and not request.graph:
-        raise InputError("--corpus is missing: it names the text to find keywords in")
-    return Words(request, groups, read_corpus(job.corpus, job.hints) if job.corpus else [])
-
-
-def _read_market(job: ForecastJob) -> Market:
-    check_set_names(job.keywords)
-    if job.keywords and not job.search:
-        raise InputError("--keywords names words, and their volumes are needed too: add --search")
-    with keeping_messages() as warnings:
-        sets = {name: list(read_seeds(path)) for name, path in job.keywords.items()}
-        prices = read_prices(job.prices, job.hints)
-        search = read_search(job.search, job.hints) if job.search else None
-    try:
-        align(prices, search, job.settings)
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, [job.prices, *job.search]))}: {error}") from error
-    return Market(prices, search, sets, warnings)
-
-
-def _forecast(
-    job: ForecastJob,
-    market: Market,
-    sets: Mapping[str, list[str]],
-    files: Sequence[Path],
-    device: str,
-) -> Forecast:
-    hashes = [{"name": path.name, "sha256": sha256_of(path)} for path in files if path.is_file()]
-    result = forecast(market.prices, market.search, sets, device=device, **asdict(job.settings))
-    result.notes[:0] = market.warnings
-    result.metrics["inputs"][:0] = hashes
-    return result
 
 
 def _tell_where(result: Forecast, out: Path) -> None:

@@ -19,8 +19,8 @@ from urllib.parse import quote
 import pooch
 import typer
 
-from ms_finkw.errors import InputError
-from ms_finkw.outputs import write_files
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import write_files
 
 SOURCES = Path(__file__).with_name("data_sources.tsv")
 

@@ -22,8 +22,10 @@ into DIR. If it is stopped, the same command resumes.
   --skip-doctor         do not check the device first
   --similarity-model M  `finkw run`'s --model
   --forecast-epochs N   `finkw run`'s --epochs
+  --config FILE         `finkw run`'s flags, from TOML
+  --finetune-config F   `finkw finetune`'s flags, from TOML
 
-The other flags of `finkw run` go to it, and all the rest, such as --kind one-pass, to `finkw finetune`.
+Any other flag, such as --kind one-pass or --target volume, goes to the command that has it.
 TEXT
 }
 
@@ -32,15 +34,25 @@ refuse() {
   exit 2
 }
 
+# The commands' own help says which flags they have, and which of those take no value.
+flags_of() { finkw "$1" --help | sed -nE 's/^  (--[a-z-]+)( [^ ])?.*/\1\2/p' | sed -E 's/ .$/=/'; }
+has() { [[ $'\n'$1$'\n' == *$'\n'"$2"$'\n'* ]]; }
+
+for argument; do [[ "$argument" != -h && "$argument" != --help ]] || { usage && exit; }; done
+command -v finkw >/dev/null || use_venv bin
+PATH="$(dirname "$(readlink -f "$(command -v finkw)")"):$PATH" # its own msrun and python3
+run_flags=$(flags_of run) finetune_flags=$(flags_of finetune)
+
 model=sijunhe/nezha-cn-base devices=1 machines=1 rank=0 master=127.0.0.1 port=8118
 device=auto precision=auto doctor=yes out='' finetune=() run=()
 while (($#)); do
   case "$1" in
-    -h | --help) usage && exit ;;
     --skip-doctor) doctor='' && shift && continue ;;
-    --keep-names) run+=("$1") && shift && continue ;;
+    --check) refuse "--check is always done first" ;;
     --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
   esac
+  if has "$run_flags" "$1"; then run+=("$1") && shift && continue; fi
+  if has "$finetune_flags" "$1"; then finetune+=("$1") && shift && continue; fi
   [[ "$1" == --* && $# -gt 1 ]] || refuse "expected a flag and its value, not $1"
   case "$1" in
     --model) model=$2 ;;
@@ -54,13 +66,17 @@ while (($#)); do
     --out) out=$2 ;;
     --similarity-model) run+=(--model "$2") ;;
     --forecast-epochs) run+=(--epochs "$2") ;;
-    --seeds | --corpus | --method | --top | --threshold | --min-paragraphs | --prices | --search | \
-      --keywords | --protocol | --target | --models | --train-from | --test-from | --test-to | \
-      --delay | --refit-every | --min-correlation | --repeats | --language | --negative-seeds | \
-      --exclude | --dictionary | --causes | --graph | --resolution | --column | --sheet | --code | \
-      --timezone)
-      run+=("$1" "$2") ;;
-    *) finetune+=("$1" "$2") ;;
+    --config) run+=("$1" "$2") ;;
+    --finetune-config) finetune+=(--config "$2") ;;
+    *)
+      if has "$finetune_flags" "$1="; then
+        finetune+=("$1" "$2")
+      elif has "$run_flags" "$1="; then
+        run+=("$1" "$2")
+      else
+        refuse "neither finkw run nor finkw finetune has $1"
+      fi
+      ;;
   esac
   shift 2
 done
@@ -71,8 +87,6 @@ done
 ((rank < machines)) || refuse "--machine-rank must be below --machines"
 [[ $machines == 1 || $master != 127.0.0.1 ]] || refuse "several machines need --master"
 
-command -v finkw >/dev/null || use_venv bin
-PATH="$(dirname "$(readlink -f "$(command -v finkw)")"):$PATH" # its own msrun and python3
 run+=(--device "$device" --scorer "$out/scorer" --out "$out")
 finetune+=(--device "$device" --precision "$precision" --model "$model" --out "$out/scorer")
 

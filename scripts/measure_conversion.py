@@ -21,11 +21,11 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from ms_finkw import defaults
+from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.conversion import convert
 from ms_finkw.checkpoints.formats import files_of
 from ms_finkw.checkpoints.locate import locate
-from ms_finkw.checkpoints.stored import StoredModel
+from ms_finkw.common import defaults
 
 LIBRARIES = {
     "safetensors": [],
@@ -74,7 +74,7 @@ def write_tensorflow(folder: Path) -> None:
     """The encoder under Google's names."""
     import tensorflow as tf
 
-    model, tensors = StoredModel(locate(defaults.MODEL)), {}
+    model, tensors = Checkpoint(locate(defaults.MODEL)), {}
     for name in filter(re.compile("embeddings|encoder|pooler").match, model.stored_names):
         theirs = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         theirs = theirs.replace("_embeddings.weight", "_embeddings").replace("weight", "kernel")

@@ -13,14 +13,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from ms_finkw import defaults
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.demo import ASSETS
-from ms_finkw.finetuning.examples import Design
-from ms_finkw.finetuning.job import read_examples
-from ms_finkw.finetuning.split import Sources
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common import defaults
+from ms_finkw.common.defaults import ASSETS
 from ms_finkw.inputs.corpus import read_corpus
 from ms_finkw.keywords.terms import find_terms
+from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
+from ms_finkw.tasks.scorer.task import read_examples
 from ms_finkw.text.segmenter import segment
 
 KEYWORDS = 5
@@ -40,9 +39,9 @@ def write_documents(path: Path, count: int) -> None:
 
 
 def measure(path: Path, documents: int) -> None:
-    start, tokenizer = time.perf_counter(), Checkpoint(defaults.MODEL).tokenizer
-    sources = Sources([path], max_documents=documents + defaults.HOLD_OUT)
-    examples, *_ = read_examples(sources, Design(pairs="paper"), tokenizer, seed=0)
+    start, tokenizer = time.perf_counter(), load_checkpoint(defaults.MODEL).tokenizer
+    sources = DocumentSources([path], max_documents=documents + DocumentSources.hold_out)
+    examples, *_ = read_examples(sources, ScorerSettings(pairs="paper"), tokenizer, seed=0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in KiB
     print(f"{len(examples)} pairs: {peak:.0f} MiB, {time.perf_counter() - start:.0f} s", flush=True)
 

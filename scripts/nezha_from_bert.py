@@ -25,13 +25,14 @@ import transformers
 import typer
 from torch import Tensor
 
-from ms_finkw import defaults
-from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.checkpoint import model_files
+from ms_finkw.checkpoints.encoder_family import cell_weights
+from ms_finkw.checkpoints.loading import load_checkpoint
 from ms_finkw.checkpoints.locate import locate
-from ms_finkw.checkpoints.save import cell_weights, model_files
-from ms_finkw.finetuning.split import usable
+from ms_finkw.common import defaults
+from ms_finkw.common.outputs import write_files
 from ms_finkw.models.relative import sinusoids
-from ms_finkw.outputs import write_files
+from ms_finkw.tasks.scorer.documents import usable_documents
 
 LENGTH = 64
 GAIN = 2.0
@@ -39,9 +40,9 @@ RIDGE = 0.05
 
 
 def main(texts: Path, out: Path, model: str = defaults.MODEL, documents: int = 128) -> None:
-    checkpoint = Checkpoint(model)
+    checkpoint = load_checkpoint(model)
     config, tokenizer = checkpoint.config, checkpoint.tokenizer
-    rows = (tokenizer(document.text).ids[: LENGTH - 2] for document in usable(texts))
+    rows = (tokenizer(document.text).ids[: LENGTH - 2] for document in usable_documents(texts))
     full = (tokenizer.framed(row) for row in rows if len(row) == LENGTH - 2)
     ids = torch.tensor(list(itertools.islice(full, documents)))
     folder = locate(model).config.parent
@@ -62,7 +63,7 @@ def main(texts: Path, out: Path, model: str = defaults.MODEL, documents: int = 1
     nezha = dataclasses.replace(config, positions="sinusoidal")
     tensors = {name: x.numpy() for name, x in bert.state_dict().items() if "position" not in name}
     provenance = {"from": model, "note": "fitted to BERT's weights; never pre-trained as a NEZHA"}
-    files = model_files(nezha, checkpoint.vocabulary, cell_weights(nezha, tensors), provenance)
+    files = model_files(nezha, checkpoint.tokenizer, cell_weights(nezha, tensors), provenance)
     write_files(out, files)
 
 

@@ -39,10 +39,13 @@ def weekly_bars(prices: pd.DataFrame) -> pd.DataFrame:
     return prices.assign(date=prices.index).resample("W").agg(how).dropna().set_index("date")
 
 
+def weekly_means(search: pd.DataFrame) -> pd.DataFrame:
+    """Return each week's mean on its first day, a Sunday."""
+    return search.resample("W-SUN", label="left", closed="left").mean()
+
+
 def interpolated(search: pd.DataFrame, method: str = "linear") -> pd.DataFrame:
-    """Return each week's mean on its first day, a Sunday, with the days between filled in."""
-    weeks = search.resample("W-SUN", label="left", closed="left").mean()
-    return weeks.asfreq("D").interpolate(method)
+    return weekly_means(search).asfreq("D").interpolate(method)
 
 
 def one_sheet(prices: pd.DataFrame, search: pd.DataFrame) -> Tables:
@@ -55,6 +58,7 @@ def with_a_split(prices: pd.DataFrame, adjusted: bool) -> pd.DataFrame:
     """Give ten new shares for every ten, four fifths of the way through."""
     factor = np.where(np.arange(len(prices)) < 0.8 * len(prices), 2, 1)
     raw = prices.assign(**{name: prices[name] * factor for name in ("close", "high", "low")})
+    raw["volume"] /= factor
     return raw.assign(**{"Adj Close": prices["close"]}) if adjusted else raw
 
 
@@ -77,6 +81,10 @@ ECHOES: dict[str, Saver] = {
     "the same, by a cubic spline": lambda p, s: (p, interpolated(s, "cubic")),
     "one sheet, with tomorrow's return": one_sheet,
     "closed days interpolated": lambda p, s: (p, s.loc[p.index].asfreq("D").interpolate()),
+    "closed days filled backwards": lambda p, s: (p, s.loc[p.index].asfreq("D").bfill()),
+    "weekly volumes filled backwards": lambda p, s: (p, weekly_means(s).asfreq("D").bfill()),
+    "a centred mean of 7 days": lambda p, s: (p, s.rolling(7, center=True).mean()),
+    "weekly bars repeated on weekdays": lambda p, s: (weekly_bars(p).asfreq("B").ffill(), s),
     "5% of the days interpolated": lambda p, s: (p, with_holes(s, 0.05).asfreq("D").interpolate()),
     "15% of the price rows missing": lambda p, s: (with_holes(p, 0.15), s),
 }

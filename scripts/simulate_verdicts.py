@@ -13,10 +13,10 @@ from typing import Annotated
 
 import typer
 
-from ms_finkw import defaults, forecast
-from ms_finkw.forecasting.screen import PASSES, on_trading_days, screen
-from ms_finkw.forecasting.settings import Settings
-from ms_finkw.forecasting.study import align
+from ms_finkw import forecast
+from ms_finkw.forecasting.paper import PASSES, on_trading_days, screen
+from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.study import make_study
 from ms_finkw.forecasting.synthetic import Market, synthetic_market
 from ms_finkw.inputs.prices import as_prices
 from ms_finkw.inputs.search import as_search
@@ -62,9 +62,9 @@ def main(
 
 
 def passes_the_papers_screen(market: Market) -> bool:
-    settings = Settings("paper", test_from=market.prices.index[-TEST_DAYS])
-    study = align(as_prices(market.prices), as_search(market.search), settings)
-    _, table = screen(study, on_trading_days(study), defaults.MIN_CORRELATION)
+    settings = ForecastSettings("paper", test_from=market.prices.index[-TEST_DAYS])
+    study = make_study(as_prices(market.prices), as_search(market.search), settings)
+    _, table = screen(study, on_trading_days(study), settings.min_correlation or 0)
     return bool((table["result"] == PASSES).any())
 
 

@@ -17,13 +17,14 @@ from typing import Annotated
 
 import typer
 
-from ms_finkw import defaults, extract
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders import TextEncoder
-from ms_finkw.inputs.keyworded import Keyworded, read_keyworded
-from ms_finkw.keywords.extraction import micro_f1
-from ms_finkw.keywords.head_training import train_head
+from ms_finkw import extract
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common import defaults
+from ms_finkw.encoders.embedder import TextEncoder
+from ms_finkw.keywords.extraction import keyword_f1
 from ms_finkw.keywords.scorers import Scorer, load_scorer, save_head
+from ms_finkw.tasks.scorer.documents import KeywordedDocument, read_keyworded
+from ms_finkw.tasks.scorer.head import train_head
 
 CREDIT = (
     "CSL, the Chinese Scientific Literature dataset (https://github.com/ydli-ai/CSL, Apache-2.0): "
@@ -43,7 +44,7 @@ def train(
 ) -> None:
     documents = list(read_keyworded(data))
     training = documents[: len(documents) - hold_out]
-    encoder = TextEncoder(Checkpoint(model), layer)
+    encoder = TextEncoder(load_checkpoint(model), layer)
     provenance = {
         "data": CREDIT,
         "file": data.name,
@@ -61,7 +62,7 @@ def score(data: Path, scorer: Path | None = None, documents: int | None = None) 
     compare(list(read_keyworded(data))[:documents], [None, scorer] if scorer else [None])
 
 
-def compare(documents: Sequence[Keyworded], folders: Sequence[Path | None]) -> None:
+def compare(documents: Sequence[KeywordedDocument], folders: Sequence[Path | None]) -> None:
     import jieba.analyse
 
     texts, true = zip(*documents, strict=True)
@@ -69,7 +70,7 @@ def compare(documents: Sequence[Keyworded], folders: Sequence[Path | None]) -> N
     def report(name: object, method: Callable[[Sequence[str]], list[list[str]]]) -> None:
         method(["预先编译"])  # loading and compiling are not timed
         start = time.perf_counter()
-        f1 = micro_f1(method(texts), true)
+        f1 = keyword_f1(method(texts), true)
         seconds = (time.perf_counter() - start) / len(texts)
         print(f"{name}: F1@5 {f1:.1f} on {len(texts)} documents, {seconds:.3f} s each", flush=True)
 

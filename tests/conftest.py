@@ -11,15 +11,16 @@ import numpy as np
 import pytest
 from support import write_documents, write_model
 
-from ms_finkw import InputError, cli, defaults, load_encoder
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.finetuning.examples import Design
-from ms_finkw.finetuning.job import finetune
-from ms_finkw.finetuning.split import Sources
-from ms_finkw.keywords.head_training import initial_head
+from ms_finkw import InputError, cli, load_encoder
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common import defaults
+from ms_finkw.common.progress import log
 from ms_finkw.keywords.scorers import save_head
-from ms_finkw.progress import log
-from ms_finkw.training.recipe import Recipe, Resources
+from ms_finkw.tasks.scorer.head import initial_head
+from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
+from ms_finkw.tasks.scorer.task import ScorerTask
+from ms_finkw.training.runner import Runner
+from ms_finkw.training.settings import Resources, TrainingArguments
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -58,7 +59,7 @@ def data():
 @pytest.fixture(scope="session")
 def bert_base():
     try:
-        return Checkpoint(defaults.MODEL)
+        return load_checkpoint(defaults.MODEL)
     except InputError as error:
         pytest.skip(f"needs the hub: {error}")
 
@@ -98,9 +99,11 @@ def fine_tuned(small, tmp_path_factory):
 
     @functools.cache
     def train(family, kind):
-        out, sources = tmp_path_factory.mktemp(family), Sources([small / "train.jsonl"])
-        recipe = Recipe(batch=16, steps=60, rate=0.02)
-        finetune(small / family, sources, out, Design(kind), recipe, Resources())
+        out, sources = tmp_path_factory.mktemp(family), DocumentSources([small / "train.jsonl"])
+        arguments = TrainingArguments(batch=16, steps=60, rate=0.02)
+        Runner(Resources()).run(
+            ScorerTask(small / family, sources, ScorerSettings(kind), arguments), out
+        )
         return out
 
     return train

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from ms_finkw.checkpoints import t5_stored
-from ms_finkw.checkpoints.names import name_table
-from ms_finkw.checkpoints.t5_checkpoint import t5_files
-from ms_finkw.demo import ASSETS
+from ms_finkw.checkpoints.checkpoint import model_files
+from ms_finkw.checkpoints.encoder_family import encoder_name_table
+from ms_finkw.checkpoints.t5_family import t5_name_table
+from ms_finkw.common.defaults import ASSETS
+from ms_finkw.common.outputs import write_files
 from ms_finkw.models.config import EncoderConfig, T5Config
-from ms_finkw.outputs import write_files
 from ms_finkw.text.t5_tokenizer import ByWordPiece
 
 ROOT = Path(__file__).parents[1]
@@ -51,7 +51,7 @@ def write_model(folder, model_type="bert", seed=0, scale=0.2, **settings):
     random = np.random.default_rng(seed)
     tensors = {
         name: random.normal(name.endswith("LayerNorm.weight"), scale, source.shape).astype("f4")
-        for source in name_table(EncoderConfig(**sizes, positions=positions)).values()
+        for source in encoder_name_table(EncoderConfig(**sizes, positions=positions)).values()
         for name in source.names
     }
     folder.mkdir(parents=True, exist_ok=True)
@@ -69,9 +69,9 @@ def write_t5(folder, seed=0, scale=0.2, layers=1):
     )
     weights = {
         name: random.normal(name.endswith("gamma"), scale, stack.shape).astype("f4")
-        for name, stack in t5_stored.name_table(config).items()
+        for name, stack in t5_name_table(config).items()
     }
-    write_files(folder, t5_files(config, tokenizer, weights, {}))
+    write_files(folder, model_files(config, tokenizer, weights, {}))
     return folder
 
 

@@ -1,24 +1,24 @@
-"""A model's config: transformers', Google's and Huawei's JSON, or the model zoo's YAML."""
+"""A model's text files: its vocabulary, and its config as JSON or as the model zoo's YAML."""
 
 import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from ms_finkw import __version__
-from ms_finkw.checkpoints.namings import Naming
-from ms_finkw.errors import InputError
-from ms_finkw.models.config import EncoderConfig
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.models.config import EncoderConfig, T5Config
+from ms_finkw.text.wordpiece import SPECIAL
 
 FORMAT_VERSION = 1
-# The zoo's NEZHA has a type of its own, so that no other library takes it for Huawei's.
-MODEL_TYPES = {"absolute": "bert", "sinusoidal": "nezha", "learned": "zoo_nezha"}
-TANH_GELUS = ("gelu_new", "gelu_pytorch_tanh", "gelu_fast")
-ZOO_REACH = 16  # its max_relative_position, which is in its code and not in its configs
 MAX_LAYERS = 1000
+RUN = "run.json"  # beside a model that we have trained
+
+Config = TypeVar("Config", EncoderConfig, T5Config)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -39,48 +39,82 @@ def read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def as_config(settings: Mapping[str, Any], naming: Naming, path: Path) -> EncoderConfig:
-    """Refuses every setting that would make the encoder compute something else."""
-
-    def choose(key: str, *choices: str) -> str:
-        if (value := str(settings.get(key, choices[0]))) not in choices:
-            raise InputError(f"{path}: {key} is {value!r}, not one of {', '.join(choices)}")
-        return value
-
-    model_type = choose("model_type", *MODEL_TYPES.values())
-    choose("position_embedding_type", "absolute")
-    if settings.get("is_decoder"):
-        raise InputError(f"{path}: is_decoder is set, and only encoders are supported")
-    values: dict[str, Any] = {
-        "gelu": "tanh" if choose("hidden_act", "gelu", *TANH_GELUS) in TANH_GELUS else naming.gelu
-    }
-    if model_type == MODEL_TYPES["learned"] or settings.get("use_relative_positions"):
-        values["positions"] = "learned"
-    elif model_type == "nezha" or settings.get("use_relative_position"):  # Huawei's own mark
-        values["positions"] = naming.relative
-
-    reach = {"max_relative_position": ZOO_REACH} if values.get("positions") == "learned" else {}
-    sizes = {**reach, **settings, **naming.fixed}
-    for field in dataclasses.fields(EncoderConfig):
-        if field.type in (int, float):
-            value = sizes.get(field.name, field.default)
-            if not isinstance(value, int | field.type) or not value > 0:
-                raise InputError(f"{path}: {field.name} must be a positive number")
-            values[field.name] = value
-    config = EncoderConfig(**values)
-    if config.hidden_size % config.num_attention_heads:
-        raise InputError(f"{path}: hidden_size is not a multiple of num_attention_heads")
-    if config.num_hidden_layers > MAX_LAYERS:
-        raise InputError(f"{path}: num_hidden_layers is over the limit of {MAX_LAYERS}")
-    return config
+def checked_config(kind: type[Config], values: Mapping[str, Any], path: Path) -> Config:
+    """Build a config from those of ``values`` that it has a field for, and refuse a wrong size."""
+    taken = {}
+    for field in dataclasses.fields(kind):
+        taken[field.name] = value = values.get(field.name, field.default)
+        if field.type not in (int, float):
+            continue
+        is_number = isinstance(value, int | field.type)
+        if field.name.endswith("_id"):
+            if not (is_number and 0 <= value < taken["vocab_size"]):
+                raise InputError(f"{path}: {field.name} must be the number of a token")
+        elif not (is_number and value > 0):
+            raise InputError(f"{path}: {field.name} must be a positive number")
+        elif field.name.endswith("_layers") and value > MAX_LAYERS:
+            raise InputError(f"{path}: {field.name} is over the limit of {MAX_LAYERS}")
+    return kind(**taken)
 
 
-def stored_config(config: EncoderConfig) -> dict[str, Any]:
-    """The inverse of ``as_config``, in transformers' terms."""
-    sizes = dataclasses.asdict(config)
-    model_type = MODEL_TYPES[sizes.pop("positions")]
-    activation = {"erf": "gelu", "tanh": "gelu_new"}[sizes.pop("gelu")]
-    return {"model_type": model_type, "hidden_act": activation, **sizes}
+def model_info(provenance: Mapping[str, Any], **about: Any) -> dict[str, Any]:
+    """Return what we keep under ``finkw`` in the config of a model that we write."""
+    provenance = {"ms_finkw": __version__, **provenance}
+    return {"format_version": FORMAT_VERSION, **about, "provenance": provenance}
+
+
+def read_model_info(folder: str | Path, kind: str, command: str, *needed: str) -> dict[str, Any]:
+    """Return ``model_info`` with the keys ``needed``, for a ``kind`` that ``command`` has made."""
+    if not (path := Path(folder)).is_dir():
+        raise InputError(f"{folder}: no such folder; `{command}` makes one")
+    about = read_settings(path / "config.json").get("finkw")
+    if not isinstance(about, dict) or about.get("kind") != kind or not about.keys() >= set(needed):
+        raise InputError(f"{folder} is not a model that `{command}` has made")
+    warn_if_unfinished(path)
+    return about
+
+
+def warn_if_unfinished(folder: Path) -> None:
+    """Tell the user if the model is from a training run that has not ended."""
+    if (folder / RUN).is_file() and not read_json(folder / RUN).get("outcome"):
+        log.warning("%s has not finished training; this is its best model so far", folder)
+
+
+def read_vocabulary(path: Path, size: int | None = None) -> list[str]:
+    """From vocab.txt, or from tokenizer.json, which is all that transformers 5 saves."""
+    vocabulary = (
+        _vocabulary_in_tokenizer(path) if path.suffix == ".json" else _vocabulary_in_lines(path)
+    )
+    if size and len(vocabulary) != size:
+        added = "; tokens from add_tokens() are not supported" * (len(vocabulary) < size)
+        raise InputError(
+            f"{path}: this vocabulary has {len(vocabulary)} tokens, but the config says {size}"
+            + added
+        )
+    if missing := [token for token in SPECIAL if token not in vocabulary]:
+        raise InputError(f"{path} has no {short_list(missing)}")
+    return vocabulary
+
+
+def _vocabulary_in_lines(path: Path) -> list[str]:
+    try:  # not splitlines: some tokens are Unicode line separators
+        lines = path.read_text("utf-8-sig").rstrip(" \n").split("\n")
+        return [line.rstrip(" ") for line in lines]
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _vocabulary_in_tokenizer(path: Path) -> list[str]:
+    match read_json(path):
+        case {"model": {"vocab": dict(ids), "continuing_subword_prefix": "##"}}:
+            tokens = {str(index): token for token, index in ids.items()}
+            # A token that vocab.txt had twice leaves a hole, which no text reaches.
+            count = max((int(index) + 1 for index in tokens if index.isdecimal()), default=0)
+            if count <= 2 * len(tokens):
+                return [tokens.get(str(index), f"[hole{index}]") for index in range(count)]
+    raise InputError(f"{path} holds no WordPiece vocabulary")
 
 
 def _read_zoo_yaml(path: Path) -> dict[str, Any]:

@@ -6,16 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_finkw.checkpoints import names
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.checkpoints.exports import EXPORTS, export
+from ms_finkw.checkpoints.encoder_family import (
+    ENCODERS,
+    TIED,
+    architecture,
+    encoder_name_table,
+    head_shapes,
+    own_head,
+)
+from ms_finkw.checkpoints.export import EXPORTS, export
 from ms_finkw.checkpoints.formats import WRITERS, format_of
+from ms_finkw.checkpoints.loading import write_copy, write_text_files
 from ms_finkw.checkpoints.locate import locate
-from ms_finkw.checkpoints.rewrite import architecture, describe, rewrite
-from ms_finkw.checkpoints.stored import KINDS, StoredModel, open_stored
-from ms_finkw.checkpoints.t5_stored import StoredT5
-from ms_finkw.errors import InputError, need
-from ms_finkw.outputs import check_new, new_folder
+from ms_finkw.common.errors import InputError, require_extra
+from ms_finkw.common.outputs import check_empty_folder, staged_folder
+from ms_finkw.common.settings import check_types
 from ms_finkw.runtime.device import use_device
 
 EXTRAS = {"pytorch": "bin", "onnx": "onnx"}
@@ -36,82 +42,87 @@ def convert(
     *,
     config: str | Path | None = None,
     vocab: str | Path | None = None,
-    drop: Sequence[str] = (),
+    drop: str | Sequence[str] = (),
     device: str = "auto",
 ) -> Conversion:
-    """Writes the folder ``dest``, which appears only once it has been read back and compared.
+    """Write a BERT, NEZHA or T5 in another format, and check the copy against its source.
 
-    Only an export runs anything on ``device``.
+    Args:
+        source: A name on the hub, a model's folder, or the weights in one.
+        dest: A new or empty folder. It is filled only once the copy has passed its check.
+        to: safetensors, mindspore or pytorch; for an encoder, also mindir or onnx.
+        config: The model's JSON or YAML, if it is not beside the weights.
+        vocab: Its vocabulary, if that is not beside the weights.
+        drop: Patterns for tensors to leave out, such as "crf.*".
+        device: Where the check of a mindir or onnx export runs: auto, ascend, gpu or cpu.
+
+    Returns:
+        What was read, which heads were kept, which tensors were dropped, and what was checked.
+
+    Example:
+        >>> ms_finkw.convert("ckpt/scorer", "out/onnx", to="onnx")
     """
+    check_types(convert, source=source, dest=dest, to=to, config=config, vocab=vocab, drop=drop)
     if to not in WRITERS | EXPORTS:
         raise InputError(f"unknown format {to!r}: choose {', '.join(WRITERS | EXPORTS)}")
     if to in EXTRAS:
-        need(EXTRAS[to], f"--to {to}")
-    origin, dest = str(source), Path(dest).expanduser()
-    check_new(dest)
-    files = locate(origin, *(Path(path) if path else None for path in (config, vocab)))
-    model = open_stored(files, [drop] if isinstance(drop, str) else drop)
-    heads: dict[str, list[str]] = {}
-    if isinstance(model, StoredModel):
-        _drop_tied(model)
-        heads = _heads(model)
-    with new_folder(dest) as staged:
+        require_extra(EXTRAS[to], f"--to {to}")
+    check_empty_folder(dest := Path(dest).expanduser())
+    files = locate(str(source), *(Path(path) if path else None for path in (config, vocab)))
+    model = Checkpoint(files, str(source), [drop] if isinstance(drop, str) else drop)
+    if to in EXPORTS and model.family is not ENCODERS:
+        raise InputError(
+            f"{source} is {model.family.title}, which goes only to {', '.join(WRITERS)}"
+        )
+    _drop_tied(model)
+    heads = _heads(model) if model.family is ENCODERS else {}
+    with staged_folder(dest) as staged:
         if to in WRITERS:
-            check = f"all {rewrite(model, origin, staged, to)} tensors read back bit for bit"
-        elif not isinstance(model, StoredModel):
-            raise InputError(f"{origin} is a T5, which goes only to {', '.join(WRITERS)}")
+            check = f"all {write_copy(model, staged, to)} tensors read back bit for bit"
         else:
             use_device(device)
             heads = _keep_for_export(model, heads)
-            difference = export(Checkpoint(origin, model), "classifier" in heads, staged, to)
-            describe(model, origin, staged)
+            difference = export(model, "classifier" in heads, staged, to)
+            write_text_files(model, staged)
             check = f"reloaded, its outputs are within {difference:.1e} of the model's"
     kind = format_of(files.weights)
     assert kind
     read = f"{files.weights} ({kind.title}, named as in {model.naming.title})"
-    return Conversion(read, _summary(model), list(heads), dict(model.dropped), check)
+    return Conversion(read, model.family.summary(model), list(heads), dict(model.dropped), check)
 
 
-def _summary(model: StoredModel | StoredT5) -> str:
-    if isinstance(model, StoredT5):
-        t5 = model.config
-        return f"T5 v1.1, {t5.num_layers} + {t5.num_decoder_layers} layers of {t5.d_model}"
-    sizes = model.config
-    return (
-        f"{KINDS[sizes.positions]}, {sizes.num_hidden_layers} layers of {sizes.hidden_size}, "
-        f"{sizes.gelu} GELU, epsilon {sizes.layer_norm_eps:g}, as {architecture(model)}"
-    )
-
-
-def _drop_tied(model: StoredModel) -> None:
+def _drop_tied(model: Checkpoint) -> None:
     """A decoder that was trained apart from its twin is carried."""
-    for name, twin in names.TIED.items():
+    for name, twin in TIED.items():
         if model.shape(name) and not model.shape(twin):
             model.stored_names[twin] = model.stored_names.pop(name)
         elif model.shape(name) and np.array_equal(model.read(name), model.read(twin)):
             model.dropped["a copy of another"].append(model.stored_names.pop(name))
 
 
-def _heads(model: StoredModel) -> dict[str, list[str]]:
+def _heads(model: Checkpoint) -> dict[str, list[str]]:
     """The tensors of each. A head must be whole, or transformers would make up the rest."""
     labels = (model.shape("classifier.weight") or (2,))[0]
     heads = {}
-    for head, shapes in names.head_shapes(model.config, labels).items():
+    for head, shapes in head_shapes(model.config, labels).items():
         if shapes.keys() & model.stored_names.keys():
-            model.check(shapes)
+            model.check_shapes(shapes)
             heads[head] = list(shapes)
     for name in model.stored_names:
-        if own := names.own_head(name):
+        if own := own_head(name):
             heads.setdefault(own, []).append(name)
     return heads
 
 
-def _keep_for_export(model: StoredModel, heads: dict[str, list[str]]) -> dict[str, list[str]]:
+def _keep_for_export(model: Checkpoint, heads: dict[str, list[str]]) -> dict[str, list[str]]:
     """An export has one output: a classifier's logits on [CLS], or else the encoder's states."""
-    on_tokens = "TokenClassification" in architecture(model)
+    on_tokens = "TokenClassification" in architecture(
+        model.config, model.settings, model.stored_names
+    )
     classifies = heads.keys() >= {"pooler", "classifier"} and not on_tokens
     kept = {head: heads[head] for head in ("pooler", "classifier") if classifies}
-    used = set(names.encoder_shapes(model.config)).union(*kept.values())
+    stacks = encoder_name_table(model.config).values()
+    used = set[str]().union(*(stack.names for stack in stacks), *kept.values())
     for name in [name for name in model.stored_names if name not in used]:
         model.dropped["not part of an export"].append(model.stored_names.pop(name))
     return kept

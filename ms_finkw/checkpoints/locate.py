@@ -1,16 +1,15 @@
-"""From what the user calls a model to its files."""
+"""Finding a model's files from a folder, a file of weights or a name on the Hugging Face hub."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ms_finkw.checkpoints.formats import FORMATS, SHARDED, WRITERS, files_of, format_of
-from ms_finkw.checkpoints.hub import HUB_NAME, hub_folder
-from ms_finkw.defaults import MINDNLP
-from ms_finkw.errors import InputError
-from ms_finkw.progress import listed, log
+from ms_finkw.common.defaults import MINDNLP
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log, short_list
 
 # Patterns, of which the first that matches a file decides.
 CONFIGS = ("config.json", "bert_config.json", "*bert*config*.json", "*config*.yaml")
@@ -19,6 +18,18 @@ USUAL_WEIGHTS = [writer.file + end for writer in WRITERS.values() for end in (""
 # What trainers leave beside the weights.
 NOT_WEIGHTS = re.compile(r"(state|training_args|optimizer|scheduler|scaler|rng_state\w*)\.\w+|\..*")
 LFS_POINTER = b"version https://git-lfs"
+
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+HUB_CONFIGS = ("config.json", "bert_config.json")
+HUB_TOKENIZER = ("vocab.*", "tokenizer*.json", "special_tokens_map.json", "merges.txt", "*.model")
+# Many models are there in several formats, and only the first is fetched.
+HUB_WEIGHTS = (
+    ("model.safetensors",),
+    ("model.safetensors.index.json", "model-*-of-*.safetensors"),
+    ("pytorch_model.bin",),
+    ("pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin"),
+    ("*.ckpt", "*.ckpt*.index", "*.ckpt*.data-*"),
+)
 
 
 class ModelFiles(NamedTuple):
@@ -97,7 +108,7 @@ def _weights_in(folder: Path) -> Path | None:
     found = _only(folder, choices, "give the path of one instead of the folder")
     others = {path for path in files if format_of(path) and path.name not in USUAL_WEIGHTS}
     if found and (others := {path for path in others - {found} if "-of-" not in path.name}):
-        log.warning("reading %s, and not %s", found, listed(sorted(x.name for x in others), 4))
+        log.warning("reading %s, and not %s", found, short_list(sorted(x.name for x in others), 4))
     return found
 
 
@@ -106,7 +117,7 @@ def _only(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path 
     for choice in choices:
         found: Sequence[Path] = sorted(path for path in choice if not path.name.startswith("."))
         if len(found) > 1:
-            raise InputError(f"{folder} holds {listed((x.name for x in found), 4)}; {remedy}")
+            raise InputError(f"{folder} holds {short_list((x.name for x in found), 4)}; {remedy}")
         if found:
             return found[0]
     return None
@@ -127,3 +138,32 @@ def _check_present(path: Path) -> None:
         raise InputError(f"{path}: {error.strerror}") from error
     if start == LFS_POINTER:
         raise InputError(f"{path} is a Git LFS pointer, not the file; run `git lfs pull` there")
+
+
+def hub_folder(name: str, is_whole: Callable[[Path], bool]) -> Path:
+    """A model that is already whole in the hub's cache is used without asking the network."""
+    from huggingface_hub import constants, errors, snapshot_download, try_to_load_from_cache
+
+    try:
+        for file in HUB_CONFIGS:
+            cached = try_to_load_from_cache(name, file)
+            if isinstance(cached, str) and is_whole(Path(cached).parent):
+                return Path(cached).parent
+        log.info("fetching %s from %s", name, constants.ENDPOINT)
+        for weights in HUB_WEIGHTS:
+            folder = Path(
+                snapshot_download(name, allow_patterns=[*HUB_CONFIGS, *HUB_TOKENIZER, *weights])
+            )
+            if any(folder.glob(weights[0])):
+                break
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise InputError(
+            f"{name} is neither a folder nor a model that {constants.ENDPOINT} will give you"
+        ) from error
+    except Exception as error:  # the hub's HTTP client, and so its exceptions, vary by version
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(
+            f"cannot download {name} from {constants.ENDPOINT} ({cause}). Set HF_ENDPOINT to a "
+            "mirror that you trust, or give a folder that holds the model"
+        ) from error
+    return folder

@@ -1,23 +1,28 @@
 """Summaries for the terminal."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from ms_finkw.progress import listed
+from ms_finkw.common.progress import short_list
 from ms_finkw.report.numbers import amount, p_value, percent
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ms_finkw.checkpoints.conversion import Conversion
-    from ms_finkw.doctor import Check
+    from ms_finkw.cli.doctor import Check
     from ms_finkw.forecasting.result import Forecast
 
 SHOWN = 10
 MEASURES = "precision", "recall", "F1", "accuracy"
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False))
 
 
 def print_keywords(table: "pd.DataFrame") -> None:
@@ -103,7 +108,7 @@ def print_forecast(result: "Forecast") -> None:
             percent(score.get("gain"), 2),
             p_value(score.get("p_value")),
             score.get("verdict", ""),
-            listed(score["keywords"], 4) or "none chosen" if score.get("tested") else "",
+            short_list(score["keywords"], 4) or "none chosen" if score.get("tested") else "",
         )
         for name, score in metrics["forecasts"].items()
     )
@@ -137,7 +142,9 @@ def print_comparison(result: dict[str, Any]) -> None:
 
 
 def print_conversion(done: "Conversion", dest: Path) -> None:
-    dropped = [f"{len(names)}, {why}: {listed(names, 4)}" for why, names in done.dropped.items()]
+    dropped = [
+        f"{len(names)}, {why}: {short_list(names, 4)}" for why, names in done.dropped.items()
+    ]
     rows = [
         ("model", done.model),
         ("heads", ", ".join(done.heads) or "none"),

@@ -2,20 +2,28 @@
 
 from pathlib import Path
 
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.defaults import LAYER, MINDNLP, MODEL
-from ms_finkw.encoders.compiled import TextEncoder
-from ms_finkw.encoders.embedder import Embedder
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common.defaults import LAYER, MINDNLP, MODEL
+from ms_finkw.common.settings import check_types
+from ms_finkw.encoders.embedder import Embedder, TextEncoder
 from ms_finkw.encoders.mindnlp_client import MindnlpEncoder
 
 
 def load_encoder(
     model: str | Path = MODEL, *, layer: float = LAYER, device: str = "auto"
 ) -> Embedder:
-    """BERT or NEZHA from a hub name or a path, or any encoder as ``mindnlp:NAME``.
+    """Load an encoder, whose ``embed(texts)`` gives the mean of each text's token vectors.
 
-    Layer -1 is the last, 0 the embeddings, and 0.5 halfway up.
+    Args:
+        model: A BERT or NEZHA, as a name on the hub or a path, or any encoder as ``mindnlp:NAME``.
+        layer: The layer to read: -1 is the last, 0 the embeddings, and 0.5 halfway up.
+        device: Where to compute: auto, ascend, gpu or cpu.
+
+    Example:
+        >>> ms_finkw.load_encoder(layer=-2).embed(["降息", "加息"]).shape
+        (2, 768)
     """
+    check_types(load_encoder, model=model, layer=layer, device=device)
     if str(model).startswith(MINDNLP):
         return MindnlpEncoder(str(model), layer, device)
-    return TextEncoder(Checkpoint(model), layer, device)
+    return TextEncoder(load_checkpoint(model), layer, device)

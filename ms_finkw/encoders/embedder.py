@@ -1,17 +1,33 @@
 """The vector of a text, whatever computes its states."""
 
 import abc
+import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ms_finkw.cache import remembered
-from ms_finkw.progress import log, track
-from ms_finkw.runtime.batching import batches_by_length, pad
-from ms_finkw.text.tokenizer import Tokenizer
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.common.cache import cached_map
+from ms_finkw.common.progress import log, track
+from ms_finkw.common.settings import as_texts
+from ms_finkw.runtime.batching import TOKEN_INPUTS, TOKENS_PER_BATCH, batches_by_length, pad
+from ms_finkw.runtime.device import check_device, use_device
+from ms_finkw.text.wordpiece import Tokenizer, WordPiece
 
-# A CPU gains nothing from larger batches, and needs more memory for them.
-TOKENS_PER_BATCH = {"cpu": 2048, "gpu": 16384, "ascend": 16384}
+if TYPE_CHECKING:
+    from ms_finkw.runtime.graph import Graph
+
+
+# What the vectors in the cache were computed by.
+ENCODER_CODE = (
+    "checkpoints",
+    "encoders/embedder.py",
+    "models",
+    "text/folding.py",
+    "text/wordpiece.py",
+)
 
 
 class Embedder(abc.ABC):
@@ -38,7 +54,7 @@ class Embedder(abc.ABC):
             log.info("embedding %d words with %s", len(new), self.name)
             return map(np.ndarray.tobytes, self.embed([texts[n] for n in new]).astype("<f4"))
 
-        vectors = b"".join(remembered(["vector", *self.identity], texts, compute))
+        vectors = b"".join(cached_map(["vector", *self.identity], texts, compute, ENCODER_CODE))
         return np.frombuffer(vectors, "<f4").reshape(-1, self.width)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -47,6 +63,7 @@ class Embedder(abc.ABC):
         Those two belong in the mean: the paper's Table 3 comes out only with them. A text too long
         for one pass is read in several, and texts with the same tokens are read once.
         """
+        texts = as_texts("texts", texts)
         rows: dict[tuple[int, ...], int] = {}
         order = [rows.setdefault(tuple(self.tokenizer.ids(text)), len(rows)) for text in texts]
         size = self.max_tokens - 2
@@ -76,3 +93,38 @@ class Embedder(abc.ABC):
     @abc.abstractmethod
     def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """[B, L] -> [B, L, D]."""
+
+
+class TextEncoder(Embedder):
+    """The states of one layer. The layers above it are neither loaded nor computed."""
+
+    tokenizer: WordPiece
+
+    def __init__(self, checkpoint: Checkpoint, layer: float, device: str = "auto") -> None:
+        self.checkpoint, self.name = checkpoint, checkpoint.name
+        self.tokenizer = checkpoint.tokenizer
+        self.config = checkpoint.config_to(checkpoint.depth(layer))
+        self.width, self.max_tokens = self.config.hidden_size, self.config.max_tokens
+        self._device = check_device(device)
+
+    @property
+    def device(self) -> str:
+        return use_device(self._device)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.checkpoint.digest, self.config
+
+    @functools.cached_property
+    def graph(self) -> "Graph":
+        """One graph for every batch size and length."""
+        from ms_finkw.models.encoder import Encoder
+        from ms_finkw.runtime.graph import Graph, set_weights
+
+        quicker = self.device == "cpu" and self.config.gelu == "erf"
+        cell = Encoder(dataclasses.replace(self.config, gelu="fit") if quicker else self.config)
+        set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
+        return Graph(cell, *TOKEN_INPUTS)
+
+    def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        return self.graph(ids, np.zeros_like(ids), mask)

@@ -19,22 +19,21 @@ from typing import Any
 import numpy as np
 
 from ms_finkw.checkpoints.checkpoint import depth_of
-from ms_finkw.checkpoints.formats import SHARDED, WRITERS, format_of, read_entries
-from ms_finkw.checkpoints.formats.entry import FLOATS
+from ms_finkw.checkpoints.formats import FLOATS, SHARDED, WRITERS, format_of, open_tensors
 from ms_finkw.checkpoints.locate import locate_any
-from ms_finkw.defaults import MINDNLP
+from ms_finkw.common.defaults import MINDNLP
+from ms_finkw.common.errors import InputError, require_extra
+from ms_finkw.common.outputs import reporting_write_errors
+from ms_finkw.common.progress import log
 from ms_finkw.encoders.embedder import Embedder
-from ms_finkw.errors import InputError, need
-from ms_finkw.outputs import writing_to
-from ms_finkw.progress import log
 from ms_finkw.runtime.device import use_device
-from ms_finkw.text.folding import narrow
-from ms_finkw.text.tokenizer import Tokenizer, has_capitals
+from ms_finkw.text.folding import to_half_width
+from ms_finkw.text.wordpiece import Tokenizer, has_capitals
 
 
 class MindnlpEncoder(Embedder):
     def __init__(self, name: str, layer: float, device: str = "auto") -> None:
-        need("mindnlp", f"{name} is best run in an environment of its own, as it")
+        require_extra("mindnlp", f"{name} is best run in an environment of its own, as it")
         self.name = name
         weights = locate_any(name.removeprefix(MINDNLP))
         if use_device(device) != "cpu":
@@ -87,7 +86,7 @@ class WorkersTokenizer(Tokenizer):
         self.unknown, self.cls, self.sep = about["special"]
 
     def ids(self, text: str) -> list[int]:
-        return list(self._worker.ask("ids", narrow(text if self._cased else text.lower())))
+        return list(self._worker.ask("ids", to_half_width(text if self._cased else text.lower())))
 
 
 @contextlib.contextmanager
@@ -97,9 +96,9 @@ def _as_safetensors(weights: Path) -> Iterator[Path]:
     if weights.name.removesuffix(SHARDED) == writer.file:
         yield weights.absolute().parent
         return
-    entries = read_entries(weights)
+    entries = open_tensors(weights)
     with tempfile.TemporaryDirectory() as name:
-        with writing_to(folder := Path(name)):
+        with reporting_write_errors(folder := Path(name)):
             for path in weights.absolute().parent.iterdir():
                 if not format_of(path):
                     (folder / path.name).symlink_to(path)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-class Model:
+class MindnlpModel:
     def load(self, folder: str) -> dict[str, Any]:
         # mindnlp imports all of diffusers, which fails if that finds onnxruntime.
         sys.modules["onnxruntime"] = None  # type: ignore[assignment]
@@ -48,7 +48,7 @@ class Model:
 
 
 def serve(pipe: Connection) -> None:
-    model = Model()
+    model = MindnlpModel()
     try:
         while True:
             method, *arguments = pipe.recv()

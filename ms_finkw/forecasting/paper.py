@@ -1,78 +1,115 @@
 """``--protocol paper``: stage 3 of the paper, with the baselines and the test that it lacks."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.lstm import lstm_forecast
-from ms_finkw.forecasting.outcome import Evidence, Outcome
-from ms_finkw.forecasting.screen import PASSES, WEAK, on_trading_days, screen
-from ms_finkw.forecasting.settings import Settings
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.forecasting.models import ForecastModel
+from ms_finkw.forecasting.scores import Evidence, Outcome, screen_table
+from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import diebold_mariano
 from ms_finkw.forecasting.study import MAX_LAG, Study
-from ms_finkw.progress import listed, log
+from ms_finkw.inputs.frequency import WEEKLY, only_daily, steady_from, without_false_zeros
 from ms_finkw.report.phrases import Phrase
 
 Lags = tuple[tuple[str, int], ...]  # the series that a model is given, each with its lag
 
+MIN_COVERAGE = 0.9
+PASSES, WEAK = Phrase("passes"), Phrase("weak")
 
-def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> Outcome:
-    """A set helps only if it beats both baselines, so its p-value is the larger of two."""
+
+def run(
+    study: Study,
+    models: Sequence[ForecastModel],
+    sets: Mapping[str, Sequence[str]],
+    settings: ForecastSettings,
+) -> Outcome:
+    """Screen the series, and fit each model once without keywords and once for each set."""
     assert settings.min_correlation is not None
     volumes, outcome = on_trading_days(study, settings.delay), Outcome()
     outcome.lags, outcome.screen = screen(study, volumes, settings.min_correlation)
     passing = outcome.screen["lag"][outcome.screen["result"] == PASSES]
     usable = outcome.screen.index[outcome.screen["result"].isin([PASSES, WEAK])]
-    known = study.target.actual.notna().to_numpy()[study.first_test :]
-    actual, last_value = (
-        x.to_numpy()[study.first_test :][known]
-        for x in (study.target.actual, study.target.last_value)
-    )
+    actual = study.target.actual.to_numpy()[study.first_test :]
 
-    runs: dict[Lags, np.ndarray] = {}
-    for name, words in {"none": (), **sets}.items():
-        best_first = [word for word in passing.index if word in words]
-        lags = tuple(sorted((word, int(passing[word])) for word in best_first))
-        if lags not in runs:
-            runs[lags] = _fit(study, volumes, lags, f"lstm:{name}", settings)
-        outcome.fits[f"lstm:{name}"] = runs[lags]
-        if name != "none":
-            errors, without = (runs[key].mean(axis=0)[known] - actual for key in (lags, ()))
-            p = max(diebold_mariano(errors, other) for other in (without, last_value - actual))
-            tested = len(usable.intersection(words))
-            outcome.evidence[f"lstm:{name}"] = Evidence(lags or None, tested, p, best_first)
-            if tested and not lags:
+    @functools.cache
+    def fits(model: ForecastModel, lags: Lags) -> np.ndarray:
+        log.info("fitting %s on %s", model.name, short_list(["the close", *dict(lags)]))
+        # A gap takes the last known value. The days before a series begins take its first value,
+        # which the screen has made sure is a training day's.
+        series = (volumes[word].ffill().bfill().shift(lag) for word, lag in lags)
+        inputs = np.column_stack([model.inputs(study.target), *series])[MAX_LAG:]
+        targets = study.target.actual.iloc[study.train]
+        known, filled = np.asarray(targets.notna(), float), np.asarray(targets.ffill().bfill())
+        found = model.fit(inputs[: len(targets)], filled, known)(inputs)[:, len(targets) :]
+        return found if model.takes_keywords else study.target.reported(found)
+
+    def errors(model: ForecastModel, lags: Lags) -> np.ndarray:
+        return np.asarray(fits(model, lags).mean(axis=0) - actual)[~np.isnan(actual)]
+
+    baselines = [model for model in models if not model.takes_keywords]
+    for model in models:
+        outcome.add(model, "none", fits(model, ()))
+        for name, words in sets.items() if model.takes_keywords else ():
+            best_first = [word for word in passing.index if word in words]
+            lags = tuple(sorted((word, int(passing[word])) for word in best_first))
+            # A set must beat every baseline and its own model, so its p is the largest of theirs.
+            p = max(
+                diebold_mariano(errors(model, lags), errors(x, ())) for x in (model, *baselines)
+            )
+            evidence = Evidence(lags or None, len(usable.intersection(words)), p, best_first)
+            outcome.add(model, name, fits(model, lags), evidence)
+            if evidence.tested and not lags:
                 outcome.notes.append(Phrase("note_none_pass", set=name, r=settings.min_correlation))
+    search = study.search.values
+    if weekly := [word for word, values in search.items() if steady_from(values, WEEKLY)]:
+        outcome.notes.append(Phrase("note_paper_daily", words=short_list(weekly)))
     gaps = volumes[passing.index].iloc[:-1].isna().sum()
     if counts := [f"{word} ({count})" for word, count in gaps.items() if count]:
-        outcome.notes.append(Phrase("note_filled", words=listed(counts)))
+        outcome.notes.append(Phrase("note_filled", words=short_list(counts)))
     return outcome
 
 
-def lagged_inputs(study: Study, volumes: pd.DataFrame, lags: Lags) -> np.ndarray:
-    """[days from the first in training, 1 + series]: yesterday's close, and each series at its lag.
-
-    A gap takes the last known value. Days before a series begins take its first value, which the
-    screen has made sure is a training day's.
-    """
-    columns = [study.target.last_value]
-    columns += [volumes[keyword].ffill().bfill().shift(lag) for keyword, lag in lags]
-    return np.column_stack(columns)[MAX_LAG:]
-
-
-def _fit(
-    study: Study, volumes: pd.DataFrame, lags: Lags, name: str, settings: Settings
-) -> np.ndarray:
-    assert settings.epochs
-    log.info("fitting %s on %s", name, listed(["the close", *dict(lags)]))
-    inputs = lagged_inputs(study, volumes, lags)
-    # The day of a split has no target, and teaches the LSTM no move.
-    targets = study.target.actual.fillna(study.target.last_value).to_numpy()[study.train]
-    labels = (f"{name} {n + 1}/{settings.repeats}" for n in range(settings.repeats))
-    return np.stack(
-        [
-            lstm_forecast(inputs, targets, epochs=settings.epochs, seed=seed, label=label)
-            for seed, label in enumerate(labels)
-        ]
+def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
+    """As in the paper, searches on days without trading are dropped. So are weekly values."""
+    search, holidays = study.search.values, study.periods.holidays
+    daily = pd.DataFrame(
+        {word: only_daily(x, holidays) for word, x in search.items()}, search.index
     )
+    return without_false_zeros(daily).reindex(study.days).shift(delay)
+
+
+def screen(
+    study: Study, volumes: pd.DataFrame, min_correlation: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By keyword: the correlation at each lag, and ``screen_table``.
+
+    Only the training days are seen. The paper's Table 7 very likely saw its test days too.
+    """
+    close, numbers = study.target.actual.to_numpy()[study.train], range(1, MAX_LAG + 1)
+    rows = [
+        [pearson(series.shift(lag).to_numpy()[study.train], close) for lag in numbers]
+        for _, series in volumes.items()
+    ]
+    lags = pd.DataFrame(rows, volumes.columns.rename("keyword"), numbers, float)
+    coverage, results = volumes.iloc[study.train].notna().mean(), {}
+    for keyword, strongest in lags.abs().max(axis=1).items():
+        if coverage[keyword] < MIN_COVERAGE:
+            results[keyword] = Phrase("little_known", percent=int(100 * coverage[keyword]))
+        elif np.isnan(strongest):
+            results[keyword] = Phrase("constant")
+        else:
+            results[keyword] = PASSES if strongest > min_correlation else WEAK
+    return lags, screen_table(lags, coverage, results)
+
+
+def pearson(x: np.ndarray, y: np.ndarray) -> float:
+    """Over the days when both are known; NaN where either is constant."""
+    known = ~np.isnan(x + y)
+    x, y = x[known], y[known]
+    if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return np.nan
+    return float(np.corrcoef(x, y)[0, 1])

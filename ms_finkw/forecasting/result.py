@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from ms_finkw.common.outputs import as_csv, as_json, write_results
+from ms_finkw.common.progress import short_list
+from ms_finkw.common.settings import check_types
 from ms_finkw.forecasting.scores import REASONS
 from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
-from ms_finkw.outputs import as_csv, as_json, write_results
-from ms_finkw.progress import listed
 from ms_finkw.report.numbers import percent
-from ms_finkw.report.page import render
+from ms_finkw.report.page import ForecastPage, render
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.text.folding import fold
 
@@ -53,7 +54,7 @@ class Forecast:
                 **about,
                 set=self._described(name, forecast),
                 name=forecast,
-                words=listed(self._main_words(forecast)),
+                words=short_list(self._main_words(forecast)),
                 gain=percent(score["gain"], 1 if score["verdict"] == "helps" else 2),
                 smallest=percent(score["smallest_gain"]),
                 floor=percent(MIN_GAIN),
@@ -103,7 +104,15 @@ class Forecast:
         keywords: pd.DataFrame | None = None,
         notice: str = "",
     ) -> None:
-        """Write the files into ``folder``. The other arguments are those of ``files``."""
+        """Write metrics.json, the tables and report.html.
+
+        Args:
+            folder: Where to write them. It is made if need be.
+            language: That of the report, en or zh.
+            keywords: Rows of ``expand``'s table, to show in the report.
+            notice: A line to show at the top of the report.
+        """
+        check_types(self.save, folder=folder, language=language, keywords=keywords, notice=notice)
         write_results(Path(folder), self.files(language, keywords, notice))
 
     def files(
@@ -111,13 +120,14 @@ class Forecast:
     ) -> dict[str, str | bytes]:
         """``keywords`` are rows of ``expand``'s table, and ``notice`` a line, for the report."""
         sets = self.metrics["sets"].values()
+        data = ForecastPage(**vars(self), verdict=self.verdict(language), helping=self.helping())
         return {
             "metrics.json": as_json(self.metrics | {"notes": self.notes}),
             "forecasts.csv": as_csv(self.forecasts.reset_index()),
             "drivers.csv": as_csv(self.drivers),
             "screen.csv": as_csv(self.screen.reset_index()),
             "to_collect.txt": in_baidu_groups(x for found in sets for x in found["without_series"]),
-            "report.html": render(self, language, keywords, notice),
+            "report.html": render(data, language, keywords, notice),
         }
 
 

@@ -1,13 +1,15 @@
-"""From a protocol's forecasts and evidence to errors and verdicts."""
+"""From a protocol's forecasts and evidence to errors, intervals and verdicts."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.outcome import Evidence, Outcome
+from ms_finkw.forecasting.models import ForecastModel
 from ms_finkw.forecasting.significance import (
     ALPHA,
     MIN_GAIN,
@@ -16,23 +18,98 @@ from ms_finkw.forecasting.significance import (
     holm,
     rmse,
 )
+from ms_finkw.report.phrases import Phrase
 
-Scores = dict[str, dict[str, Any]]
+DRIVER_COLUMNS = ["forecast", "keyword", "lag", "form", "correlation", "chosen", "refits", "gain"]
+
+ScoresByName = dict[str, dict[str, Any]]
 # Why a set does not help, from the nearest miss to the farthest. None is a set that helps.
 REASONS = (
     *(None, "last_value is better", "below the floor", "no lower error", "used too seldom"),
-    *("could be chance", "too few periods", "no usable series"),
+    *("could be chance", "none passes the screen", "too few periods", "no usable series"),
 )
 VERDICTS = {None: "helps", "below the floor": "negligible", "no usable series": "not tested"}
 
+INTERVAL_LEVEL = 0.9
+MIN_ERRORS = 30
+MAX_ERRORS = 500
 
-def score(table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome) -> Scores:
-    """``table`` has ``actual`` and each forecast, on the days of ``outcome``'s fits."""
+
+class Evidence(NamedTuple):
+    """For a forecast with keywords."""
+
+    test: Hashable  # the same for sets that come to the same test, and None where there is none
+    tested: int = 0  # how many of the set's series could be used
+    p: float = 1.0  # before any correction
+    keywords: Sequence[str] = ()  # those that were used, the most useful first
+    placebo_p: float | None = None
+    smallest_gain: float | None = None
+
+
+def screen_table(
+    lags: pd.DataFrame, coverage: pd.Series, results: Mapping[str, Phrase]
+) -> pd.DataFrame:
+    """By keyword, from correlations [keywords, lags]: the strongest, and what became of it."""
+    best = np.nan_to_num(lags.abs().to_numpy(float)).argmax(axis=1)
+    correlation = pd.Series(lags.to_numpy(float)[np.arange(len(lags)), best], lags.index)
+    lag = pd.Series(lags.columns[best], lags.index, "Int64").where(correlation.notna())
+    table = pd.DataFrame({"lag": lag, "correlation": correlation}).rename_axis("keyword")
+    # As objects, or pandas makes plain English strings of the phrases.
+    table = table.assign(coverage=coverage, result=pd.Series(results, dtype=object))
+    return table.sort_values("correlation", key=np.abs, ascending=False, kind="stable")
+
+
+class Fitted(NamedTuple):
+    """One forecast: a model with one set of keywords, or without any."""
+
+    model: ForecastModel
+    keyword_set: str
+    fits: np.ndarray  # [fits, the test days and the day after], in the target's own units
+    evidence: Evidence | None  # if it has keywords
+
+
+@dataclass
+class Outcome:
+    """What a protocol hands over to be scored."""
+
+    forecasts: dict[str, Fitted] = field(default_factory=dict)  # by name
+    lags: pd.DataFrame = field(default_factory=pd.DataFrame)
+    screen: pd.DataFrame = field(
+        default_factory=lambda: screen_table(pd.DataFrame(columns=[1]), pd.Series(), {})
+    )
+    drivers: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DRIVER_COLUMNS))
+    notes: list[Phrase] = field(default_factory=list)
+
+    def add(
+        self,
+        model: ForecastModel,
+        keyword_set: str,
+        fits: np.ndarray,
+        evidence: Evidence | None = None,
+    ) -> str:
+        """Keep a forecast, and return its name."""
+        name = forecast_name(model, keyword_set)
+        self.forecasts[name] = Fitted(model, keyword_set, fits, evidence)
+        return name
+
+
+def forecast_name(model: ForecastModel, keyword_set: str) -> str:
+    """Return MODEL:SET, or the bare name of a baseline."""
+    return f"{model.name}:{keyword_set}" if model.takes_keywords else model.name
+
+
+def score(
+    table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome, last: pd.Series
+) -> ScoresByName:
+    """Return each forecast's errors, and the verdict on each that has keywords.
+
+    ``table`` has ``actual`` and each forecast, and ``last`` is the value before each of its days.
+    """
     known = table["actual"].notna().to_numpy()
     table, widths = table[known], widths[known]
-    moves = np.sign(table.sub(table["last_value"], axis=0))
-    scores: Scores = {}
-    for name in table.columns[1:]:
+    moves = np.sign(table.sub(last[table.index], axis=0).round(12))
+    scores: ScoresByName = {}
+    for name, (model, _, fits, _) in outcome.forecasts.items():
         errors, calls = table[name] - table["actual"], moves[name] * moves["actual"]
         inside = (errors.abs() <= widths[name])[widths[name].notna()]
         scores[name] = {
@@ -41,26 +118,31 @@ def score(table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome) -> Scores
             "hit_rate": _share(calls[calls != 0] > 0),
             "coverage": _share(inside),
         }
-        if name.startswith("lstm:"):
-            by_seed = [rmse(fit[known] - table["actual"]) for fit in outcome.fits[name]]
+        if model.is_random:
+            by_seed = [rmse(fit[known] - table["actual"]) for fit in fits]
             spread = float(np.std(by_seed, ddof=1)) if len(by_seed) > 1 else None
             scores[name].update(
                 rmse_mean=float(np.mean(by_seed)), rmse_std=spread, rmse_by_seed=by_seed
             )
-    _judge(scores, outcome.evidence, table)
+    _judge(scores, outcome.forecasts, table)
     return scores
 
 
 def compare_sets(
-    table: pd.DataFrame, spread: pd.Series, models: Sequence[str], sets: Sequence[str]
+    table: pd.DataFrame, spread: pd.Series, forecasts: Mapping[str, Fitted]
 ) -> list[dict[str, Any]]:
     """Each two sets against each other, such as seeds and generated words. Neither is nested."""
     errors = table.sub(table["actual"], axis=0).dropna()
     scaled = errors.div(spread[errors.index], axis=0)  # or a few wild days would decide
+    tested = [
+        name
+        for name, x in forecasts.items()
+        if x.evidence and x.evidence.tested and x.keyword_set != "all"
+    ]
     pairs = [
-        sorted((f"{model}:{name}" for name in pair), key=lambda name: rmse(errors[name]))
-        for model in models
-        for pair in itertools.combinations(sets, 2)
+        sorted(pair, key=lambda name: rmse(errors[name]))
+        for pair in itertools.combinations(tested, 2)
+        if forecasts[pair[0]].model is forecasts[pair[1]].model
     ]
     two_sided = [
         min(2 * diebold_mariano(scaled[better].to_numpy(), scaled[worse].to_numpy()), 1)
@@ -78,22 +160,28 @@ def compare_sets(
     ]
 
 
-def _judge(scores: Scores, evidence: Mapping[str, Evidence], table: pd.DataFrame) -> None:
+def _judge(scores: ScoresByName, forecasts: Mapping[str, Fitted], table: pd.DataFrame) -> None:
+    """Add the verdict and the figures behind it to the scores of each forecast with keywords."""
+    evidence = {name: x.evidence for name, x in forecasts.items() if x.evidence}
+    to_beat = min(
+        scores[name]["rmse"] for name, x in forecasts.items() if not x.model.takes_keywords
+    )
     raw = {found.test: found.p for found in evidence.values() if found.test is not None}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     for name, found in evidence.items():
-        baseline = f"{name.partition(':')[0]}:none"
+        baseline = forecast_name(forecasts[name].model, "none")
         p = max(corrected.get(found.test, 1.0), found.placebo_p or 0)
         gain = _gain(scores[name]["rmse"], scores[baseline]["rmse"])
         # The first of these that applies is the reason why the set does not help.
         obstacles = {
             "no usable series": not found.tested,
             "too few periods": len(table) < MIN_PERIODS,
+            "none passes the screen": found.test is None,
             "could be chance": p >= ALPHA,
             "used too seldom": (table[name] != table[baseline]).sum() < MIN_PERIODS,
             "no lower error": gain <= 0,
             "below the floor": gain < MIN_GAIN,
-            "last_value is better": scores[name]["rmse"] >= scores["last_value"]["rmse"],
+            "last_value is better": scores[name]["rmse"] >= to_beat,
         }
         reason = next((reason for reason, applies in obstacles.items() if applies), None)
         figures = {"gain": gain, "test_p": found.p, "placebo_p": found.placebo_p, "p_value": p}
@@ -114,3 +202,19 @@ def _gain(error: float, baseline: float) -> float:
 
 def _share(flags: pd.Series) -> float | None:
     return float(flags.mean()) if len(flags) else None
+
+
+def conformal_half_widths(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """For each day, from the errors before it; NaN until there are enough. NaN errors are skipped.
+
+    Errors are ranked in units of their day's ``spread``, so the interval widens in wild times.
+    """
+    sizes = np.abs(errors) / spread
+    known = np.isfinite(sizes)
+    sizes, widths = sizes[known], np.full(len(errors), np.nan)
+    for day, count in enumerate(np.cumsum(known) - known):
+        if count >= MIN_ERRORS:
+            earlier = sizes[max(count - MAX_ERRORS, 0) : count]
+            rank = math.ceil(INTERVAL_LEVEL * (len(earlier) + 1)) - 1
+            widths[day] = np.partition(earlier, rank)[rank] * spread[day]
+    return widths

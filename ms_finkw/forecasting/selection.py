@@ -22,7 +22,7 @@ class Pick(NamedTuple):
     lag: int
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     picks: list[Pick]
     inputs: np.ndarray  # [days, picks]: what each adds to the market's past, on every day
     correlations: np.ndarray  # [lags, columns]: partial ones, NaN where there is too little to tell
@@ -45,7 +45,7 @@ class Selector:
         self.weighted = (both * weights[:, None]).astype(np.float32)
         self.bases = [_orthonormal_basis(self.past[:end], weights[:end]) for end in ends]
 
-    def __call__(self, features: np.ndarray) -> Iterator[Choice]:
+    def __call__(self, features: np.ndarray) -> Iterator[Selection]:
         """``features`` [MAX_LAG + days, columns] begin ``MAX_LAG`` days before the first day."""
         lagged, squared = _lagged(features), _lagged(np.square(features))
         weights = self.weights.astype(np.float32)
@@ -66,7 +66,7 @@ class Selector:
         squares: np.ndarray,
         end: int,
         basis: np.ndarray,
-    ) -> Choice:
+    ) -> Selection:
         """Forward selection, while the best |t| exceeds sqrt(2 log candidates).
 
         That is about the largest |t| that so many useless candidates reach by chance. They pass
@@ -109,7 +109,7 @@ class Selector:
             )
             left -= explained**2
         columns = np.column_stack(inputs) if inputs else np.zeros((len(self.past), 0))
-        return Choice(picks, columns, before, threshold)
+        return Selection(picks, columns, before, threshold)
 
 
 def _lagged(features: np.ndarray) -> list[np.ndarray]:

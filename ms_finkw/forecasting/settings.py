@@ -3,48 +3,64 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from ms_finkw import defaults
-from ms_finkw.errors import InputError
-from ms_finkw.inputs.dates import check_zone
+from ms_finkw.common import defaults
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.settings import Device, Flag, Settings
+from ms_finkw.inputs.options import Timezone
 
-Day = str | datetime.date
+Day = str | datetime.date | None
 
-TARGETS = ("close", "volatility", "volume")
-MAX_DELAY = 60
-# For each protocol, the settings that it takes and their defaults.
-DEFAULTS: dict[str, dict[str, object]] = {
-    "walk-forward": {
-        "models": ("ridge", "lstm"),
-        "epochs": defaults.MAX_EPOCHS,
-        "refit_every": defaults.REFIT_EVERY,
-    },
-    "paper": {
-        "models": ("lstm",),
-        "epochs": defaults.EPOCHS,
-        "min_correlation": defaults.MIN_CORRELATION,
-    },
+# For each protocol, the settings that it alone takes or has a default of its own for.
+DEFAULTS: dict[str, dict[str, float]] = {
+    "walk-forward": {"epochs": 50, "refit_every": 250},
+    "paper": {"epochs": 500, "min_correlation": 0.6},
 }
 
 
 @dataclass(frozen=True)
-class Settings:
-    protocol: str = "walk-forward"
-    target: str = "close"
-    models: Sequence[str] = ()
-    train_from: Day | None = None
-    test_from: Day | None = None
-    test_to: Day | None = None
-    delay: int = 0  # days from the end of a day to the publication of its volume
-    refit_every: int | None = None  # trading days
-    min_correlation: float | None = None
-    epochs: int | None = None
-    repeats: int = defaults.REPEATS
-    timezone: str = defaults.TIMEZONE  # of the market
+class ForecastSettings(Settings):
+    """The flags of ``finkw forecast``, and the keywords of ``ms_finkw.forecast``."""
+
+    protocol: Annotated[
+        Literal["walk-forward", "paper"],
+        Flag("walk-forward refits as it goes. paper has one split and a Pearson screen."),
+    ] = "walk-forward"
+    target: Annotated[Literal["close", "volatility", "volume"], Flag("What to forecast.")] = "close"
+    models: Annotated[
+        str | Sequence[str],
+        Flag("The models to fit, such as ridge,lstm. By default all of the protocol's.", "LIST"),
+    ] = ()
+    train_from: Annotated[
+        Day, Flag("The first day to train on. By default that of the searches.", "DATE")
+    ] = None
+    test_from: Annotated[
+        Day, Flag("The first test day. By default the last 60% test; for paper, 10%.", "DATE")
+    ] = None
+    test_to: Annotated[Day, Flag("The last test day. By default the data's last.", "DATE")] = None
+    delay: Annotated[
+        int,
+        Flag("How many days a volume is still unpublished after its day.", "DAYS", 0, at_most=60),
+    ] = 0
+    refit_every: Annotated[
+        int | None, Flag("Trading days between refits. By default 250.", "DAYS", at_least=1)
+    ] = None
+    min_correlation: Annotated[
+        float | None,
+        Flag("The |r| that passes the paper's screen. By default 0.6.", at_least=0, at_most=1),
+    ] = None
+    epochs: Annotated[
+        int | None, Flag("The LSTM's epochs. By default at most 50; for paper, 500.", at_least=1)
+    ] = None
+    repeats: Annotated[int, Flag("How many random seeds each LSTM is fitted from.", at_least=1)] = 3
+    timezone: Timezone = defaults.TIMEZONE
+    device: Device = "auto"
 
     def __post_init__(self) -> None:
-        _choose("protocol", self.protocol, list(DEFAULTS))
-        _choose("target", self.target, TARGETS[: 1 if self.protocol == "paper" else None], self)
+        super().__post_init__()
+        if self.protocol == "paper" and self.target != "close":
+            raise InputError(f"there is no target {self.target!r} under --protocol paper")
         own = DEFAULTS[self.protocol]
         for name in ("refit_every", "min_correlation", "epochs"):
             if getattr(self, name) is None:
@@ -52,27 +68,6 @@ class Settings:
             elif name not in own:
                 flag = "--" + name.replace("_", "-")
                 raise InputError(f"{flag} has no meaning under --protocol {self.protocol}")
-        object.__setattr__(self, "models", self._models(own["models"]))
-        for name in ("refit_every", "epochs", "repeats"):
-            if (value := getattr(self, name)) is not None and value < 1:
-                raise InputError(f"--{name.replace('_', '-')} must be at least 1")
-        check_zone(self.timezone)
-        if not 0 <= self.delay <= MAX_DELAY:
-            raise InputError(f"--delay must be from 0 to {MAX_DELAY} days")
-
-    def _models(self, known: object) -> tuple[str, ...]:
-        """last_value is always there, so naming it changes nothing."""
-        assert isinstance(known, tuple)
         text = self.models if isinstance(self.models, str) else ",".join(self.models)
         names = text.lower().replace("，", ",").replace(",", " ").split()
-        for name in names:
-            _choose("model", name, [*known, "last_value"], self)
-        if names and set(names) == {"last_value"}:
-            raise InputError(f"last_value uses no keywords; add {' or '.join(known)} to --models")
-        return tuple(name for name in known if name in names) or known
-
-
-def _choose(what: str, value: str, choices: Sequence[str], under: Settings | None = None) -> None:
-    if value not in choices:
-        where = f" under --protocol {under.protocol}" if under else ""
-        raise InputError(f"there is no {what} {value!r}{where}: choose {', '.join(choices)}")
+        object.__setattr__(self, "models", tuple(names))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ms_finkw.errors import InputError
-from ms_finkw.forecasting.settings import Day, Settings
+from ms_finkw.common.errors import InputError
+from ms_finkw.forecasting.settings import Day, ForecastSettings
 from ms_finkw.forecasting.targets import Target, make_target
 from ms_finkw.forecasting.timing import Periods, periods_of
 from ms_finkw.inputs.dates import parse_dates
@@ -40,7 +40,7 @@ class Study:
         return slice(self.first_test, -1)
 
 
-def align(given: Prices, volumes: SearchVolumes | None, settings: Settings) -> Study:
+def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastSettings) -> Study:
     """By default a study ends with the first input to end, and begins with the search volumes."""
     prices, search = given.finished_bars, volumes.values if volumes else None
     first, split, last = map(_day, (settings.train_from, settings.test_from, settings.test_to))

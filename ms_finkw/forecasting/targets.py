@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.prices import Prices
 
 LAGS = (1, 2, 3, 4, 5)

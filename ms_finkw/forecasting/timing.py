@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.inputs.bars import RARE
-from ms_finkw.inputs.facts import LONGEST_BREAK
-from ms_finkw.inputs.frequency import by_last_day, days_between, turns_weekly
-from ms_finkw.inputs.prices import Prices
+from ms_finkw.inputs.frequency import LONGEST_BREAK, by_last_day, days_between, turns_weekly
+from ms_finkw.inputs.prices import RARE, Prices
+from ms_finkw.inputs.search import SearchVolumes
 
 FRIDAY = 4
 MAX_BREAKS, YEAR = 0.07, 250  # no exchange closes more often than 17 times in 250 trading days
 COPY_ROWS = 60  # a series cannot be chosen before it has this many
-COPY_LEADS, COPY_HORIZONS = (0, 1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22, 30)
+COPY_LEADS, COPY_HORIZONS = (1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22, 30)
 
 
 class Periods(NamedTuple):
@@ -55,13 +54,14 @@ def volumes_by_last_day(search: pd.DataFrame, periods: Periods) -> pd.DataFrame:
     return pd.DataFrame(columns, days)
 
 
-def price_copies(search: pd.DataFrame, bars: pd.DataFrame) -> list[str]:
+def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
     """Return the series that are computed from the prices, such as a column of tomorrow's return.
 
-    Such a series moves exactly as one of ``_derived`` does, but for its rounding.
+    Such a series moves exactly as a figure from the bars does, but for its rounding. If it looks
+    like a return, it is enough that it moves mostly as one of the coming returns does.
     """
-    derived, copies = _derived(bars), []
-    for word, series in search.reindex(bars.index).items():
+    (derived, is_future_return), copies = _derived(bars), []
+    for word, series in search.values.reindex(bars.index).items():
         rows = np.flatnonzero(series.notna())[:COPY_ROWS]
         values = series.to_numpy()[rows]
         if len(rows) < COPY_ROWS / 2 or not (moves := np.diff(values)).std():
@@ -70,7 +70,11 @@ def price_copies(search: pd.DataFrame, bars: pd.DataFrame) -> list[str]:
         others, moves = others - others.mean(axis=0), moves - moves.mean()
         shared = (moves @ others) ** 2 / (moves @ moves * np.sum(others**2, axis=0) + 1e-300)
         rounding = np.diff(np.unique(values)).min() ** 2 / 4 / moves.var()
-        if shared.max() > max(0.998 - rounding, 0.9):
+        is_like_a_return = np.abs(values).max() < 0.25 or (
+            search.beside_prices and values.min() < 0
+        )
+        limits = np.where(is_future_return & is_like_a_return, 0.5, max(0.998 - rounding, 0.9))
+        if (shared > limits).any():
             copies.append(word)
     return copies
 
@@ -105,14 +109,26 @@ def _day_starts(days: np.ndarray, missing: pd.DatetimeIndex) -> np.ndarray:
     return np.where(in_doubt, np.minimum(earliest, days), days)
 
 
-def _derived(bars: pd.DataFrame) -> np.ndarray:
-    """Return what analysts put beside their search volumes, as an array [days, columns]."""
+def _derived(bars: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return what analysts put beside search volumes, [days, columns], and mark the future returns."""
     close = bars["close"]
     returns, ranges = np.log(close).diff(), np.log(bars["high"] / bars["low"])
-    daily = [bars, np.log(bars), close.diff(), returns, np.expm1(returns), returns.abs()]
-    daily += [returns**2, np.sign(returns), ranges, np.log(bars["volume"]).diff()]
-    columns = [pd.concat(daily, axis=1).shift(-lead) for lead in COPY_LEADS]
+    moves = [
+        close.diff(),
+        returns,
+        np.expm1(returns),
+        returns.abs(),
+        returns**2,
+        np.sign(returns),
+        ranges,
+    ]
+    others = [bars, np.log(bars), np.log(bars["volume"]).diff()]
+    plain = pd.concat(
+        [*moves, *(x.shift(-lead) for lead in (0, *COPY_LEADS) for x in others)], axis=1
+    )
+    future = [x.shift(-lead) for lead in COPY_LEADS for x in moves]
     for horizon in COPY_HORIZONS:
-        ahead = np.log(close).diff(horizon).shift(-horizon)
-        columns += [ahead, np.expm1(ahead), np.sign(ahead)]
-    return np.asarray(pd.concat(columns, axis=1), float)
+        ahead, spread = np.log(close).diff(horizon), returns.rolling(horizon).std()
+        future += [x.shift(-horizon) for x in (ahead, np.expm1(ahead), np.sign(ahead), spread)]
+    derived = np.column_stack([plain, *future])
+    return derived, np.arange(derived.shape[1]) >= plain.shape[1]

@@ -1,18 +1,23 @@
-"""``--protocol walk-forward``: the forecasts of every model and set, and the evidence for each."""
+"""``--protocol walk-forward``: refit on all days so far, forecast until the next refit, and go on.
+
+A forecast with keywords is the same model's forecast without them, plus a second fit of that model
+to the first one's errors, on the chosen keywords. So the two are nested exactly, and are the same
+wherever no keyword is chosen.
+"""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ms_finkw.common.progress import log, short_list, track
 from ms_finkw.forecasting.features import FORMS, SearchFeatures, search_features
-from ms_finkw.forecasting.learners import Learner, ridge
-from ms_finkw.forecasting.lstm_ensemble import LstmEnsemble
-from ms_finkw.forecasting.outcome import DRIVER_COLUMNS, Evidence, Outcome, screen_table
-from ms_finkw.forecasting.selection import Choice
-from ms_finkw.forecasting.settings import Settings
+from ms_finkw.forecasting.models import ForecastModel
+from ms_finkw.forecasting.scores import DRIVER_COLUMNS, Evidence, Outcome, screen_table
+from ms_finkw.forecasting.selection import Pick, Selection, Selector
+from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import (
     MIN_GAIN,
     Hurdle,
@@ -22,92 +27,183 @@ from ms_finkw.forecasting.significance import (
     upper_tail,
 )
 from ms_finkw.forecasting.study import MAX_LAG, Study
-from ms_finkw.forecasting.walk import Added, Walk
-from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, measured, steady_from
-from ms_finkw.progress import listed, log
+from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, is_weekly_average, measured, steady_from
 from ms_finkw.report.phrases import Phrase
 
 PLACEBOS = 199
 MIN_SHIFT = 90  # trading days: beyond the features' own memory
 
-Words = tuple[str, ...]
+SeriesNames = tuple[str, ...]
 Rows = list[dict[str, Any]]
 
 
-def run(study: Study, sets: Mapping[str, Sequence[str]], settings: Settings) -> Outcome:
-    """``sets`` hold the names of series, and the last of them is ``all``."""
-    assert settings.refit_every and settings.epochs
-    walk, outcome = Walk(study, settings.refit_every), Outcome()
-    learners: dict[str, Learner] = {
-        "ridge": ridge,
-        "lstm": LstmEnsemble(settings.epochs, settings.repeats),
-    }
-    members = {name: tuple(sorted(words)) for name, words in sets.items()}
-    distinct = dict.fromkeys(filter(None, members.values()))
-    features, choices = {}, {}
-    if distinct:
-        found = search_features(study.search, study.periods, settings.delay)
-        for words in distinct:
-            columns = found.values[-len(study.days) :, found.known.columns.get_indexer(words)]
-            features[words] = columns.reshape(len(study.days), -1)
-            choices[words] = list(walk.choose(features[words]))
-        _describe_series(outcome, study, found, members["all"], choices[members["all"]])
+class Candidates(NamedTuple):
+    """One set of series, and what was selected from it in each training window."""
 
-    usable = {words: _usable(chosen) for words, chosen in choices.items()}
-    choices = {words: chosen for words, chosen in choices.items() if usable[words].any()}
-    drivers, tests = [], len(choices) * len(settings.models)
-    for model in settings.models:
-        own = walk.without_keywords(learners[model], f"{model}:none")
-        baseline = walk.forecasts(own)
-        errors = walk.standardised(walk.targets[walk.first_test :] - baseline.mean(axis=0))
-        outcome.fits[f"{model}:none"] = study.target.reported(baseline)
-        hurdle = _hurdle(study, outcome.fits[f"{model}:none"].mean(axis=0))
-        tested: dict[Words, tuple[np.ndarray, Evidence, Rows]]
-        tested = {(): (np.zeros_like(baseline), Evidence(None), [])}
-        for words, chosen in choices.items():
-            log.info("%s: testing %d series", model, len(words))
-            added = walk.added(learners[model], own, chosen)
-            statistic = clark_west(errors, walk.standardised(added.total.mean(axis=0)))
-            rows = _drivers(walk, errors, added, words, chosen)
-            evidence = Evidence(
-                (model, words),
-                int(usable[words].sum()),
-                upper_tail(statistic, len(errors)),
-                list(dict.fromkeys(row["keyword"] for row in rows)),
-                _placebo(walk, own, errors, features[words], statistic)
-                if model == "ridge"
-                else None,
-                _smallest_gain(
-                    walk, chosen[-1], found.known[list(words)].loc[:, usable[words]], tests, hurdle
-                ),
+    words: SeriesNames
+    features: np.ndarray  # [days, series * FORMS]
+    selections: list[Selection]
+    known: pd.DataFrame  # by day, for each series that could be tested, whether it has a value
+
+
+class KeywordEffect(NamedTuple):
+    """What keywords add to a forecast, over the test days and the day after."""
+
+    total: np.ndarray  # [fits, days]
+    by_pick: dict[Pick, np.ndarray]  # [days]: the part that would go with that pick
+
+
+class WalkForward:
+    """Days are counted from the first training day."""
+
+    def __init__(self, study: Study, refit_every: int) -> None:
+        target = study.target
+        self.target, self.past = target, target.features.to_numpy()[MAX_LAG:]
+        known = target.modelled.notna().to_numpy()[MAX_LAG:]
+        self.targets = np.where(known, target.modelled.to_numpy()[MAX_LAG:], 0)
+        weights = np.where(known, target.weight.to_numpy()[MAX_LAG:], 0)
+        self.first_test, days = study.first_test - MAX_LAG, len(known)
+        self.weights = weights / weights[: self.first_test].mean()
+        ends = range(self.first_test, days, refit_every)
+        self.windows = list(zip(ends, [*ends[1:], days], strict=True))  # train to, forecast to
+        self.choose = Selector(self.past, self.targets, self.weights, ends)
+
+    def without_keywords(self, model: ForecastModel) -> list[np.ndarray]:
+        """For each window, the fitted values and forecasts [fits, days up to its second end]."""
+        inputs = model.inputs(self.target)[MAX_LAG:]
+        return [
+            model.fit(inputs[:end], self.targets[:end], self.weights[:end])(inputs[:stop])
+            for end, stop in track(self.windows, f"fitting {model.name}")
+        ]
+
+    def forecasts(self, by_window: Sequence[np.ndarray]) -> np.ndarray:
+        parts = (fits[:, end:] for fits, (end, _) in zip(by_window, self.windows, strict=True))
+        return np.concatenate(list(parts), axis=1)
+
+    def added(
+        self,
+        model: ForecastModel,
+        own: Sequence[np.ndarray],
+        selections: Iterable[Selection],
+        by_pick: bool = True,
+    ) -> KeywordEffect:
+        added = KeywordEffect(np.zeros((len(own[0]), len(self.past) - self.first_test)), {})
+        for (end, stop), fits, selection in zip(self.windows, own, selections, strict=True):
+            if not selection.picks:
+                continue
+            inputs, errors = (
+                selection.inputs[:stop],
+                self.targets[:end] - fits[:, :end].mean(axis=0),
             )
-            tested[words] = added.total, evidence, rows
-        for name, words in ((f"{model}:{name}", words) for name, words in members.items()):
-            total, outcome.evidence[name], rows = tested.get(words, tested[()])
-            outcome.fits[name] = study.target.reported(baseline + total)
-            drivers += [{"forecast": name, **row} for row in rows]
+            errors -= np.average(errors, weights=self.weights[:end])  # a bias is no keyword's gain
+            predict = model.fit(inputs[:end], errors, self.weights[:end])
+            days = slice(end - self.first_test, stop - self.first_test)
+            added.total[:, days] = predict(inputs)[:, end:]
+            for n, pick in enumerate(selection.picks if by_pick else ()):
+                others = predict(inputs * (np.arange(inputs.shape[1]) != n))[:, end:]
+                part = added.by_pick.setdefault(pick, np.zeros(added.total.shape[1]))
+                part[days] = (added.total[:, days] - others).mean(axis=0)
+        return added
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        """Of the test days that have a target, in units of the expected standard deviation."""
+        weights = self.weights[self.first_test :]
+        return (values * np.sqrt(weights))[weights > 0]
+
+
+def run(
+    study: Study,
+    models: Sequence[ForecastModel],
+    sets: Mapping[str, Sequence[str]],
+    settings: ForecastSettings,
+) -> Outcome:
+    """Forecast with each model and set. ``sets`` hold the names of series, and the last is ``all``."""
+    assert settings.refit_every
+    walk, outcome = WalkForward(study, settings.refit_every), Outcome()
+    members = {name: tuple(sorted(words)) for name, words in sets.items()}
+    candidates: dict[SeriesNames, Candidates] = {}  # once for sets that have the same series
+    if members["all"]:
+        found = search_features(study.search, study.periods, settings.delay)
+        for words in dict.fromkeys(filter(None, members.values())):
+            columns = found.values[-len(study.days) :, found.known.columns.get_indexer(words)]
+            selections = list(walk.choose(features := columns.reshape(len(study.days), -1)))
+            known = found.known[list(words)][-len(walk.weights) :]
+            candidates[words] = Candidates(
+                words, features, selections, _usable(walk, known, selections)
+            )
+        _describe_series(outcome, study, found, candidates[members["all"]])
+    candidates = {words: x for words, x in candidates.items() if len(x.known.columns)}
+
+    tests, drivers = len(candidates) * sum(model.takes_keywords for model in models), []
+    for model in models:
+        own = walk.without_keywords(model)
+        outcome.add(model, "none", study.target.reported(baseline := walk.forecasts(own)))
+        if not model.takes_keywords:
+            continue
+        hurdle = _hurdle(study, study.target.reported(baseline).mean(axis=0))
+        tested = {x: _test_set(walk, model, own, candidates[x], tests, hurdle) for x in candidates}
+        for name, words in members.items():
+            added, evidence, rows = tested.get(words, (0, Evidence(None), []))
+            label = outcome.add(model, name, study.target.reported(baseline + added), evidence)
+            drivers += [{"forecast": label, **row} for row in rows]
     outcome.drivers = pd.DataFrame(drivers, columns=DRIVER_COLUMNS)
     return outcome
 
 
+def _test_set(
+    walk: WalkForward,
+    model: ForecastModel,
+    own: Sequence[np.ndarray],
+    candidates: Candidates,
+    tests: int,
+    hurdle: Hurdle,
+) -> tuple[np.ndarray, Evidence, Rows]:
+    """Return what a set adds to the model's ``own`` fits, the evidence for it, and its drivers."""
+    words, features, selections, known = candidates
+    log.info("%s: testing %d series", model.name, len(words))
+    errors = walk.standardised(walk.targets[walk.first_test :] - walk.forecasts(own).mean(axis=0))
+    added = walk.added(model, own, selections)
+    statistic = clark_west(errors, walk.standardised(added.total.mean(axis=0)))
+    rows = _drivers(walk, errors, added, words, selections)
+    evidence = Evidence(
+        test=(model.name, words),
+        tested=len(known.columns),
+        p=upper_tail(statistic, len(errors)),
+        keywords=list(dict.fromkeys(row["keyword"] for row in rows)),
+        placebo_p=_placebo(walk, model, own, errors, features, statistic)
+        if model.has_placebo
+        else None,
+        smallest_gain=_smallest_gain(walk, selections[-1], known, tests, hurdle),
+    )
+    return added.total, evidence, rows
+
+
 def _placebo(
-    walk: Walk, own: Sequence[np.ndarray], errors: np.ndarray, features: np.ndarray, real: float
+    walk: WalkForward,
+    model: ForecastModel,
+    own: Sequence[np.ndarray],
+    errors: np.ndarray,
+    features: np.ndarray,
+    real: float,
 ) -> float:
     """Selection, fits and test again, with all the series moved in time together, in a circle."""
     margin = min(MIN_SHIFT, len(features) // 4)
     shifts = np.random.default_rng(0).permutation(np.arange(margin, len(features) - margin))
 
     def statistic(shift: int) -> float:
-        added = walk.added(ridge, own, walk.choose(np.roll(features, shift, axis=0)), by_pick=False)
+        added = walk.added(model, own, walk.choose(np.roll(features, shift, axis=0)), by_pick=False)
         return clark_west(errors, walk.standardised(added.total[0]))
 
     return placebo_p(real, map(statistic, shifts[:PLACEBOS]))
 
 
-def _usable(choices: Sequence[Choice]) -> np.ndarray:
-    """Mark the series that were a candidate in at least one window."""
-    candidates = np.any([~np.isnan(choice.correlations) for choice in choices], axis=(0, 1))
-    return candidates.reshape(-1, len(FORMS)).any(axis=1)
+def _usable(
+    walk: WalkForward, known: pd.DataFrame, selections: Sequence[Selection]
+) -> pd.DataFrame:
+    """Keep the series that were a candidate in some window, and have values in the test."""
+    candidates = np.any([~np.isnan(x.correlations) for x in selections], axis=(0, 1))
+    was_candidate = candidates.reshape(-1, len(FORMS)).any(axis=1)
+    return known.loc[:, was_candidate & known[walk.first_test : -1].any().to_numpy()]
 
 
 def _hurdle(study: Study, without_keywords: np.ndarray) -> Hurdle:
@@ -121,34 +217,48 @@ def _hurdle(study: Study, without_keywords: np.ndarray) -> Hurdle:
 
 
 def _smallest_gain(
-    walk: Walk, choice: Choice, known: pd.DataFrame, tests: int, hurdle: Hurdle
+    walk: WalkForward, selection: Selection, known: pd.DataFrame, tests: int, hurdle: Hurdle
 ) -> float | None:
     """Return it for the median series, judging each by the days that it is known on."""
-    days = known.to_numpy()[-len(walk.weights) :] & (walk.weights > 0)[:, None]
+    days = known.to_numpy() & (walk.weights > 0)[:, None]
     refits = np.array([end for end, _ in walk.windows])
     gains = []
     for column in days.T:
         if len(tested := walk.first_test + np.flatnonzero(column[walk.first_test :])):
             training_days = int(column[: refits[refits <= np.median(tested)][-1]].sum())
-            gains.append(smallest_gain(training_days, choice.threshold, len(tested), tests, hurdle))
+            gains.append(
+                smallest_gain(training_days, selection.threshold, len(tested), tests, hurdle)
+            )
     return float(np.median(gains)) if gains else None
 
 
 def _drivers(
-    walk: Walk, errors: np.ndarray, added: Added, words: Sequence[str], choices: Sequence[Choice]
+    walk: WalkForward,
+    errors: np.ndarray,
+    added: KeywordEffect,
+    words: Sequence[str],
+    selections: Sequence[Selection],
 ) -> Rows:
     """A pick's gain is what the squared error would grow by without it, as a share of ``errors``'.
 
     Keywords come in the order of their picks' total gain.
     """
     left = errors - walk.standardised(added.total.mean(axis=0))
-    times = Counter(pick for choice in choices for pick in choice.picks)
+    times = Counter(pick for selection in selections for pick in selection.picks)
     rows, totals = [], dict.fromkeys(words, 0.0)
     for pick, part in added.by_pick.items():
         word, form = divmod(pick.column, len(FORMS))
         gain = (np.sum((left + walk.standardised(part)) ** 2) - left @ left) / (errors @ errors)
-        signs = [c.correlations[pick.lag - 1, pick.column] for c in choices if pick in c.picks]
-        values = words[word], pick.lag, FORMS[form], np.mean(signs), times[pick], len(choices), gain
+        signs = [c.correlations[pick.lag - 1, pick.column] for c in selections if pick in c.picks]
+        values = (
+            words[word],
+            pick.lag,
+            FORMS[form],
+            np.mean(signs),
+            times[pick],
+            len(selections),
+            gain,
+        )
         rows.append(dict(zip(DRIVER_COLUMNS[1:], values, strict=True)))
         totals[words[word]] += gain
     return sorted(rows, key=lambda row: (-totals[row["keyword"]], -row["gain"]))
@@ -158,22 +268,22 @@ def _describe_series(
     outcome: Outcome,
     study: Study,
     found: SearchFeatures,
-    words: Sequence[str],
-    choices: Sequence[Choice],
+    candidates: Candidates,
 ) -> None:
     """Each series as the last training window saw it, and what was odd about it."""
-    by_form = choices[-1].correlations.reshape(MAX_LAG, len(words), len(FORMS))
+    words, selections = candidates.words, candidates.selections
+    by_form = selections[-1].correlations.reshape(MAX_LAG, len(words), len(FORMS))
     stronger = np.nan_to_num(np.abs(by_form), nan=-1).argmax(axis=2, keepdims=True)
     by_lag = np.take_along_axis(by_form, stronger, axis=2)[..., 0]
     outcome.lags = pd.DataFrame(by_lag.T, pd.Index(words, name="keyword"), range(1, MAX_LAG + 1))
     times = Counter(
-        word for c in choices for word in {words[pick.column // len(FORMS)] for pick in c.picks}
+        word for c in selections for word in {words[pick.column // len(FORMS)] for pick in c.picks}
     )
     unusable = outcome.lags.index[outcome.lags.isna().all(axis=1)]
     results = {
         word: Phrase("unusable")
         if word in unusable
-        else Phrase("chosen", times=times[word], refits=len(choices))
+        else Phrase("chosen", times=times[word], refits=len(selections))
         for word in words
     }
     coverage = found.known.loc[study.days[MAX_LAG] :].mean()
@@ -192,10 +302,13 @@ def _describe_series(
         "note_weekly": [f"{x} ({day:%Y-%m-%d})" for x, day in weekly.items() if x not in monthly],
         "note_monthly": list(monthly),
         "note_not_measured": [f"{word} ({count})" for word, count in left_out.items() if count],
+        "note_averaged": [
+            x for x in words if x not in weekly and is_weekly_average(real[x]).mean() > 0.2
+        ],
         "note_seams": [f"{word} ({len(days)})" for word, days in study.search.seams.items()],
         "note_sparse": zeros.index[zeros > 0.3].difference(list(weekly)),
         "note_gaps": [f"{word} ({share:.0%})" for word, share in partial.items()],
         "note_unusable": unusable,
     }.items():
         if len(names):
-            outcome.notes.append(Phrase(key, words=listed(names)))
+            outcome.notes.append(Phrase(key, words=short_list(names)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.text.folding import fold
 
 MISSING = {"", "-", "--", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
@@ -15,17 +15,6 @@ POWERS = {"k": 3, "m": 6, "b": 9, "千": 3, "万": 4, "百万": 6, "千万": 7, 
 BELOW_ONE = 0.5  # for Google Trends' <1
 POINT_DECIMAL = re.compile(r"[-+]?(\d{1,3}([, ']\d{3})+|\d+)(\.\d*)?(e[-+]?\d+)?|[-+]?\.\d+")
 COMMA_DECIMAL = re.compile(r"[-+]?(\d{1,3}([. ']\d{3})+|\d+)(,\d*)?(e[-+]?\d+)?")
-
-# A spreadsheet runs a cell that starts like this as a formula. A leading ' keeps it text.
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def guarded(text: str) -> str:
-    return f"'{text}" if FORMULA.match(text) else text
-
-
-def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> np.ndarray:

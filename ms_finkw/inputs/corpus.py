@@ -1,24 +1,48 @@
-"""Files of text as clean, distinct paragraphs."""
+"""Files of text as clean paragraphs, read whole or as a stream."""
 
+import email
+import email.policy
 import html
+import itertools
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from ms_finkw.errors import InputError
-from ms_finkw.inputs.documents import Document, documents_in, markdown
-from ms_finkw.inputs.files import files_under
-from ms_finkw.inputs.hints import NO_HINTS, Hints
-from ms_finkw.progress import listed, log
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.common.settings import check_type
+from ms_finkw.inputs.files import (
+    MAX_FILE_BYTES,
+    as_text,
+    files_under,
+    lines_of,
+    read_bytes,
+    read_text,
+    stream_lines,
+    without_gz,
+)
+from ms_finkw.inputs.grids import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_grids
+from ms_finkw.inputs.html_page import page_text
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, TableOptions
+from ms_finkw.inputs.pdf_text import pdf_paragraphs
+from ms_finkw.inputs.records import TitledText, json_records, table_records
 from ms_finkw.text.folding import fold
+from ms_finkw.text.sentences import ends_sentence, join_lines
+
+TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
+PAGE_SUFFIXES = (".html", ".htm", ".shtml", ".mhtml", ".mht")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+MAX_PAGE_BYTES = 32 * 2**20
+MAX_LINK_TEXT = 20  # characters: the most that a link's text is likely to have
 
 SKIPS_SHOWN = 5
-SHORT = 50  # the paper keeps paragraphs longer than this, in characters
+SHORT_PARAGRAPH = 50  # the paper keeps paragraphs longer than this, in characters
 
 # Each repeat is bounded, so that a line full of brackets takes linear time.
 LINK = re.compile(r"\[([^\[\]]{0,200})\]\([^()]{0,1000}\)")
@@ -37,6 +61,97 @@ GLOSS = re.compile(r"_|\(| - | \| ")
 WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ％＆＋－．／＝＄＃＠＊]")  # Chinese punctuation stays
 SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
+DOCUMENT_END = ""  # of a document
+RECORDS_AT_ONCE = 1000
+LONGEST_TITLE = 60
+
+
+class Document(NamedTuple):
+    titles: Sequence[str]
+    lines: Iterable[str]  # which may be read only once, and before the next document
+    heading: str = ""  # the Markdown heading that it begins with
+
+
+def documents_in(path: Path, options: TableOptions, stream: bool = False) -> Iterator[Document]:
+    """Yield the documents of any file of text, which its suffix tells how to read.
+
+    With ``stream``, text and JSON Lines may have any size, and are read as they are needed.
+    """
+    name, suffix = without_gz(path).stem, without_gz(path).suffix.lower()
+    with error_context(path):
+        if suffix in TEXT_SUFFIXES:
+            yield from markdown_documents(
+                stream_lines(path) if stream else lines_of(read_text(path)), name
+            )
+        elif suffix in PAGE_SUFFIXES:
+            raw = read_bytes(path, MAX_PAGE_BYTES)
+            titles, lines = page_text(
+                as_text(_first_page(raw) if suffix.startswith(".mht") else raw, path)
+            )
+            yield Document([name, *titles], lines)
+        elif suffix == ".pdf":
+            yield Document([name], list(pdf_paragraphs(read_bytes(path))))
+        elif suffix in JSON_SUFFIXES:
+            for line, text in _json_chunks(path, stream):
+                yield from map(as_document, json_records(text, options, line))
+        elif suffix in TABLE_SUFFIXES:
+            grids = read_grids(path, options.sheets, MAX_FILE_BYTES)
+            yield from map(as_document, table_records(grids, options))
+        else:
+            raise InputError("not text, Markdown, JSON, a table, HTML or PDF")
+
+
+def markdown_documents(lines: Iterable[str], name: str) -> Iterator[Document]:
+    """Yield the text before the first ``# heading``, and then that under each heading."""
+    counter = itertools.count(1)
+    section = 0, ""
+
+    def section_of(line: str) -> tuple[int, str]:
+        nonlocal section
+        section = (next(counter), line[2:]) if line.startswith("# ") else section
+        return section
+
+    for (_, heading), its_lines in itertools.groupby(itertools.chain([""], lines), section_of):
+        yield Document([name], itertools.islice(its_lines, 1, None), heading)
+
+
+def _json_chunks(path: Path, stream: bool) -> Iterator[tuple[int, str]]:
+    """Yield the text of a JSON file in pieces of whole records, each with its first line's number."""
+    if stream and _has_a_record_on_each_line(path):
+        lines, first = stream_lines(path), 1
+        while some := list(itertools.islice(lines, RECORDS_AT_ONCE)):
+            if (text := "".join(some)).strip():
+                yield first, text
+            first += len(some)
+    elif without_gz(path).suffix.lower() == ".json":  # which may be all on one line
+        yield 1, as_text(read_bytes(path, MAX_TABLE_BYTES), path)
+    else:
+        yield 1, read_text(path)
+
+
+def as_document(record: TitledText) -> Document:
+    """Scrapers break the line at each link, so a short piece within a sentence is put back."""
+    title, text = record
+    if "</p>" in text:
+        return Document([title], page_text(text)[1])
+    paragraphs: list[list[str]] = [[""]]
+    for line in map(str.strip, lines_of(text)):
+        last = paragraphs[-1][-1]
+        if line and last and not ends_sentence(last) and min(len(last), len(line)) <= MAX_LINK_TEXT:
+            paragraphs[-1].append(line)
+        else:
+            paragraphs.append([line])
+    return Document([title], list(map(join_lines, paragraphs)))
+
+
+def _first_page(archive: bytes) -> bytes:
+    """Of a page saved as a single file, which is in the form of an email."""
+    parts = email.message_from_bytes(archive, policy=email.policy.default).walk()
+    pages = (
+        part.get_payload(decode=True) for part in parts if part.get_content_subtype() == "html"
+    )
+    return next((page for page in pages if isinstance(page, bytes)), b"")
+
 
 @dataclass(frozen=True)
 class Paragraph:
@@ -45,7 +160,7 @@ class Paragraph:
 
 
 def read_corpus(
-    paths: Sequence[Path], hints: Hints = NO_HINTS, short: int = SHORT
+    paths: Sequence[Path], options: TableOptions = DEFAULT_OPTIONS, short: int = SHORT_PARAGRAPH
 ) -> list[Paragraph]:
     """The paragraphs of more than ``short`` characters.
 
@@ -57,7 +172,7 @@ def read_corpus(
         for file in files:
             try:
                 found = [
-                    x for document in documents_in(file, hints) for x in _cleaned(document, short)
+                    x for document in documents_in(file, options) for x in _cleaned(document, short)
                 ]
             except InputError as error:
                 if file in paths:
@@ -71,7 +186,9 @@ def read_corpus(
 
     paragraphs = distinct_paragraphs(lines(), short)
     if not paragraphs:
-        whole = [] if list(skipped) == list(paths) else [f"{listed(paths)} holds no text to use"]
+        whole = (
+            [] if list(skipped) == list(paths) else [f"{short_list(paths)} holds no text to use"]
+        )
         raise InputError("; ".join([*whole, *list(skipped.values())[:SKIPS_SHOWN]]))
     for number, reason in enumerate(skipped.values()):
         log.log(logging.WARNING if number < SKIPS_SHOWN else logging.DEBUG, "skipped %s", reason)
@@ -87,6 +204,7 @@ def read_corpus(
 
 def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
     """Strings are read as the content of a file would be; paragraphs are taken as they are."""
+    check_type("texts", texts, Iterable[str])
     if isinstance(texts, pd.DataFrame):
         raise InputError("texts is a whole DataFrame; give the column that holds the text")
     paragraphs: list[Paragraph] = []
@@ -94,15 +212,23 @@ def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
     for text in [texts] if isinstance(texts, str) else texts:
         if isinstance(text, Paragraph):
             paragraphs.append(text)
+        elif not pd.api.types.is_scalar(text):
+            raise InputError(f"texts must be a list of texts, and holds {text!r:.60}")
         elif not pd.isna(text):
-            lines += (line for part in markdown(str(text), "") for line in _cleaned(part))
+            lines += (
+                line
+                for part in markdown_documents(lines_of(str(text)), "")
+                for line in _cleaned(part)
+            )
     paragraphs += distinct_paragraphs(lines)
     if not paragraphs:
-        raise InputError(f"no paragraph of the text is longer than {SHORT} characters")
+        raise InputError(f"no paragraph of the text is longer than {SHORT_PARAGRAPH} characters")
     return paragraphs
 
 
-def distinct_paragraphs(lines: Iterable[Paragraph], short: int = SHORT) -> list[Paragraph]:
+def distinct_paragraphs(
+    lines: Iterable[Paragraph], short: int = SHORT_PARAGRAPH
+) -> list[Paragraph]:
     """The long ones, once each, with the titles of all their copies."""
     titles: dict[str, set[str]] = {}
     for line in lines:
@@ -115,14 +241,54 @@ def distinct_paragraphs(lines: Iterable[Paragraph], short: int = SHORT) -> list[
     ]
 
 
-def plain(line: str) -> str:
+def strip_markup(line: str) -> str:
     """``line`` without Markdown, HTML and web addresses."""
     line = URL.sub("", LINK.sub(r"\1", MARKUP.sub("", line)))
     return WIDE.sub(lambda m: chr(ord(m[0]) - 0xFEE0), SPACE.sub(" ", html.unescape(line))).strip()
 
 
-def _cleaned(document: Document, short: int = SHORT) -> Iterator[Paragraph]:
+def _cleaned(document: Document, short: int = SHORT_PARAGRAPH) -> Iterator[Paragraph]:
     # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
-    names = [fold(plain(title)) for title in document.titles]
+    names = [fold(strip_markup(title)) for title in (*document.titles, document.heading)]
     titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
-    return (Paragraph(plain(x) if len(x) > short else x.strip(), titles) for x in document.lines)
+    return (
+        Paragraph(strip_markup(x) if len(x) > short else x.strip(), titles) for x in document.lines
+    )
+
+
+def stream_paragraphs(paths: Sequence[Path], options: TableOptions) -> Iterator[str]:
+    return (paragraph for _, paragraph in stream_titled(paths, options))
+
+
+def stream_titled(paths: Sequence[Path], options: TableOptions) -> Iterator[tuple[str, str]]:
+    """Each clean paragraph, however short, under its title, and ``DOCUMENT_END`` between documents.
+
+    Text and JSON Lines are streamed, and other files are read one at a time. A file that cannot be
+    read is an error, or is skipped and named if it is only in a folder.
+    """
+    for file in files_under(paths):
+        has_begun, is_text = False, without_gz(file).suffix.lower() in TEXT_SUFFIXES
+        try:
+            for titles, lines, heading in documents_in(file, options, stream=True):
+                first = next(lines := filter(str.strip, lines), "")
+                # Until a heading comes, a text file's title is its name and its first line.
+                title = heading or " ".join([*titles, first[:LONGEST_TITLE]] if is_text else titles)
+                yield title, DOCUMENT_END
+                for paragraph in filter(
+                    None, map(strip_markup, itertools.chain([heading, first], lines))
+                ):
+                    has_begun = True
+                    yield title, paragraph
+        except InputError as error:
+            if file in paths or has_begun:
+                raise
+            log.warning("skipped %s", error)
+
+
+def _has_a_record_on_each_line(path: Path) -> bool:
+    """news2016zh has, although it is named .json."""
+    try:
+        first = next(filter(None, map(str.strip, stream_lines(path))), "")
+    except InputError:  # such as one list, on a line too long to stream
+        return False
+    return first.startswith("{") and first.endswith("}")

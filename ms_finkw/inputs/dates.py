@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log
 from ms_finkw.text.folding import fold
 
 # After a date may come a time, or the last day of a week.
@@ -42,7 +43,7 @@ LAST_DAY = re.compile(
 )
 DatedBy = Literal["first", "last"] | None
 
-OPEN = pd.Timedelta(hours=9)  # no Chinese exchange takes the day's orders before this
+MIDNIGHT, OPEN, CLOSE = (pd.Timedelta(hours=hour) for hour in (0, 9, 15))  # on Chinese exchanges
 
 
 class Stamps(NamedTuple):
@@ -74,33 +75,56 @@ class Stamps(NamedTuple):
 
 
 def trading_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
-    """Return the day on which each price was traded, in a market whose time zone is ``zone``."""
+    """Return the day on which each price was traded, in a market whose time zone is ``zone``.
+
+    A stamp at midnight, in ``zone`` or in its own, names that day. Any other takes the earlier of
+    its two dates, since a price that is dated too late would meet its own day's searches.
+    """
     written, local = stamps.written.normalize(), stamps.in_zone(zone)
-    # A stamp at midnight only names a day, whatever its zone.
-    days = written.where(stamps.times_of_day == pd.Timedelta(0), local.normalize())
-    if stamps.midnights_in_utc(zone).all() and (written.day_of_week == 6).mean() > 0.1:
-        return written + pd.Timedelta(days=1)  # UTC whose zone was cut off, as Excel does
-    if _weekend_share(days) > 0.1 + _weekend_share(written) and (local != local.normalize()).any():
-        raise InputError(
-            f"in {zone} these time stamps fall on weekends, so the market is probably elsewhere; "
-            "name its zone, as in --timezone America/New_York"
-        )
+    earlier = written.where(written < local, local.normalize())
+    days = written.where(
+        stamps.times_of_day == MIDNIGHT, local.where(local == local.normalize(), earlier)
+    )
+    shares = np.bincount(days.day_of_week, minlength=7) / max(len(days), 1)
+    runs_from_sunday = min(shares[6], shares[0]) > 0.1 and shares[4] < 0.02
+    if runs_from_sunday and (days == written).all() and (stamps.times_of_day > OPEN).all():
+        return days + pd.Timedelta(days=1)  # they are an Asian market's midnights, in UTC
     return days
+
+
+def market_zone(stamps: Stamps, zone: str) -> str:
+    """Return the time zone that a market's prices are stamped in, or ``zone`` if they do not tell."""
+    local, hours = stamps.in_zone(zone), (stamps.offsets / pd.Timedelta(hours=1)).dropna()
+    if not hours.any() or (local == local.normalize()).all() or (local == stamps.written).all():
+        return zone
+    return f"Etc/GMT{-int(hours.min()):+d}"  # these names have the opposite sign
 
 
 def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
     """Return the market's day that each search value counts for.
 
-    A stamp at midnight begins a day of its own zone. If that day is not over by the market's next
-    open, the value counts for the next day. So does one that may be UTC without saying so.
+    Stamps on the hour in a foreign zone may begin a day of some zone. If that day is not over by
+    the market's next open, its value counts for the next day. So does UTC that does not say so.
     """
     local = stamps.in_zone(zone)
-    ends_too_late = (stamps.times_of_day == pd.Timedelta(0)) & (local - local.normalize() > OPEN)
-    a_day_later = ends_too_late | stamps.midnights_in_utc(zone)
+    time = local - local.normalize()
+    may_begin_a_day = (local != stamps.written) & (
+        stamps.written == stamps.written.floor("30min")
+    ).all()
+    ends_too_late = (
+        may_begin_a_day & (time > OPEN) & ((time != CLOSE) | (stamps.times_of_day == MIDNIGHT))
+    )
+    a_day_later = ends_too_late | stamps.midnights_in_utc(zone).all()
+    if a_day_later.any():
+        log.warning(
+            "search: each value counts for the day after its stamp, which may begin a day in "
+            "another zone than %s; if the market is elsewhere, give --timezone",
+            zone,
+        )
     return local.normalize() + pd.to_timedelta(a_day_later.astype(int), unit="D")
 
 
-def check_zone(zone: str) -> None:
+def _check_zone(zone: str) -> None:
     """Refuse a name that is not in the IANA database of time zones."""
     try:
         zoneinfo.ZoneInfo(zone)
@@ -178,9 +202,5 @@ def _minutes_and_offset(text: str) -> tuple[float, float]:
 
 
 def _from_utc(stamps: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
-    check_zone(zone)
+    _check_zone(zone)
     return stamps.tz_localize("UTC").tz_convert(zone).tz_localize(None)
-
-
-def _weekend_share(days: pd.DatetimeIndex) -> float:
-    return float(np.mean(days.day_of_week >= 5)) if len(days) else 0.0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.frequency import days_between
 
 PEAKS = (100, 1)

@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import hashlib
 import io
 import math
 import os
@@ -14,18 +13,12 @@ from typing import AnyStr, BinaryIO, cast
 
 import charset_normalizer
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import CAUSE_FILES, FORECAST_FILES, KEYWORD_FILES
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE = 2_000_000
-
-KEYWORD_FILES = ("keywords.json", "keywords.csv")
-FORECAST_FILES = (
-    *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv"),
-    *("to_collect.txt", "report.html"),
-)
-CAUSE_FILES = ("causes.csv", "causes.html")
 OWN_JSON = re.compile(rb'\{\s*"format_version": \d+,')
 
 
@@ -35,8 +28,8 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
         too_large = os.fstat(file.fileno()).st_size > max_bytes
         raw = b"" if too_large else file.read(max_bytes + 1)  # a pipe has no size
     if too_large or len(raw) > max_bytes:
-        unpacked = ", once unpacked" * (not too_large and _is_packed(path))
-        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB{unpacked}")
+        when = ", once unpacked" if not too_large and _is_packed(path) else ""
+        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB{when}")
     return raw
 
 
@@ -71,7 +64,15 @@ def stream_lines(path: Path) -> Iterator[str]:
             yield line.removeprefix("\ufeff")
 
 
-def unpacked(path: Path) -> Path:
+def read_opening(path: Path) -> str:
+    """Return the ASCII characters among the first bytes of a file, which tell its format."""
+    if not path.is_file():  # a pipe can be read only once
+        return ""
+    with _reading(path), _opened(path) as file:
+        return file.read(256).replace(b"\0", b"").decode("ascii", errors="ignore")
+
+
+def without_gz(path: Path) -> Path:
     """Its name without .gz."""
     return path.with_suffix("") if _is_packed(path) else path
 
@@ -129,14 +130,6 @@ def _results_among(files: Sequence[Path], root: Path) -> set[Path]:
 def _is_own_json(path: Path) -> bool:
     with _reading(path), path.open("rb") as file:
         return OWN_JSON.match(file.read(100)) is not None
-
-
-def sha256_of(path: Path) -> str:
-    digest = hashlib.sha256()
-    with _reading(path), path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _is_packed(path: Path) -> bool:

@@ -12,11 +12,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ms_finkw.common.progress import short_list
+
 WEEKLY, MONTHLY = 5, 15  # from so many days between new values; a holiday can shorten a week
 RECENT = 5  # gaps, whose median is the usual one
 STRAIGHT_RUN = 5  # so many values in a row never lie on a line by chance
 HABIT, HABIT_WEEKS = 7, 8  # nor does one weekday, in so many of so many weeks
 SMOOTH_DAYS = 84
+
+LONGEST_BREAK = 20  # days: the Spring Festival has closed the market for up to 19
 
 
 class Rhythm(NamedTuple):
@@ -37,8 +41,12 @@ def by_last_day(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.
     is_long = ~(np.maximum(gap, usual) < WEEKLY) | turns_weekly(gap.index)
     weeks = is_long.index[is_long & ~(usual >= MONTHLY) & ~(gap > 27)]
     lengths = usual[weeks].where(usual[weeks] >= 10, 7)  # some services give ten days or fourteen
-    completed = values[weeks].set_axis(weeks + pd.to_timedelta(np.ceil(lengths) - 1, unit="D"))
-    both = pd.concat([completed, values[~_carried_forward(is_long, values)]])
+    waits = np.ceil(lengths) - 1 + _days_filled_backwards(values)[weeks]
+    daily = values[~_carried_forward(is_long, values)]
+    parts = (values[weeks], waits), (daily, 3 * is_weekly_average(values)[daily.index])
+    both = pd.concat(
+        x.set_axis(x.index + pd.to_timedelta(days.to_numpy(), unit="D")) for x, days in parts
+    )
     return both[~both.index.duplicated(keep="last")].sort_index()
 
 
@@ -77,11 +85,22 @@ def is_interpolated(values: pd.Series) -> np.ndarray:
     """
     if len(values) < 3:
         return np.zeros(len(values), bool)
-    marked = _on_straight_lines(values)
+    is_smooth = _is_smooth(values)
+    marked = _on_straight_lines(values) | (_is_filled_weekend(values) & ~is_smooth)
     steps = days_between(values.index[~marked])
     is_knot = np.zeros(len(values), bool)
     is_knot[~marked] = (steps % 7 == 0) & (steps.rolling(RECENT, min_periods=1).median() == 7)
-    return marked | (_is_smooth(values) & ~is_knot)
+    return marked | (is_smooth & ~is_knot)
+
+
+def is_weekly_average(values: pd.Series) -> pd.Series:
+    """Mark the days on which the series has lately been a moving average over seven days.
+
+    A day that enters such a mean leaves it a week later, and undoes its move. The mean may be
+    centred on its date, and then holds three days of the future.
+    """
+    moves = values.diff()
+    return moves.rolling(250, min_periods=90).corr(moves.shift(7)).between(-1, -0.28) & (moves != 0)
 
 
 def rhythm(values: pd.Series) -> Rhythm:
@@ -138,6 +157,28 @@ def _on_straight_lines(values: pd.Series) -> np.ndarray:
     return marked
 
 
+def _is_filled_weekend(values: pd.Series) -> np.ndarray:
+    """Mark the weekends of a series whose weekends have lately led from Friday's value to Monday's."""
+    moves = np.sign(values.asfreq("D").diff())
+    saturday, sunday, monday = moves.shift(2), moves.shift(), moves
+    leads_on = (saturday != 0) & (saturday * sunday >= 0) & (saturday * monday >= 0)
+    weeks = leads_on[(moves.index.day_of_week == 0) & (saturday + sunday + monday).notna()]
+    is_habit = (weeks.rolling(HABIT_WEEKS).sum() >= HABIT) | (weeks.rolling(26).sum() >= 15)
+    return np.asarray(_carried_forward(is_habit, values) & (values.index.day_of_week >= 5))
+
+
+def _days_filled_backwards(values: pd.Series) -> pd.Series:
+    """Return how many days before its own date each repeated weekly value may first appear.
+
+    A file that was filled in from weekly values begins and ends on the weekday of their dates.
+    """
+    days = pd.DatetimeIndex(values.index)
+    if days.empty or days[0].day_of_week != days[-1].day_of_week:
+        return pd.Series(0, days)
+    is_repeated = (values == values.shift(-1)) & (values.shift() == values.shift(2))
+    return is_repeated * ((days[0].day_of_week - days.day_of_week) % 7)
+
+
 def _rounding(x: np.ndarray) -> np.ndarray:
     """Return the unit of the last decimal that any value so far has had."""
     sizes = np.maximum.accumulate(np.abs(x))
@@ -166,3 +207,55 @@ def _is_smooth(values: pd.Series) -> np.ndarray:
 def _carried_forward(flags: pd.Series, values: pd.Series) -> pd.Series:
     """Give each of ``values`` the flag of the latest new value."""
     return flags.reindex(values.index, method="ffill", fill_value=False).astype(bool)
+
+
+def is_weekly(days: pd.Index) -> bool:
+    return bool(days_between(days).median() >= WEEKLY)
+
+
+def describe_dates(bars: pd.DataFrame) -> str:
+    frequency = "weekly" if is_weekly(bars.index) else "daily"
+    gaps = (
+        f", with gaps {short_list(found, 3)}"
+        if (found := describe_gaps(bars, LONGEST_BREAK))
+        else ""
+    )
+    return f"{frequency}, {bars.index[0].date()} to {bars.index[-1].date()}{gaps}"
+
+
+def describe_series(search: pd.DataFrame) -> pd.DataFrame:
+    """A row for each keyword. ``zeros`` is a share of its values."""
+    rows = []
+    for _, column in search.items():
+        values = column.dropna()
+        first, last = values.index[[0, -1]].date if len(values) else ("", "")
+        gaps = describe_gaps(
+            values, max(2 * days_between(values.index).median(), LONGEST_BREAK // 2)
+        )
+        rows.append((first, last, len(values), _frequency(values), (values == 0).mean(), gaps))
+    return pd.DataFrame(
+        rows, search.columns, ["from", "to", "values", "frequency", "zeros", "gaps"]
+    )
+
+
+def describe_gaps(values: pd.Series, longest: float) -> list[str]:
+    steps = days_between(values.index)
+    return [
+        f"from {(day - pd.Timedelta(days=days)).date()} to {day.date()}"
+        for day, days in steps[steps > longest].items()
+    ]
+
+
+def _frequency(values: pd.Series) -> str:
+    """As the forecast will take it: by the time between new values."""
+    if not values.any():
+        return "empty"
+    for name, days in ("monthly", MONTHLY), ("weekly", WEEKLY):
+        if days_between(values.index).median() >= days:
+            return name
+    if is_interpolated(values[values != 0]).mean() > 0.2:
+        return "interpolated"
+    since, gaps = steady_from(values, WEEKLY), rhythm(values).gap
+    if since is None or gaps[since:].isin([6, 7, 8]).mean() < 0.6:  # or it is merely sparse
+        return "daily"
+    return "weekly, padded to daily" if len(gaps[:since]) <= 3 else f"weekly from {since.date()}"

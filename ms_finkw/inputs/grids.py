@@ -3,42 +3,53 @@
 The content tells which, since an .xls from a trading program is often one of the others.
 """
 
+import contextlib
 import csv
 import datetime
 import functools
 import io
+import itertools
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import short_list
 from ms_finkw.inputs.files import MAX_LINE, as_lines, as_text, read_bytes
 from ms_finkw.inputs.html_page import parse_html
-from ms_finkw.progress import listed
 from ms_finkw.text.folding import fold
 
-SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet")
 SEPARATORS = ",\t;|， "
-MAX_BYTES = 128 * 2**20
+MAX_TABLE_BYTES = 128 * 2**20
 MAX_UNPACKED = 512 * 2**20
 MAX_CELLS = 20_000_000
 ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^<>/]{0,200}>')
+# Tab-separated text is often written without quoting, and may begin as "双减"政策 does.
+OPENS_WITH_A_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
+HAS_A_STRAY_QUOTE = re.compile(r'(?<![^\t])(?!"(?:[^"\t]|"")*"(?![^\t\r\n]))"[^\t\r\n]*')
 
-Row = tuple[int, list[str]]  # with its line number
+NumberedRow = tuple[int, list[str]]  # with its line number
+
+
+class MalformedRowError(InputError):
+    """A line that cannot be parsed, perhaps only because the separator is another."""
 
 
 class Grid(NamedTuple):
     """One way to read a file: one of its sheets, or by one separator."""
 
-    rows: Callable[[], Iterator[Row]]  # those that are not empty
+    rows: Callable[[], Iterator[NumberedRow]]  # those that are not empty
     sheet: str = ""
     separator: str = ""
 
 
-def read_grids(path: Path, sheets: Sequence[str] = (), max_bytes: int = MAX_BYTES) -> list[Grid]:
+def read_grids(
+    path: Path, sheets: Sequence[str] = (), max_bytes: int = MAX_TABLE_BYTES
+) -> list[Grid]:
     return grids_in(read_bytes(path, max_bytes), path, sheets)
 
 
@@ -58,18 +69,51 @@ def grids_in(raw: bytes, path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
         rows = parse_html(as_text(raw, path)).iter("tr")
         return [_grid([cell.text_content() for cell in row.xpath("td|th")] for row in rows)]
     text = as_lines(raw, path)
-    return [Grid(functools.partial(_delimited, text, x), separator=x) for x in SEPARATORS]
+    return [Grid(functools.partial(_parse_text, text, x), separator=x) for x in SEPARATORS]
 
 
-def _delimited(text: str, separator: str) -> Iterator[Row]:
+def parse_delimited(
+    lines: Iterable[str], separator: str, strict: bool = False, multiline: bool = True
+) -> Iterator[NumberedRow]:
+    """Yield each row that is not empty, with its line number. Every delimited file is read by this.
+
+    ``strict`` refuses a stray quotation mark, which would otherwise swallow the rows after it.
+    Without ``multiline``, a tab-separated cell is quoted only if it ends with a quotation mark too.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    if strict and separator == "\t":
+        unquoted = OPENS_WITH_A_QUOTATION if multiline else HAS_A_STRAY_QUOTE
+        lines = (unquoted.sub(lambda m: '"' + m[0].replace('"', '""') + '"', x) for x in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        for row in reader:
+            if separator == "," and len(row) == 1 and reader.line_num == 2 and "\t" in row[0]:
+                row = row[0].split("\t")  # below its title, 通达信 keeps tabs in the header
+            if any(cells := [_unwrapped(cell.strip()) for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise MalformedRowError(f"line {reader.line_num}: {error}") from error
+
+
+def first_rows(rows: Iterable[NumberedRow], count: int) -> list[list[str]]:
+    """Return the cells of the first rows, or of as many as can be parsed with this separator."""
+    found = []
+    with contextlib.suppress(MalformedRowError):
+        for _, row in itertools.islice(rows, count):
+            found.append(row)
+    return found
+
+
+def fitted_to(width: int, line: int, row: list[str]) -> list[str]:
+    """Return the row padded to the header's width, and refuse one that has cells beyond it."""
+    if any(row[width:]):
+        raise InputError(f"line {line}: more cells than the header has names")
+    return row + [""] * (width - len(row))
+
+
+def _parse_text(text: str, separator: str) -> Iterator[NumberedRow]:
     lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if separator == "," and len(row) == 1 and reader.line_num == 2 and "\t" in row[0]:
-            row = row[0].split("\t")  # below its title, 通达信 keeps tabs in the header
-        if any(cells := [_unwrapped(cell.strip()) for cell in row]):
-            yield reader.line_num, cells
+    return parse_delimited(lines, separator)
 
 
 def _unwrapped(cell: str) -> str:
@@ -86,7 +130,9 @@ def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
     names = [name for asked in wanted for name in book.sheet_names if fold(name) == fold(asked)][:1]
     shown = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
     if wanted and not names and len(shown) > 1:
-        raise InputError(f"no sheet is named {listed(wanted)}; it has {listed(book.sheet_names)}")
+        raise InputError(
+            f"no sheet is named {short_list(wanted)}; it has {short_list(book.sheet_names)}"
+        )
     return [
         _grid(book.get_sheet_by_name(name).to_python(skip_empty_area=False), name)
         for name in names or shown

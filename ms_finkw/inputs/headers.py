@@ -4,9 +4,9 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from ms_finkw.errors import InputError
-from ms_finkw.inputs.cells import unguarded
-from ms_finkw.progress import listed
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import unescape_formula
+from ms_finkw.common.progress import short_list
 from ms_finkw.text.folding import fold
 
 HEAD_ROWS = 50  # the header must be among these
@@ -34,7 +34,7 @@ class Header:
     @classmethod
     def of(cls, rows: Sequence[list[str]]) -> "Header":
         width = max(map(len, rows))
-        return cls([[*map(unguarded, row), *[""] * (width - len(row))] for row in rows])
+        return cls([[*map(unescape_formula, row), *[""] * (width - len(row))] for row in rows])
 
     @property
     def names(self) -> list[str]:
@@ -66,7 +66,7 @@ class Header:
             if not found and asked.isdecimal() and 0 < int(asked) <= len(self.names):
                 return int(asked) - 1
             if not found:
-                raise InputError(f"no column is named {asked}; it has {listed(self.names)}")
+                raise InputError(f"no column is named {asked}; it has {short_list(self.names)}")
         else:
             matches = (self.matching([x] if isinstance(x, str) else x) for x in names)
             found = next(filter(None, matches), [])
@@ -75,7 +75,7 @@ class Header:
         return found[0] if found else None
 
     def ambiguity(self, role: str, columns: Sequence[int]) -> InputError:
-        choices = listed(f"{self.names[n]} (column {n + 1})" for n in columns)
+        choices = short_list(f"{self.names[n]} (column {n + 1})" for n in columns)
         return InputError(
             f"more than one column could be the {role}: {choices}. "
             f"Choose with --column {role}=NAME, or its number"
@@ -85,6 +85,6 @@ class Header:
         if not any(self.names):
             return InputError("it is empty")
         return InputError(
-            f"no column is named {examples}; it has {listed(filter(None, self.names))}. "
+            f"no column is named {examples}; it has {short_list(filter(None, self.names))}. "
             f"Name one with --column {role}=NAME"
         )

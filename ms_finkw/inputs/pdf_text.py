@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from rich.cells import cell_len
 
-from ms_finkw.errors import InputError
-from ms_finkw.text.sentences import ends_sentence, rejoined
+from ms_finkw.common.errors import InputError
+from ms_finkw.text.sentences import ends_sentence, join_lines
 
 MAX_PAGES = 5000
 EDGE_LINES = 2  # of a page, where a running head or a page number may be
@@ -27,9 +27,9 @@ def pdf_paragraphs(raw: bytes) -> Iterator[str]:
     for line in lines:
         paragraph.append(line)
         if cell_len(line) < full * (0.95 if ends_sentence(line) else 0.5):
-            yield rejoined(paragraph)
+            yield join_lines(paragraph)
             paragraph = []
-    yield rejoined(paragraph)
+    yield join_lines(paragraph)
 
 
 def _pages(raw: bytes) -> list[list[str]]:

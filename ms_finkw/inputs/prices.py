@@ -1,6 +1,9 @@
-"""Daily or weekly prices: the close, and the high, low and volume where there are any."""
+"""Daily or weekly prices: reading them, and finding closed days, other units and splits."""
 
+import collections
+import math
 import re
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ms_finkw import defaults
-from ms_finkw.errors import InputError, naming
-from ms_finkw.inputs import bars as repairs
-from ms_finkw.inputs.dates import DatedBy, Stamps, trading_days
-from ms_finkw.inputs.facts import span_of
-from ms_finkw.inputs.frequency import days_between
+from ms_finkw.common import defaults
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.dates import DatedBy, Stamps, market_zone, trading_days
+from ms_finkw.inputs.frequency import days_between, describe_dates, is_weekly
 from ms_finkw.inputs.headers import Header
-from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
 from ms_finkw.inputs.tables import Table, by_date, read_table
-from ms_finkw.progress import listed, log
 from ms_finkw.text.folding import fold
 
 _NOT_YESTERDAYS = r"(?!.*(pre|yest|last|chg|change|pct|date|time|前收|昨|涨|跌|日期|时间))"
@@ -51,6 +52,15 @@ ADJUSTED_FROM_THE_START = re.compile("后复权|hfq")  # the other way can make 
 FACTOR = re.compile(r".*(adj(ust(ment)?)?factor|复权因子)")
 LONGEST_STEP = 10
 
+RARE = 0.05  # as a share of the rows; weekends would be two in seven
+CLOSING_HOUR = 16
+UNIT_POWERS = (0, 2, -2, 3, -3, 4, -4, 6, -6, 8, -8)  # of ten: 手, thousands, 万, millions and 亿
+RECENT_VOLUMES = 9
+# A price limit is at most 20% for nearly all shares, and no index has fallen by more in a day.
+SPLIT_FALLS = 0.79, 0.04  # the close as a share of that before; the second is 25 shares for one
+REVERSE_SPLITS = range(2, 21)
+SPLIT_DEVIATIONS = 6
+
 
 @dataclass(frozen=True)
 class Prices:
@@ -61,6 +71,7 @@ class Prices:
     missing: pd.DatetimeIndex  # days that have a row but no close, so the market may have been open
     splits: pd.DatetimeIndex  # days whose close cannot be compared with the one before
     ends_unfinished: bool  # whether the last bar was still trading when it was saved
+    timezone: str  # of the market
 
     @property
     def finished_bars(self) -> pd.DataFrame:
@@ -68,26 +79,28 @@ class Prices:
 
     @property
     def is_weekly(self) -> bool:
-        return repairs.is_weekly(self.bars.index)
+        return is_weekly(self.bars.index)
 
 
-def read_prices(path: Path, hints: Hints = NO_HINTS) -> Prices:
+def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
     """Read a table of prices, and tell the user what was left out or mended."""
-    table = read_table(path, hints)
-    with naming(path):
+    table = read_table(path, options)
+    with error_context(path):
         table = _one_index(table)
-        columns, values = _find_columns(table.header, hints.columns), {}
+        columns, values = _find_columns(table.header, options.columns), {}
         for role, column in columns.items():
             try:
                 values[role] = table.numbers(column)
             except InputError as error:
-                if role == "close" or role in hints.columns:
+                if role == "close" or role in options.columns:
                     raise
                 log.warning("%s: %s; the %s is left out", path, error, role)
-        prices = _tidy(values, table.stamps(), table.dated_by(), hints.timezone)
+        prices = _tidy(values, table.stamps(), table.dated_by(), options.timezone)
     used = {"date": table.date_column} | {role: columns[role] for role in values}
-    names = listed(f"{role}={table.header.names[column]}" for role, column in used.items())
-    log.info("prices: %d closes, %s; columns %s", len(prices.bars), span_of(prices.bars), names)
+    names = short_list(f"{role}={table.header.names[column]}" for role, column in used.items())
+    log.info(
+        "prices: %d closes, %s; columns %s", len(prices.bars), describe_dates(prices.bars), names
+    )
     return prices
 
 
@@ -121,7 +134,7 @@ def _find_columns(header: Header, asked: Mapping[str, str]) -> dict[str, int]:
     if found["close"] is None:
         raise header.lack("close", "close or 收盘价")
     if "close" not in asked and any(row[found["close"]] for row in plain.rows):
-        closes = re.compile(_NOT_YESTERDAYS + ".*(close|收盘|复权价).*")
+        closes = re.compile(_NOT_YESTERDAYS + ".*((close|收盘|复权价|adjprc).*|adjusted(price)?)")
         choices = header.only(ADJUSTED_FROM_THE_START).matching(closes) or adjusted.matching(closes)
         role, choices = ("adjusted", choices) if choices else ("factor", header.matching(FACTOR))
         found[role] = next(iter(choices), None)
@@ -134,13 +147,14 @@ def _tidy(
     rows = pd.DataFrame(values, trading_days(stamps, timezone).rename("date"))
     rows = rows.reindex(columns=[*COLUMNS, "adjusted", "factor"])
     rows = rows.where(np.isfinite(rows) & (rows > 0))
-    days = repairs.without_rows(rows, rows["close"].isna(), "without a close").groupby("date")
+    days = without_rows(rows, rows["close"].isna(), "without a close").groupby("date")
     for name, counts in days[list(COLUMNS)].nunique().items():
         if counts.max() > 1:
             raise InputError(
                 f"{counts.idxmax():%Y-%m-%d} has two different {name}s; is it one index?"
             )
-    if len(bars := _adjusted(days.first())) < 2:
+    bars, factors = _adjusted(days.first())
+    if len(bars) < 2:
         raise InputError("there are fewer than two closes")
     if (step := days_between(bars.index).median()) > LONGEST_STEP:
         raise InputError(
@@ -148,29 +162,34 @@ def _tidy(
         )
     missing = rows.index.difference(bars.index)
     if step == 1:
-        bars = repairs.on_trading_days(bars)
+        bars = on_trading_days(bars)
     local = stamps.in_zone(timezone)
     times = pd.Series(stamps.times_of_day, rows.index).where(local != local.normalize())
     times = times.fillna(pd.Timedelta(0)).groupby("date").max()
-    bars = bars.assign(volume=repairs.in_one_unit(bars))
-    unfinished = repairs.ends_unfinished(bars, times, pd.Timestamp.now(timezone).tz_localize(None))
-    return Prices(bars, dated_by, missing, repairs.split_days(bars), unfinished)
+    bars = bars.assign(volume=in_one_unit(bars))
+    unfinished = ends_unfinished(bars, times, pd.Timestamp.now(timezone).tz_localize(None))
+    splits, factors = split_days(bars), factors[bars.index]
+    new_shares = (factors / factors.shift()).mask(
+        bars.index.isin(splits), bars["close"].shift() / bars["close"]
+    )
+    bars = bars.assign(volume=in_first_shares(bars["volume"], new_shares))
+    return Prices(bars, dated_by, missing, splits, unfinished, market_zone(stamps, timezone))
 
 
-def _adjusted(bars: pd.DataFrame) -> pd.DataFrame:
-    """Scale the close, high and low by the adjustment for splits and dividends, if one is given."""
+def _adjusted(bars: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the bars adjusted for splits and dividends, if the file says how, and the factors."""
     factor = (bars["adjusted"] / bars["close"]).fillna(bars["factor"]).ffill().bfill().fillna(1)
     scaled = {name: bars[name] * factor for name in ("close", "high", "low")}
     scaled["close"] = bars["adjusted"].fillna(scaled["close"])
-    return bars[list(COLUMNS)].assign(**scaled)
+    return bars[list(COLUMNS)].assign(**scaled), factor
 
 
 def _one_index(table: Table) -> Table:
     """Two codes are two indexes. A name may change, so two names are only if they share a day."""
     columns = table.header.matching(CODE_COLUMN)
     labels = [tuple(row[n].lstrip("'") for n in columns) for row in table.rows]
-    choices = listed(" ".join(label) for label in dict.fromkeys(labels))
-    if code := table.hints.code:
+    choices = short_list(" ".join(label) for label in dict.fromkeys(labels))
+    if code := table.options.code:
         exact = [fold(code) in map(fold, label) for label in labels]
         wanted = exact if any(exact) else [any(_alike(code, x) for x in xs) for xs in labels]
         if not any(wanted):
@@ -192,3 +211,110 @@ def _alike(code: str, other: str) -> bool:
 def _bare(code: str) -> str:
     """300, for 000300, sh000300 and 000300.SH. A spreadsheet drops the zeros."""
     return m[1] if (m := re.fullmatch(r"[a-z.#]*0*(\d+)(\.[a-z]+)?", fold(code))) else fold(code)
+
+
+def without_rows(bars: pd.DataFrame, unwanted: np.ndarray, why: str) -> pd.DataFrame:
+    """Leave out the rows that are marked, and tell the user which they were."""
+    if unwanted.any():
+        days = short_list(bars.index[unwanted].sort_values().date, 5)
+        log.warning("prices: left out %d rows %s: %s", unwanted.sum(), why, days)
+    return bars[~unwanted]
+
+
+def on_trading_days(bars: pd.DataFrame) -> pd.DataFrame:
+    """Some vendors carry a close over to a few weekends, and some to every day of the calendar."""
+    weekend, repeated = bars.index.day_of_week >= 5, (bars["close"].diff() == 0).to_numpy()
+    if repeated.mean() > 0.7 and repeated.size > 60 and is_weekly(bars.index[~repeated]):
+        return without_rows(bars, repeated, "that only repeat a weekly close")
+    if weekend.mean() < RARE:
+        return without_rows(bars, weekend, "at weekends")
+    if repeated[weekend][1:].all() and repeated[weekend].any() and not repeated[~weekend][1:].all():
+        return without_rows(bars, weekend | repeated, "that only repeat the last close")
+    return bars
+
+
+def ends_unfinished(bars: pd.DataFrame, times: pd.Series, now: pd.Timestamp) -> bool:
+    """Return whether the file seems to have been saved while its last bar was still trading.
+
+    ``times`` are the rows' times of day, and ``now`` is on the market's clock.
+    """
+    last, earlier, times = bars.index[-1], bars.index[-11:-1], times[bars.index[-11:]]
+    if len(earlier) < 5:
+        return False
+    weekday = np.bincount(earlier.day_of_week).argmax()
+    if last == now.normalize() and now.hour < CLOSING_HOUR:
+        why = "it is today's"
+    elif times[earlier].nunique() == 1 and _is_before_the_close(times[last], times[earlier[0]]):
+        why = "its time is not that of the others"
+    elif is_weekly(bars.index) and (last - earlier[-1]).days < 7 and last.day_of_week != weekday:
+        why = "its week is not whole"
+    elif bars["volume"][last] < 0.6 * bars["volume"][earlier].min():
+        why = "its volume is far below those before it"
+    else:
+        return False
+    log.warning("prices: forecasts leave out the last row, %s, as unfinished: %s", last.date(), why)
+    return True
+
+
+def in_one_unit(bars: pd.DataFrame) -> pd.Series:
+    """Return the volumes in the unit that they begin in, where some are in 手 and some in 股.
+
+    A day that was locked at its price limit is passed over, as it really has a tiny volume.
+    """
+    volumes = np.log10(bars["volume"][bars["high"] != bars["low"]].dropna())
+    recent = collections.deque(volumes.iloc[:RECENT_VOLUMES], RECENT_VOLUMES)
+    powers = []
+    for volume in volumes:
+        excess = volume - statistics.median(recent)
+        # A real volume can be twenty times the usual one, but hardly over thirty.
+        power = min(UNIT_POWERS, key=lambda n: abs(excess - n)) if abs(excess) > 1.5 else 0
+        powers.append(power)
+        recent.append(volume - power)
+    factors = 10.0 ** pd.Series(powers, volumes.index, float)
+    if len(days := factors.index[factors != 1]):
+        log.warning(
+            "prices: converted %d volumes that are in another unit, such as 手 for 股: %s",
+            *(len(days), short_list(days.date, 5)),
+        )
+    return bars["volume"] / factors.reindex(bars.index, fill_value=1.0)
+
+
+def in_first_shares(volumes: pd.Series, new_shares: pd.Series) -> pd.Series:
+    """Undo the step that a split makes in the volume, where the vendor has not done so already.
+
+    ``new_shares`` is, for each day, how many shares one share of the day before has become.
+    """
+    logs, steps = np.log(volumes), np.log(new_shares)
+    observed = (
+        logs[::-1].rolling(20, min_periods=1).median()[::-1]
+        - logs.rolling(20, min_periods=1).median().shift()
+    )
+    is_step = (steps.abs() > 0.2) & ((observed - steps).abs() < observed.abs())
+    return volumes / np.exp(steps.where(is_step, 0).cumsum())
+
+
+def split_days(bars: pd.DataFrame) -> pd.DatetimeIndex:
+    """Return the days on which the close jumps as only a split or a bonus issue makes it."""
+    returns = np.log(bars["close"]).diff()
+    deviation = 1.5 * returns.abs().rolling(60, min_periods=1).median().shift().fillna(0)
+    is_huge = returns.abs() > np.maximum(SPLIT_DEVIATIONS * deviation, -math.log(SPLIT_FALLS[0]))
+    to_a_ratio = np.abs(returns.to_numpy()[:, None] - np.log(REVERSE_SPLITS)).min(axis=1)
+    jumps = is_huge & (returns.between(math.log(SPLIT_FALLS[1]), 0) | (to_a_ratio < 0.08))
+    jumps &= is_huge.rolling(10, min_periods=1).sum() == 1  # a split comes alone
+    if not is_weekly(bars.index):  # a real crash shows in the day's range, and a split does not
+        jumps &= ~(np.log(bars["high"] / bars["low"]) > 0.7 * returns.abs())
+    if jumps.any():
+        log.warning(
+            "prices: %d jumps look like splits or bonus issues, and have no target; adjusted "
+            "prices would mend them: %s",
+            jumps.sum(),
+            short_list(
+                (f"{day.date()} ({math.expm1(x):+.0%})" for day, x in returns[jumps].items()), 5
+            ),
+        )
+    return pd.DatetimeIndex(bars.index[jumps])
+
+
+def _is_before_the_close(time: pd.Timedelta, usual: pd.Timedelta) -> bool:
+    """Rows that are stamped at midnight do not tell when the market closes. Most do at 15:00."""
+    return bool(pd.Timedelta(0) < time < (usual or pd.Timedelta(hours=15)))

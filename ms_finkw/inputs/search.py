@@ -10,22 +10,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ms_finkw import defaults
-from ms_finkw.errors import InputError, naming
-from ms_finkw.inputs import grids
+from ms_finkw.common import defaults
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.progress import log, short_list
 from ms_finkw.inputs.cells import MISSING
 from ms_finkw.inputs.dates import DatedBy, is_date, search_days
 from ms_finkw.inputs.downloads import Download, downloads_in, join_downloads
-from ms_finkw.inputs.facts import series_facts
-from ms_finkw.inputs.files import files_under, unpacked
-from ms_finkw.inputs.frequency import WEEKLY, days_between
+from ms_finkw.inputs.files import files_under, without_gz
+from ms_finkw.inputs.frequency import WEEKLY, days_between, describe_series
+from ms_finkw.inputs.grids import TABLE_SUFFIXES
 from ms_finkw.inputs.headers import Header, column_key
-from ms_finkw.inputs.hints import NO_HINTS, Hints
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
 from ms_finkw.inputs.tables import Table, by_date, read_table
-from ms_finkw.progress import listed, log
-from ms_finkw.text.folding import fold, narrow
+from ms_finkw.text.folding import fold, to_half_width
 
-SUFFIXES = (*grids.SUFFIXES, ".txt", ".dat")
+SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".dat")
 KEYWORD_COLUMNS = ("keyword", "word", "term", "query", "关键词", "关键字", "搜索词", "名称", "name")
 VALUE_COLUMNS = (
     *("value", "count", "volume", "index", "搜索指数", "百度指数", "整体指数"),
@@ -48,6 +47,7 @@ QUOTE = re.compile(
     r"(adj|pre|prev|sdq)?(open|high|low|close|vol|volume|amount|turnover|turn|vwap)(price|rate)?"
     r"|(pct)?(chg|change)%?|adjfactor|dividends|stocksplits|(ma|ema|rsi)\d+|y|label|target|ret"
     r"|(next|tomorrow|fwd|forward|future|lead).*(ret|returns?|close|chg|change|up|vol|volume).{0,4}"
+    r"|(ret|returns?)(next|fwd|forward|lead|tomorrow|t\+).{0,4}"
     r"|(开盘|最高|最低|前收盘?|昨收)(价|指数|点位)?|成交(量|额|金额)|交易量|涨跌[幅额]?|换手率|振幅|复权因子"
     r"|(明日|次日|下[一期周]|未来).*(收益|涨|收盘|回报|波动|成交).*"
 )
@@ -62,23 +62,25 @@ class SearchVolumes:
     values: pd.DataFrame  # by date, with a column for each keyword
     # By keyword, the days on which a download with a scale of its own begins.
     seams: Mapping[str, Sequence[pd.Timestamp]] = field(default_factory=dict)
+    beside_prices: bool = False  # whether a table had market data too, and so may have returns
 
 
-def read_search(paths: Sequence[Path], hints: Hints = NO_HINTS) -> SearchVolumes:
+def read_search(paths: Sequence[Path], options: MarketOptions = DEFAULT_OPTIONS) -> SearchVolumes:
     """Long tables (date, keyword, value) and wide ones (date, then a column for each keyword)."""
     files = files_under(paths)
-    tables = [x for x in files if x in paths or unpacked(x).suffix.lower() in SUFFIXES]
+    tables = [x for x in files if x in paths or without_gz(x).suffix.lower() in SUFFIXES]
     if not tables:
-        raise InputError(f"{listed(paths)}: no {', '.join(SUFFIXES)} file")
+        raise InputError(f"{short_list(paths)}: no {', '.join(SUFFIXES)} file")
     if skipped := sorted(set(files) - set(tables)):
-        log.warning("skipped %s (not a table)", listed(skipped, 5))
-    parts = []
+        log.warning("skipped %s (not a table)", short_list(skipped, 5))
+    parts, beside_prices = [], False
     for file in tables:
-        table = read_table(file, hints, "search-date")
-        with naming(file):
+        table = read_table(file, options, "search-date")
+        with error_context(file):
             parts.append(_series_in(table, file))
-    with naming(listed(paths)):
-        search = _combined(parts)
+        beside_prices |= bool(table.header.matching(CLOSE))
+    with error_context(short_list(paths)):
+        search = _combined(parts, beside_prices)
     _tell(search.values)
     return search
 
@@ -106,31 +108,34 @@ def as_search(
         prices = _price_columns(list(frame), lambda n: numbers(frame.iloc[:, n]))
         columns = (column for n, (_, column) in enumerate(frame.items()) if n not in prices)
         series = [pd.Series(numbers(x), frame.index, name=x.name) for x in columns]
-    return _combined([[_dated_by_first_day(values, dated_by) for values in series]])
+    return _combined(
+        [[_dated_by_first_day(values, dated_by) for values in series]],
+        any(CLOSE.fullmatch(column_key(x)) for x in frame),
+    )
 
 
 def _tell(search: pd.DataFrame) -> None:
     first, last = search.index[[0, -1]]
     log.info("search: %d series, %s to %s", search.shape[1], first.date(), last.date())
-    facts = series_facts(search)
+    facts = describe_series(search)
     for rhythm, words in facts.groupby("frequency").groups.items():
         if rhythm not in ("daily", "empty"):
-            log.info("search: %s: %s", rhythm, listed(words))
+            log.info("search: %s: %s", rhythm, short_list(words))
     if len(words := facts.index[facts["frequency"] == "empty"]):
-        log.info("search: empty or all zero, and never used: %s", listed(words))
+        log.info("search: empty or all zero, and never used: %s", short_list(words))
     if len(words := facts.index[(facts["frequency"] != "empty") & (facts["zeros"] > SPARSE)]):
-        log.info("search: over %d%% zeros: %s", 100 * SPARSE, listed(words, 20))
+        log.info("search: over %d%% zeros: %s", 100 * SPARSE, short_list(words, 20))
 
 
 def _series_in(table: Table, path: Path) -> list[pd.Series]:
     table = _without_row_numbers(table)
     keyword = table.find("keyword", KEYWORD_COLUMNS)
     if keyword is not None and not re.search(r"[^\d.,\s]", "".join(table.texts(keyword))):
-        keyword = keyword if "keyword" in table.hints.columns else None  # a series named "term"
+        keyword = keyword if "keyword" in table.options.columns else None  # a series named "term"
     table = _totals(table, keyword)
     for column in table.header.matching(["ispartial"]):
         table = table.where(_is_finished(table.texts(column), table.texts(table.date_column)))
-    header, days = table.header, search_days(table.stamps(), table.hints.timezone)
+    header, days = table.header, search_days(table.stamps(), table.options.timezone)
     value = table.find("value", VALUE_COLUMNS + TOTALS)
     if keyword is not None:
         if value is None:
@@ -139,13 +144,13 @@ def _series_in(table: Table, path: Path) -> list[pd.Series]:
     else:
         columns = [n for n in range(len(header.names)) if _is_series(table, n, path)]
         names = [name if n in columns else "" for n, name in enumerate(header.names)]
-        prices = _price_columns(names, table.numbers, table.hints.columns.get("close", ""))
+        prices = _price_columns(names, table.numbers, table.options.columns.get("close", ""))
         columns = [n for n in columns if n not in prices]
         others = set(columns) - {value, *header.matching(PARTS)}
         if value is not None and (
-            "value" in table.hints.columns or not (others or value in prices)
+            "value" in table.options.columns or not (others or value in prices)
         ):
-            columns, names = [value], [unpacked(path).stem]  # a file for each keyword
+            columns, names = [value], [without_gz(path).stem]  # a file for each keyword
         else:
             names = [_keyword(header.names[n]) for n in columns]
         series = [
@@ -166,7 +171,7 @@ def _is_finished(flags: Iterable[str], days: Iterable[object]) -> list[bool]:
     """Google Trends marks the period that is still running with isPartial."""
     finished = [fold(flag) not in TRUE for flag in flags]
     if partial := {str(day)[:10] for day, done in zip(days, finished, strict=True) if not done}:
-        log.warning("search: left out the unfinished period of %s", listed(sorted(partial), 3))
+        log.warning("search: left out the unfinished period of %s", short_list(sorted(partial), 3))
     return finished
 
 
@@ -186,7 +191,9 @@ def _price_columns(
     ]
     found = [n for n, key in enumerate(keys) if n in closes or (closes and QUOTE.fullmatch(key))]
     if found:
-        log.warning("search: left out columns of market data: %s", listed(names[n] for n in found))
+        log.warning(
+            "search: left out columns of market data: %s", short_list(names[n] for n in found)
+        )
     return found
 
 
@@ -240,14 +247,14 @@ def _is_series(table: Table, column: int, path: Path) -> bool:
     return False
 
 
-def _combined(tables: Sequence[Sequence[pd.Series]]) -> SearchVolumes:
+def _combined(tables: Sequence[Sequence[pd.Series]], beside_prices: bool) -> SearchVolumes:
     """Put the series of all the tables side by side, with each keyword's downloads joined."""
     spelling: dict[str, str] = {}
     downloads: dict[str, list[Download]] = {}
     for table in tables:
         for values in table:
             _check(values)
-        names = [spelling.setdefault(fold(x.name), narrow(x.name)) for x in table]
+        names = [spelling.setdefault(fold(x.name), to_half_width(x.name)) for x in table]
         known = [x.dropna().rename(name) for x, name in zip(table, names, strict=True)]
         for download in downloads_in(known):
             downloads.setdefault(download.values.name, []).append(download)
@@ -257,7 +264,7 @@ def _combined(tables: Sequence[Sequence[pd.Series]]) -> SearchVolumes:
     wide = pd.concat({word: x.values for word, x in joined.items()}, axis=1, sort=True)
     wide = wide.reindex(columns=sorted(filter(None, spelling.values()), key=fold))
     seams = {word: x.seams for word, x in joined.items() if x.seams}
-    return SearchVolumes(wide.sort_index().rename_axis("date"), seams)
+    return SearchVolumes(wide.sort_index().rename_axis("date"), seams, beside_prices)
 
 
 def _check(values: pd.Series) -> None:

@@ -1,6 +1,5 @@
 """A table of dated rows, found among its titles, header rows, empty rows and footers."""
 
-import csv
 import dataclasses
 import itertools
 import re
@@ -12,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.errors import InputError, naming
-from ms_finkw.inputs.cells import parse_numbers, unguarded
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.outputs import unescape_formula
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.cells import parse_numbers
 from ms_finkw.inputs.dates import FIRST_DAY, LAST_DAY, DatedBy, Stamps, is_date, parse_stamps
-from ms_finkw.inputs.grids import Grid, read_grids
+from ms_finkw.inputs.grids import Grid, first_rows, fitted_to, read_grids
 from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
-from ms_finkw.inputs.hints import NO_HINTS, Hints
-from ms_finkw.progress import listed, log
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
 
 DATE_COLUMNS = (
     *("date", "tradedate", "tradingday", "日期", "交易日期", "交易日", "交易时间"),
@@ -34,13 +34,13 @@ class Table:
     rows: list[list[str]]
     date_column: int
     grid: Grid
-    hints: Hints
+    options: MarketOptions
 
     def find(self, role: str, names: Sequence[str | re.Pattern[str]]) -> int | None:
-        return self.header.find(role, self.hints.columns.get(role), names)
+        return self.header.find(role, self.options.columns.get(role), names)
 
     def texts(self, column: int) -> list[str]:
-        return [unguarded(row[column]) for row in self.rows]
+        return [unescape_formula(row[column]) for row in self.rows]
 
     def stamps(self) -> Stamps:
         return parse_stamps([row[self.date_column] for row in self.rows])
@@ -49,7 +49,7 @@ class Table:
         return _dated_by([row[self.date_column] for row in self.header.rows])
 
     def numbers(self, column: int) -> np.ndarray:
-        with naming(f"column {self.header.names[column]}"):
+        with error_context(f"column {self.header.names[column]}"):
             return parse_numbers(self.texts(column), self.grid.separator == ";")
 
     def where(self, wanted: Sequence[bool]) -> "Table":
@@ -65,29 +65,39 @@ class Start(NamedTuple):
     column: int
 
 
-def read_table(path: Path, hints: Hints = NO_HINTS, date_role: str = "date") -> Table:
-    grids = read_grids(path, hints.sheets)
-    with naming(path):
-        found = [(grid, head, starts) for grid in grids if (starts := _starts(head := _head(grid)))]
+def read_table(
+    path: Path, options: MarketOptions = DEFAULT_OPTIONS, date_role: str = "date"
+) -> Table:
+    grids = read_grids(path, options.sheets)
+    with error_context(path):
+        found = [
+            (grid, head, starts)
+            for grid in grids
+            if (starts := _starts(head := first_rows(grid.rows(), 2 * HEAD_ROWS)))
+        ]
         if not found:
             raise InputError("found no table with a header row and a column of daily dates")
         if len(sheets := [grid.sheet for grid, _, _ in found if grid.sheet]) > 1:
-            raise InputError(f"the sheets {listed(sheets)} each hold a table; choose with --sheet")
+            raise InputError(
+                f"the sheets {short_list(sheets)} each hold a table; choose with --sheet"
+            )
         grid, head, starts = max(found, key=lambda option: max(option[2])[:2])
         first = -max(starts).earliness
         columns = [start.column for start in starts if start.earliness == -first]
         header = _header(head, first, columns)
-        column = _date_column(header, columns, date_role, hints.columns.get(date_role))
-        return Table(header, _body(path, grid, first, header, column), column, grid, hints)
+        column = _date_column(header, columns, date_role, options.columns.get(date_role))
+        return Table(header, _body(path, grid, first, header, column), column, grid, options)
 
 
 def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, DatedBy]:
     """Return a caller's DataFrame and its dates, which may be its index or one of its columns."""
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"{what} must be a pandas DataFrame, not {type(frame).__name__}")
+        raise InputError(f"{what} must be a pandas DataFrame, not {frame!r:.60}")
     named = [x for x in frame if column_key(str(x)) in DATE_COLUMNS or _dated_by([str(x)])]
     if named and not isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.set_index(named[0]).drop(columns=named[1:])
+        frame = frame.set_index(named[0]).drop(
+            columns=frame[named[1:]].select_dtypes(exclude="number").columns
+        )
     if frame.index.to_frame().isna().any(axis=None):
         raise InputError(f"{what} have a row without a date")
     if isinstance(frame.index, pd.DatetimeIndex):
@@ -97,13 +107,6 @@ def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, Dated
     else:
         raise InputError(f"{what} must be indexed by date, or have a column named date")
     return frame, stamps, _dated_by([str(frame.index.name)])
-
-
-def _head(grid: Grid) -> list[list[str]]:
-    try:
-        return [row for _, row in itertools.islice(grid.rows(), 2 * HEAD_ROWS)]
-    except csv.Error:  # by the wrong separator
-        return []
 
 
 def _starts(head: list[list[str]]) -> list[Start]:
@@ -177,23 +180,18 @@ def _is_another_header(row: list[str], header: Header, column: int) -> bool:
 
 def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> list[list[str]]:
     rows, notes, width = [], [], len(header.names)
-    try:
-        for line, row in itertools.islice(grid.rows(), first, None):
-            row = row + [""] * (width - len(row))
-            if is_date(row[column], or_serial=True):
-                if any(row[width:]):
-                    raise InputError(f"line {line}: more cells than the header has names")
-                rows.append(row)
-            elif _is_data(row, column):
-                raise InputError(f"line {line}: {row[column]!r} is not a date")
-            elif _is_another_header(row, header, column):
-                raise InputError(f"line {line}: another table begins; give each a file of its own")
-            else:  # a footer, a total, or the header again
-                notes.append(line)
-            if any("\n" in cell and any(map(is_date, re.split("[\n,;\t]", cell))) for cell in row):
-                raise InputError(f"line {line}: a stray quotation mark has swallowed rows")
-    except csv.Error as error:
-        raise InputError(str(error)) from error
+    for line, row in itertools.islice(grid.rows(), first, None):
+        row = row + [""] * (width - len(row))
+        if is_date(row[column], or_serial=True):
+            rows.append(fitted_to(width, line, row))
+        elif _is_data(row, column):
+            raise InputError(f"line {line}: {row[column]!r} is not a date")
+        elif _is_another_header(row, header, column):
+            raise InputError(f"line {line}: another table begins; give each a file of its own")
+        else:  # a footer, a total, or the header again
+            notes.append(line)
+        if any("\n" in cell and any(map(is_date, re.split("[\n,;\t]", cell))) for cell in row):
+            raise InputError(f"line {line}: a stray quotation mark has swallowed rows")
     if notes:
-        log.warning("%s: left out rows without a date, on line %s", path, listed(notes, 5))
+        log.warning("%s: left out rows without a date, on line %s", path, short_list(notes, 5))
     return rows

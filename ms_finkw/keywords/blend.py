@@ -12,22 +12,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from ms_finkw.cache import remembered
-from ms_finkw.causes.extractor import Extractor
-from ms_finkw.errors import InputError
+from ms_finkw.common.cache import cached_map
+from ms_finkw.common.errors import InputError
+from ms_finkw.encoders.embedder import ENCODER_CODE
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords import signals
-from ms_finkw.keywords.causes import causes_of
-from ms_finkw.keywords.importance import importances
-from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.scorers import Scorer, scorer_beside
-from ms_finkw.keywords.seeds import Seeds, find_seeds
-from ms_finkw.keywords.survey import Survey
-from ms_finkw.keywords.variety import crowding, near_duplicates
+from ms_finkw.keywords.importance import score_importance
+from ms_finkw.keywords.scorers import Scorer, resolve_scorer
+from ms_finkw.keywords.seeds import UsableSeeds, find_seeds
+from ms_finkw.keywords.settings import ExpandRequest
+from ms_finkw.keywords.signals import crowding, near_duplicates
+from ms_finkw.keywords.survey import CandidateTerms
 from ms_finkw.text.folding import fold
 
 SHORTLIST = 1200
 FINALISTS = 300
+CODE = *ENCODER_CODE, "assets/stopwords.txt", "keywords", "text"
 WEIGHTS = {
     "meaning": 1.2,
     "closeness": 0.9,
@@ -43,16 +43,13 @@ WEIGHTS = {
 UNRELATED = 0.15  # about the highest whitened cosine of two words that have nothing in common
 
 
-def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+def rank_by_blend(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
     seeds = find_seeds(request, paragraphs)
-    scorer = scorer_beside(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
-    tagger = Extractor(request.causes, request.device) if request.causes else None
+    scorer = resolve_scorer(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
     finalists = max(FINALISTS, request.top or 0)
 
     def compute(_: list[int]) -> Iterator[bytes]:
-        texts = (paragraph.text for paragraph in paragraphs)
-        causes = causes_of(request.seeds, texts, tagger) if tagger else None
-        survey = Survey(paragraphs, seeds.texts, request, causes)
+        survey = CandidateTerms(paragraphs, seeds.texts, request, request.cause_counts)
         table = _rank(request, survey, seeds, scorer, finalists)
         table = _with_tracked(table, request, survey, seeds, scorer)
         yield json.dumps([table.to_dict("list"), table.attrs]).encode()
@@ -63,8 +60,7 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         asked = dataclasses.replace(request, top=finalists, scorer=None, device="auto")
         texts = [(paragraph.text, sorted(paragraph.titles)) for paragraph in paragraphs]
         kind = ["blend", asked, *seeds.encoder.identity, *scorer.identity]
-        kind += [tagger.checkpoint.digest] if tagger else []
-        (ranked,) = remembered(kind, [json.dumps(texts, ensure_ascii=False)], compute)
+        (ranked,) = cached_map(kind, [json.dumps(texts, ensure_ascii=False)], compute, CODE)
     columns, counts = json.loads(ranked)
     table = pd.DataFrame(columns)
     table.attrs = {
@@ -81,7 +77,11 @@ def rank_by_blend(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
 
 
 def _with_tracked(
-    table: pd.DataFrame, request: Request, survey: Survey, seeds: Seeds, scorer: Scorer
+    table: pd.DataFrame,
+    request: ExpandRequest,
+    survey: CandidateTerms,
+    seeds: UsableSeeds,
+    scorer: Scorer,
 ) -> pd.DataFrame:
     """Append the tracked words that are candidates, but are not among the finalists."""
     wanted = set(request.tracked).intersection(survey.terms["key"]) - {*map(fold, table["keyword"])}
@@ -94,9 +94,9 @@ def _with_tracked(
 
 
 def _rank(
-    request: Request,
-    survey: Survey,
-    seeds: Seeds,
+    request: ExpandRequest,
+    survey: CandidateTerms,
+    seeds: UsableSeeds,
     scorer: Scorer,
     finalists: int,
     also: Collection[str] = (),
@@ -110,7 +110,7 @@ def _rank(
     best, extra = _folded(terms, vectors)[:finalists], terms[terms["key"].isin(also)]
     terms = pd.concat([best, extra.drop(best.index, errors="ignore").assign(variants="")])
 
-    found = importances(
+    found = score_importance(
         {term: survey.contexts(term) for term in terms.index}, survey.stream, scorer
     )
     probability, context = map(np.array, zip(*(found[term] for term in terms.index), strict=True))
@@ -135,7 +135,7 @@ def _rank(
 
 
 def _with_meaning(
-    terms: pd.DataFrame, seeds: Seeds, request: Request
+    terms: pd.DataFrame, seeds: UsableSeeds, request: ExpandRequest
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Those above the threshold, and their whitened vectors."""
     tokenizer = seeds.encoder.tokenizer

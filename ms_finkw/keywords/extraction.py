@@ -1,4 +1,4 @@
-"""The keywords of single documents."""
+"""The keywords of single documents, and the similarity of single words."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_finkw.errors import InputError
-from ms_finkw.keywords.scorers import Scorer, load_scorer
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.common.settings import as_texts, check_types
+from ms_finkw.encoders.embedder import Embedder
+from ms_finkw.keywords.scorers import Scorer, resolve_scorer
+from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.keywords.terms import Passage, find_terms
-from ms_finkw.progress import log
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
+from ms_finkw.training.metrics import Matches
 
 NESTED = 0.75
 DOCUMENTS_AT_ONCE = 2000  # bounds the memory that their terms take
@@ -25,18 +29,34 @@ class Keyword(NamedTuple):
 
 def extract(
     documents: Iterable[str],
-    top: int = 5,
+    top: int | None = 5,
     *,
     scorer: str | Path | Scorer | None = None,
     scorer_encoder: str | Path | None = None,
     device: str = "auto",
 ) -> list[list[Keyword]]:
-    """Each document's ``top`` terms of 1 to 3 words, best first, spelled as in the document."""
-    if top < 1:
+    """Find each document's own keywords, which are terms of one to three words.
+
+    Args:
+        documents: One text, or several.
+        top: How many keywords to keep of each.
+        scorer: The folder of an importance scorer, to use instead of the built-in one.
+        scorer_encoder: A local copy of the encoder that the scorer was trained on.
+        device: Where to compute: auto, ascend, gpu or cpu.
+
+    Returns:
+        For each document, its keywords with their scores, best first and spelled as it has them.
+
+    Example:
+        >>> ms_finkw.extract(["央行宣布降准，沪深300指数大涨。"], top=2)
+    """
+    check_types(extract, top=top, scorer_encoder=scorer_encoder, device=device)
+    if top is not None and top < 1:
         raise InputError("top must be at least 1")
-    texts = [documents] if isinstance(documents, str) else list(documents)
-    if scorer is None or isinstance(scorer, str | Path):
-        scorer = load_scorer(scorer, encoder=scorer_encoder, device=device)
+    texts, scorer = (
+        as_texts("documents", documents),
+        resolve_scorer(None, scorer, scorer_encoder, device),
+    )
     log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
     keywords = []
     for start in range(0, len(texts), DOCUMENTS_AT_ONCE):
@@ -58,11 +78,25 @@ def _best_first(passage: Passage, scores: np.ndarray) -> Iterator[Keyword]:
         scores[nested] *= NESTED / (1 - scores[nested] * (1 - NESTED))
 
 
-def micro_f1(found: Sequence[Iterable[str]], true: Sequence[Iterable[str]]) -> float:
-    """In percent, by exact match after folding, against all true keywords, in the text or not."""
-    hits = total = 0
-    for ours, theirs in zip(found, true, strict=True):
-        ours, theirs = set(map(fold, ours)), set(map(fold, theirs))
-        hits += len(ours & theirs)
-        total += len(ours) + len(theirs)
-    return 200 * hits / total if total else 0.0
+def word_similarities(word: str, others: Sequence[str], encoder: Embedder) -> np.ndarray:
+    """The cosine with each of ``others``. One that would come from [UNK] alone is refused."""
+    words, tokenizer, model = [word, *others], encoder.tokenizer, encoder.name
+    shares = {word: tokenizer.unknown_share(word) for word in words}
+    if unknown := [repr(word) for word, share in shares.items() if share == 1]:
+        raise InputError(f"{model} knows no character of {short_list(unknown)}")
+    partly = [word for word, share in shares.items() if share]
+    seen: dict[tuple[int, ...], str] = {}
+    for word in partly:
+        twin = seen.setdefault(tuple(tokenizer.ids(word)), word)
+        if fold(twin) != fold(word):
+            raise InputError(f"{twin} and {word} differ only in characters unknown to {model}")
+    if partly:
+        log.warning("%s does not know every character of %s", model, short_list(partly))
+    vectors = encoder.embed(words)
+    return cosine_similarity(vectors[:1], vectors[1:])[0]
+
+
+def keyword_f1(found: Sequence[Iterable[str]], true: Sequence[Iterable[str]]) -> float:
+    """Return the micro F1 in percent, by exact match after folding, against all true keywords."""
+    pairs = ((set(map(fold, a)), set(map(fold, b))) for a, b in zip(found, true, strict=True))
+    return 100 * Matches.of_sets(pairs).scores()["f1"]

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse, special
 
-from ms_finkw import defaults
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.candidates import allowed, is_unwanted
-from ms_finkw.keywords.clusters import best_resolution, clusters_of
-from ms_finkw.keywords.edges import association
-from ms_finkw.keywords.names import EVIDENCE
-from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.seeds import absent_seeds, nodes_of
-from ms_finkw.keywords.word_graph import WordGraph, grown
+from ms_finkw.keywords.candidates import EVIDENCE, candidate_mask, is_unwanted
+from ms_finkw.keywords.seeds import absent_seeds, seed_nodes
+from ms_finkw.keywords.settings import COLUMNS, ExpandRequest
+from ms_finkw.keywords.word_graph import WordGraph, ppmi_vectors, update_stored_graph
 
 STORED = "the stored graph, whose text was cut into words for the seeds of that time"
 
+RESOLUTIONS = (0.5, 1, 2, 4, 8, 16, 32, 64)
+HELD_OUT = 0.2
 
-def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+
+def rank_by_graph(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
     """score = similarity x importance, where
 
     similarity  is the cosine of the word's neighbours with those of a seed in its cluster
@@ -29,17 +29,19 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     texts, whole = [paragraph.text for paragraph in paragraphs], request.whole
     searched = STORED if request.graph and Path(request.graph).exists() else "the corpus"
     graph = (
-        grown(Path(request.graph), texts, whole) if request.graph else WordGraph.of(texts, whole)
+        update_stored_graph(Path(request.graph), texts, whole)
+        if request.graph
+        else WordGraph.of(texts, whole)
     )
     keys, fewest = list(graph.words.index), request.fewest_paragraphs(len(graph.read))
-    seeds = nodes_of(request.seeds, keys, graph.words["count"].to_numpy())
+    seeds = seed_nodes(request.seeds, keys, graph.words["count"].to_numpy())
     notes = absent_seeds(request.seeds, seeds >= 0, searched)
-    wanted = allowed(keys, graph.words["paragraphs"].to_numpy(), fewest, request)
+    wanted = candidate_mask(keys, graph.words["paragraphs"].to_numpy(), fewest, request)
     nodes = np.union1d(np.flatnonzero(wanted), seeds[seeds >= 0])
     words, edges = graph.words.iloc[nodes], graph.edges[nodes][:, nodes]
 
     resolution = request.resolution or best_resolution(edges)
-    labels, pairs, vectors = clusters_of(edges, resolution), edges.tocoo(), association(edges)
+    labels, pairs, vectors = louvain_clusters(edges, resolution), edges.tocoo(), ppmi_vectors(edges)
     inside = np.bincount(
         pairs.row, pairs.data * (labels[pairs.row] == labels[pairs.col]), len(nodes)
     )
@@ -65,7 +67,7 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
             "no word in the seeds' clusters is left; lower --resolution, --min-paragraphs or "
             "--threshold, or add text"
         )
-    table = table[defaults.COLUMNS]
+    table = table[COLUMNS]
     table.attrs = {
         "resolution": resolution,
         "min_paragraphs": fewest,
@@ -76,3 +78,39 @@ def rank_by_graph(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         "notes": notes,
     }
     return table
+
+
+def louvain_clusters(edges: sparse.csr_array, resolution: float) -> np.ndarray:
+    """Each node's cluster. Later levels would merge them into a few that mean little."""
+    from sknetwork.clustering import Louvain
+
+    if not edges.nnz:
+        return np.arange(edges.shape[0])
+    louvain = Louvain(
+        resolution, "newman", n_aggregations=1, return_probs=False, return_aggregate=False
+    )
+    return np.asarray(louvain.fit_predict(sparse.csr_matrix(edges.sorted_indices())))
+
+
+def best_resolution(edges: sparse.csr_array) -> float:
+    """That whose clusters best foretell a random fifth of the co-occurrences, which they never saw.
+
+    Too coarse, and sharing a cluster says little; too fine, and few new pairs do share one.
+    """
+    pairs = sparse.triu(edges, format="csr").sorted_indices().tocoo()
+    unseen = np.random.default_rng(0).binomial(pairs.data, HELD_OUT)
+    seen = sparse.csr_array((pairs.data - unseen, (pairs.row, pairs.col)), edges.shape)
+    seen, degrees = seen + seen.T, edges.sum(axis=1) / max(edges.sum(), 1)
+    best, most = 1.0, 0.0
+    for resolution in RESOLUTIONS if unseen.any() else ():
+        labels = louvain_clusters(seen, resolution)
+        inside = unseen[labels[pairs.row] == labels[pairs.col]].sum() / unseen.sum()
+        chance = (np.bincount(labels, degrees) ** 2).sum() - (degrees**2).sum()
+        chance /= 1 - (degrees**2).sum()
+        # The log-likelihood that a planted partition gains over degrees alone, for each pair.
+        gain = special.rel_entr([inside, 1 - inside], [chance, 1 - chance]).sum()
+        if inside > chance and gain > most:
+            best, most = float(resolution), gain
+        elif most:
+            break
+    return best

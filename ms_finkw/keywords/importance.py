@@ -9,18 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_finkw.cache import digest_of, remembered
+from ms_finkw.common.cache import cached_map, hash_text
+from ms_finkw.common.progress import log
+from ms_finkw.encoders.embedder import ENCODER_CODE
 from ms_finkw.keywords.scorers import Scorer
 from ms_finkw.keywords.terms import Passage, Term
-from ms_finkw.progress import log
 from ms_finkw.text.segmenter import segment
-from ms_finkw.text.sentences import quote
-from ms_finkw.text.stream import Stream
+from ms_finkw.text.sentences import sentence_around
+from ms_finkw.text.stream import TokenStream
 
 CONTEXTS_PER_WORD = 3
+CODE = (
+    *ENCODER_CODE,
+    "text",
+    "keywords/importance.py",
+    "keywords/one_pass.py",
+    "keywords/pair_scorer.py",
+)
 
 
-class Use(NamedTuple):
+class Occurrence(NamedTuple):
     word: int
     paragraph: int
     spans: list[tuple[int, int]]
@@ -31,19 +39,19 @@ class Importance(NamedTuple):
     quote: str
 
 
-def importances(
-    contexts: Mapping[int, Sequence[int]], stream: Stream, scorer: Scorer
+def score_importance(
+    contexts: Mapping[int, Sequence[int]], stream: TokenStream, scorer: Scorer
 ) -> dict[int, Importance]:
     """Each word's mean probability over a few of its contexts, and a sentence from the best one."""
-    chosen = cover(contexts, np.diff(stream.openings).tolist(), CONTEXTS_PER_WORD)
+    chosen = greedy_cover(contexts, np.diff(stream.openings).tolist(), CONTEXTS_PER_WORD)
     asked = [
-        Use(word, paragraph, stream.spans(word, paragraph))
+        Occurrence(word, paragraph, stream.spans(word, paragraph))
         for paragraph, words in chosen.items()
         for word in words
     ]
     uses: defaultdict[int, list[Importance]] = defaultdict(list)
     for use, probability in zip(asked, _probabilities(asked, stream, scorer), strict=True):
-        sentence = quote(stream.paragraph(use.paragraph), *use.spans[0])
+        sentence = sentence_around(stream.paragraph(use.paragraph), *use.spans[0])
         uses[use.word].append(Importance(probability, sentence))
     return {
         word: Importance(float(np.mean([use.probability for use in its])), max(its).quote)
@@ -51,10 +59,10 @@ def importances(
     }
 
 
-def _probabilities(uses: Sequence[Use], stream: Stream, scorer: Scorer) -> list[float]:
+def _probabilities(uses: Sequence[Occurrence], stream: TokenStream, scorer: Scorer) -> list[float]:
     """Through the cache. A paragraph's uses come together."""
 
-    def term(use: Use) -> Term:
+    def term(use: Occurrence) -> Term:
         key = stream.words[use.word]
         return Term(key, tuple(word.text for word in segment(key)), use.spans)
 
@@ -64,13 +72,13 @@ def _probabilities(uses: Sequence[Use], stream: Stream, scorer: Scorer) -> list[
         log.info("scoring %d uses in %d paragraphs", len(new), len(passages))
         return map(np.ndarray.tobytes, np.concatenate(scorer.score(passages), dtype="<f8")[:, None])
 
-    digest = functools.cache(lambda paragraph: digest_of(stream.paragraph(paragraph)))
+    digest = functools.cache(lambda paragraph: hash_text(stream.paragraph(paragraph)))
     items = [f"{digest(use.paragraph)}{use.spans}" for use in uses]
-    found = remembered(["importance", *scorer.identity], items, compute)
+    found = cached_map(["importance", *scorer.identity], items, compute, CODE)
     return list(np.frombuffer(b"".join(found), "<f8").tolist())
 
 
-def cover(
+def greedy_cover(
     contexts: Mapping[int, Sequence[int]], costs: Sequence[int], per_word: int
 ) -> dict[int, list[int]]:
     """Paragraphs and the words to score in each: ``per_word`` for every word, or all it has.

@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import expit
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders.embedder import TOKENS_PER_BATCH
+from ms_finkw.common.progress import track
 from ms_finkw.keywords.terms import Passage
-from ms_finkw.progress import track
-from ms_finkw.runtime.batching import TOKEN_INPUTS, batches_by_length, pad
-from ms_finkw.runtime.device import checked, use_device
+from ms_finkw.runtime.batching import TOKEN_INPUTS, TOKENS_PER_BATCH, batches_by_length, pad
+from ms_finkw.runtime.device import check_device, use_device
 from ms_finkw.text.wordpiece import WordPiece
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 PAIRS_AT_ONCE = 256
 
 
-class Pair(NamedTuple):
+class TextKeywordPair(NamedTuple):
     ids: np.ndarray
     segments: np.ndarray  # 0 for the text and 1 for the keyword
 
@@ -35,14 +34,14 @@ class PairMaker:
         self.ids, offsets = tokenizer(text)
         self.ends = np.array([end for _, end in offsets])
 
-    def __call__(self, keyword: str, starts: Sequence[int]) -> Pair | None:
+    def __call__(self, keyword: str, starts: Sequence[int]) -> TextKeywordPair | None:
         """``starts``: where in the text it occurs. None if it leaves no room for any text."""
         ids = self.tokenizer(keyword).ids
         room = self.max_length - len(ids) - 3
         if room < 1:
             return None
         text = self.tokenizer.framed(self._shortened(starts, len(ids), room))
-        return Pair(
+        return TextKeywordPair(
             np.array([*text, *ids, self.tokenizer.sep], np.int32),
             np.repeat(np.array([0, 1], np.int8), [len(text), len(ids) + 1]),
         )
@@ -73,8 +72,8 @@ class PairScorer:
         self, checkpoint: Checkpoint, about: dict[str, str], max_length: int, device: str = "auto"
     ) -> None:
         self.checkpoint, self.about, self.max_length = checkpoint, about, max_length
-        self.head = checkpoint.head(pair_head_shapes(checkpoint.config.hidden_size))
-        self._device = checked(device)
+        self.head = checkpoint.head_weights(pair_head_shapes(checkpoint.config.hidden_size))
+        self._device = check_device(device)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -84,7 +83,7 @@ class PairScorer:
         return self.about
 
     def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        def make(passage: Passage) -> Iterator[Pair | None]:
+        def make(passage: Passage) -> Iterator[TextKeywordPair | None]:
             maker = PairMaker(passage.text, self.checkpoint.tokenizer, self.max_length)
             starts = ([start for start, _ in term.spans] for term in passage.terms)
             return map(maker, (passage.spelling(term) for term in passage.terms), starts)
@@ -93,7 +92,7 @@ class PairScorer:
         pairs = itertools.chain.from_iterable(map(make, passages))
         return np.split(self.probabilities(pairs, ends[-1] if passages else 0), ends)[:-1]
 
-    def probabilities(self, pairs: Iterable[Pair | None], count: int) -> np.ndarray:
+    def probabilities(self, pairs: Iterable[TextKeywordPair | None], count: int) -> np.ndarray:
         """For each of ``count`` pairs, which are made only as they are needed. 0 for None."""
         pairs, scores = iter(pairs), np.zeros(count)
         budget = TOKENS_PER_BATCH[use_device(self._device)]

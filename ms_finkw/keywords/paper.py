@@ -5,29 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ms_finkw import defaults
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.candidates import allowed, expected_counts, is_english
-from ms_finkw.keywords.importance import importances
-from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.scorers import scorer_beside
+from ms_finkw.keywords.candidates import candidate_mask, expected_counts, is_english
+from ms_finkw.keywords.importance import score_importance
+from ms_finkw.keywords.scorers import resolve_scorer
 from ms_finkw.keywords.seeds import find_seeds
-from ms_finkw.keywords.similarity import cosines
-from ms_finkw.text.stream import Stream, row, segment_all
+from ms_finkw.keywords.settings import COLUMNS, PAPER_THRESHOLD, ExpandRequest
+from ms_finkw.keywords.signals import cosine_similarity
+from ms_finkw.text.stream import TokenStream, nonzero_columns, segment_all
 
 MIN_KEYNESS = 3
 
 
-def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+def rank_by_paper(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
     seeds, texts, encoder, notes = find_seeds(request, paragraphs)
-    scorer = scorer_beside(encoder, request.scorer, request.scorer_encoder, request.device)
+    scorer = resolve_scorer(encoder, request.scorer, request.scorer_encoder, request.device)
 
     stream = segment_all([paragraph.text for paragraph in paragraphs], request.whole)
     counts, fewest = stream.counts(), request.fewest_paragraphs(len(paragraphs))
     on_topic = counts @ (texts.sum(axis=0) > 0)
-    wanted = allowed(stream.words, np.diff(counts.indptr), fewest, request)
-    vouched = np.array([word in request.vouched for word in stream.words])
+    wanted = candidate_mask(stream.words, np.diff(counts.indptr), fewest, request)
+    vouched = np.array([word in request.dictionary_words for word in stream.words])
     wanted &= (on_topic > 0) & (vouched | ~_is_everyday(stream, on_topic))
     spellings = {word: stream.spelling(word) for word in np.flatnonzero(wanted).tolist()}
     words = [
@@ -37,16 +36,20 @@ def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
         and not encoder.tokenizer.unknown_share(spelling)
     ]
 
-    threshold = defaults.THRESHOLD if request.threshold is None else request.threshold
+    threshold = PAPER_THRESHOLD if request.threshold is None else request.threshold
     seed_vectors = encoder.embed_once(seeds)
     in_text, seeds_in = (counts @ texts.T).tocsr(), texts.T.tocsr()
     closest, contexts = {}, {}
     for word, vector in zip(words, encoder.embed_once([spellings[n] for n in words]), strict=True):
-        its_seeds = np.sort(row(in_text, word))
-        values = cosines(vector[None], seed_vectors[its_seeds])[0]
+        its_seeds = np.sort(nonzero_columns(in_text, word))
+        values = cosine_similarity(vector[None], seed_vectors[its_seeds])[0]
         if close := set(its_seeds[values > threshold]):
             closest[word] = seeds[its_seeds[values.argmax()]], float(values.max())
-            contexts[word] = [n for n in row(counts, word) if close.intersection(row(seeds_in, n))]
+            contexts[word] = [
+                n
+                for n in nonzero_columns(counts, word)
+                if close.intersection(nonzero_columns(seeds_in, n))
+            ]
     if not closest:
         raise InputError(
             f"no word has a cosine above {threshold} with its seed; lower --threshold, or add text"
@@ -56,9 +59,9 @@ def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     table = pd.DataFrame(
         [
             (spellings[word], score, *closest[word], score, totals[word], sentence)
-            for word, (score, sentence) in importances(contexts, stream, scorer).items()
+            for word, (score, sentence) in score_importance(contexts, stream, scorer).items()
         ],
-        columns=defaults.COLUMNS,
+        columns=COLUMNS,
     )
     table.attrs = {
         "similarity_encoder": encoder.name,
@@ -73,7 +76,7 @@ def rank_by_paper(request: Request, paragraphs: Sequence[Paragraph]) -> pd.DataF
     return table
 
 
-def _is_everyday(stream: Stream, counts: np.ndarray) -> np.ndarray:
+def _is_everyday(stream: TokenStream, counts: np.ndarray) -> np.ndarray:
     """Whether a word's count is little more than any Chinese text would have.
 
     BERT puts 景象 and 手续 above 0.9 with 政策, and no fixed stop list holds all such words. A text

@@ -2,26 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import safetensors.numpy
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.checkpoints.config import read_settings
-from ms_finkw.checkpoints.save import signature
-from ms_finkw.encoders import Embedder, TextEncoder
-from ms_finkw.errors import InputError
+from ms_finkw.checkpoints.config import model_info, read_settings, warn_if_unfinished
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import as_json, write_files
+from ms_finkw.common.settings import check_type
+from ms_finkw.encoders.embedder import Embedder, TextEncoder
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
 from ms_finkw.keywords.pair_scorer import PairScorer
 from ms_finkw.keywords.terms import Passage
-from ms_finkw.outputs import as_json, write_files
-from ms_finkw.progress import log
-from ms_finkw.training.run_folder import is_unfinished
 
 BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 
 
+@runtime_checkable
 class Scorer(Protocol):
     @property
     def identity(self) -> tuple[object, ...]:
@@ -63,20 +63,23 @@ def load_scorer(
         raise InputError(f"{path}: this scorer is damaged ({error!r})") from error
 
 
-def scorer_beside(
-    encoder: Embedder, scorer: str | Path | Scorer | None, copy: str | Path | None, device: str
+def resolve_scorer(
+    encoder: Embedder | None,
+    scorer: str | Path | Scorer | None,
+    copy: str | Path | None,
+    device: str,
 ) -> Scorer:
     """``scorer``, loaded if need be, and on the graph of ``encoder`` if that is what it needs."""
-    if scorer is not None and not isinstance(scorer, str | Path):
+    if isinstance(scorer, Scorer):
         return scorer
+    check_type("scorer", scorer, str | Path | None)
     at_hand = encoder if isinstance(encoder, TextEncoder) else None
     return load_scorer(scorer, encoder=copy, at_hand=at_hand, device=device)
 
 
 def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
-    checkpoint = Checkpoint(path)
-    if is_unfinished(path):
-        log.warning("%s has not finished training; this is its best model so far", path)
+    checkpoint = load_checkpoint(path)
+    warn_if_unfinished(path)
     family, origin = checkpoint.config.family.upper(), about["provenance"]["from"]
     names = {
         "scorer": f"{path} ({about['kind']})",
@@ -84,9 +87,11 @@ def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
     }
     if about["kind"] == "pair":
         return PairScorer(checkpoint, names, about["max_length"], device)
-    units = (checkpoint.shape_of("span_head.out.weight") or (0,))[-1]
+    units = (checkpoint.head_shape("span_head.out.weight") or (0,))[-1]
     shapes = head_shapes(checkpoint.config.hidden_size, units)
-    tensors = checkpoint.head({f"span_head.{name}": shape for name, shape in shapes.items()})
+    tensors = checkpoint.head_weights(
+        {f"span_head.{name}": shape for name, shape in shapes.items()}
+    )
     head = dict(zip(shapes, tensors.values(), strict=True))
     return OnePassScorer(TextEncoder(checkpoint, -1, device), head, names, about["max_length"])
 
@@ -107,7 +112,7 @@ def _load_head(
 
     checkpoint = at_hand.checkpoint if at_hand else None
     if encoder or checkpoint is None or not is_its_own(checkpoint):
-        checkpoint = Checkpoint(encoder or trained_on)
+        checkpoint = load_checkpoint(encoder or trained_on)
         if not is_its_own(checkpoint):
             raise InputError(
                 f"{checkpoint.name} does not hold the weights of {trained_on} that the scorer "
@@ -129,7 +134,7 @@ def save_head(
 ) -> None:
     """A scorer that holds only its head, and names the encoder under it."""
     depth = encoder.config.num_hidden_layers
-    about = signature(
+    about = model_info(
         provenance,
         kind="one-pass",
         encoder=encoder.checkpoint.name,

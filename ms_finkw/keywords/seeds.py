@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ms_finkw import defaults
-from ms_finkw.encoders import Embedder, load_encoder
-from ms_finkw.errors import InputError
+from ms_finkw.common import defaults
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.encoders import load_encoder
+from ms_finkw.encoders.embedder import Embedder
 from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.request import Request
-from ms_finkw.progress import listed, log
+from ms_finkw.keywords.settings import ExpandRequest
 from ms_finkw.text.folding import fold
-from ms_finkw.text.whole_words import holders
+from ms_finkw.text.whole_words import texts_containing
 
 
-class Seeds(NamedTuple):
+class UsableSeeds(NamedTuple):
     """Those that can be used."""
 
     words: list[str]
@@ -26,7 +27,7 @@ class Seeds(NamedTuple):
     notes: list[str]  # on the others
 
 
-def find_seeds(request: Request, paragraphs: Sequence[Paragraph]) -> Seeds:
+def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> UsableSeeds:
     """For the paper a seed needs a text. In a blend, one without still lends its meaning."""
     as_paper, words = request.method == "paper", np.array(request.seeds)
     texts = seed_texts(paragraphs, request.seeds, entry_alone=as_paper)
@@ -35,15 +36,15 @@ def find_seeds(request: Request, paragraphs: Sequence[Paragraph]) -> Seeds:
     layer = defaults.LAYER if as_paper else defaults.BLEND_LAYER
     encoder = load_encoder(request.model, layer=layer, device=request.device)
     unknown = np.array([encoder.tokenizer.unknown_share(seed) for seed in request.seeds])
-    notes += noted(
+    notes += _warn_about(
         "seeds left out, as the encoder knows none of their characters", words[unknown == 1]
     )
     partly = (unknown > 0) & (unknown < 1)
-    notes += noted("seeds with a character that the encoder does not know", words[partly])
+    notes += _warn_about("seeds with a character that the encoder does not know", words[partly])
     if not (present & (unknown < 1)).any():
         raise InputError("; ".join(["no seed can be used", *notes]))
     usable = np.flatnonzero((present | (not as_paper)) & (unknown < 1))
-    return Seeds(words[usable].tolist(), texts[usable], encoder, notes)
+    return UsableSeeds(words[usable].tolist(), texts[usable], encoder, notes)
 
 
 def seed_texts(
@@ -58,7 +59,7 @@ def seed_texts(
     for index, paragraph in enumerate(paragraphs):
         for title in paragraph.titles:
             entries[title].add(index)
-    for index, seed in holders([fold(paragraph.text) for paragraph in paragraphs], seeds):
+    for index, seed in texts_containing([fold(paragraph.text) for paragraph in paragraphs], seeds):
         uses[seed].add(index)
     rows = [
         sorted(entries[seed] or uses[seed] if entry_alone else entries[seed] | uses[seed])
@@ -69,10 +70,10 @@ def seed_texts(
     return sparse.csr_array((np.ones_like(columns), columns, starts), (len(rows), len(paragraphs)))
 
 
-def nodes_of(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> np.ndarray:
+def seed_nodes(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> np.ndarray:
     """Each seed's index in ``words``, or else that of the commonest word that holds it, or -1."""
     best: dict[str, tuple[bool, int, int]] = {}
-    for index, seed in holders(words, seeds):
+    for index, seed in texts_containing(words, seeds):
         if counts[index]:
             entry = words[index] == seed, counts[index], index
             best[seed] = max(entry, best.get(seed, entry))
@@ -82,12 +83,12 @@ def nodes_of(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> 
 def absent_seeds(seeds: Sequence[str], present: np.ndarray, where: str = "the corpus") -> list[str]:
     """A note that names them, if there are any."""
     if not present.any():
-        raise InputError(f"no seed occurs in {where}: {listed(seeds)}")
-    return noted(f"seeds that are not in {where}", np.array(seeds)[~present])
+        raise InputError(f"no seed occurs in {where}: {short_list(seeds)}")
+    return _warn_about(f"seeds that are not in {where}", np.array(seeds)[~present])
 
 
-def noted(what: str, words: Iterable[str]) -> list[str]:
-    if not (names := listed(words, 30)):
+def _warn_about(what: str, words: Iterable[str]) -> list[str]:
+    if not (names := short_list(words, 30)):
         return []
     log.warning("%s: %s", what, names)
     return [f"{what}: {names}"]

@@ -1,12 +1,27 @@
-"""The mathematics of a blend's signals, as pure functions on arrays."""
+"""The signals that rank keywords, as pure functions on arrays."""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-
-from ms_finkw.keywords.similarity import unit
 
 RESTART = 0.5
 STEPS = 12  # what is left after these is 0.5 ** 12 of the walk
+
+# Whitened cosines. A word within another is mostly a wider term, as 利润 is to 净利润.
+AS_ABBREVIATION = 0.4
+AS_PART = 0.72
+NEGATIONS = "非不无反负逆未"
+
+
+def normalize(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+def cosine_similarity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """[N, D] and [M, D] -> [N, M]."""
+    return np.clip(normalize(rows) @ normalize(columns).T, -1, 1)
 
 
 def closeness(edges: sparse.csr_array, seeds: np.ndarray, negative: np.ndarray) -> np.ndarray:
@@ -42,7 +57,7 @@ def whitened(vectors: np.ndarray) -> np.ndarray:
     centred = vectors - vectors.mean(axis=0, dtype=float)
     variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
     scales = np.sqrt(np.maximum(variances, 0) + variances.mean() + 1e-12)
-    return unit(centred @ (directions / scales))
+    return normalize(centred @ (directions / scales))
 
 
 def meaning(cosines: np.ndarray) -> np.ndarray:
@@ -53,3 +68,33 @@ def meaning(cosines: np.ndarray) -> np.ndarray:
     nearest = -np.sort(-cosines, axis=1)[:, : (cosines.shape[1] + 4) // 5]
     both = cosines.mean(axis=1) + nearest.mean(axis=1)
     return 3 * np.arcsinh((both - both.mean()) / (both.std() + 1e-9) / 3)
+
+
+def near_duplicates(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+    """For words that come best first, the index of the one that each folds into, or its own.
+
+    One must be the other shortened, as 股价 and 股票价格 are, and mean much the same.
+    Vectors alone would merge 加息 and 降息.
+    """
+    cosines, heads = vectors @ vectors.T, np.arange(len(words))
+    for index, word in enumerate(words):
+        for other in np.flatnonzero(cosines[index, :index] > AS_ABBREVIATION).tolist():
+            if heads[other] == other and _is_same(word, words[other], cosines[index, other]):
+                heads[index] = other
+                break
+    return heads
+
+
+def crowding(seeds: pd.Series, scores: pd.Series) -> pd.Series:
+    """The root of the number of better words from the same seed."""
+    return (scores.groupby(seeds).rank(method="first", ascending=False) - 1) ** 0.5
+
+
+def _is_same(word: str, other: str, cosine: float) -> bool:
+    short, long = sorted((word, other), key=len)
+    if any(long.count(sign) != short.count(sign) for sign in NEGATIONS):
+        return False
+    if short in long:
+        return cosine > AS_PART
+    rest = iter(long)
+    return all(character in rest for character in short)

@@ -8,25 +8,30 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords import signals
-from ms_finkw.keywords.candidates import allowed, expected_counts, is_noun_or_verb, is_unwanted
-from ms_finkw.keywords.edges import edges_of
-from ms_finkw.keywords.names import EVIDENCE, name_evidence
-from ms_finkw.keywords.request import Request
-from ms_finkw.keywords.seeds import nodes_of
-from ms_finkw.text.phrases import join_phrases
-from ms_finkw.text.repeats import boundness, is_first_telling
-from ms_finkw.text.stream import row, segment_all
-from ms_finkw.text.tokenizer import Tokenizer
-from ms_finkw.text.whole_words import Finder, holders
+from ms_finkw.keywords.candidates import (
+    EVIDENCE,
+    candidate_mask,
+    expected_counts,
+    is_noun_or_verb,
+    is_unwanted,
+    name_evidence,
+)
+from ms_finkw.keywords.seeds import seed_nodes
+from ms_finkw.keywords.settings import ExpandRequest
+from ms_finkw.keywords.word_graph import cooccurrence_matrix
+from ms_finkw.text.phrases import join_phrases, neighbour_dependence, non_duplicate_mask
+from ms_finkw.text.stream import nonzero_columns, segment_all
+from ms_finkw.text.whole_words import WordFinder, texts_containing
+from ms_finkw.text.wordpiece import Tokenizer
 
 EVERYDAY = 4e-5  # as a share of the words of general Chinese
 MAX_BOUNDNESS = 0.8
 
 
-class Survey:
+class CandidateTerms:
     """``terms`` has a row for each candidate, by its id in ``stream``, and a column a signal.
 
     ``seed_texts`` is [seeds, paragraphs]. Text that has come before counts for nothing.
@@ -37,20 +42,23 @@ class Survey:
         self,
         paragraphs: Sequence[Paragraph],
         seed_texts: sparse.csr_array,
-        request: Request,
+        request: ExpandRequest,
         causes: Counter[str] | None = None,
     ) -> None:
         self.request, self.fewest = request, request.fewest_paragraphs(len(paragraphs))
-        named = {word for word in causes or () if word not in request.barred}
+        named = {word for word in causes or () if word not in request.excluded_words}
         # One that holds a seed is not kept whole, since that would hide the seed.
-        whole = [*request.whole, *itertools.filterfalse(Finder(request.seeds).is_in, sorted(named))]
+        whole = [
+            *request.whole,
+            *itertools.filterfalse(WordFinder(request.seeds).is_in, sorted(named)),
+        ]
         words = segment_all([paragraph.text for paragraph in paragraphs], whole)
-        self.stream, self._counted, cohesion = join_phrases(words, is_first_telling(words.ids))
+        self.stream, self._counted, cohesion = join_phrases(words, non_duplicate_mask(words.ids))
         self._counts, self._on_topic = self.stream.counts(self._counted), seed_texts.sum(axis=0) > 0
 
-        stream, bound = self.stream, boundness(self.stream, self._counted)
-        vouched = np.array([word in request.vouched for word in stream.words])
-        wanted = allowed(stream.words, np.diff(self._counts.indptr), self.fewest, request)
+        stream, bound = self.stream, neighbour_dependence(self.stream, self._counted)
+        vouched = np.array([word in request.dictionary_words for word in stream.words])
+        wanted = candidate_mask(stream.words, np.diff(self._counts.indptr), self.fewest, request)
         ids = np.flatnonzero(wanted & (vouched | (bound < MAX_BOUNDNESS)))
         ids = ids[[vouched[n] or is_noun_or_verb(stream.words[n]) for n in ids]]
         ids = np.union1d(ids, np.flatnonzero([word in named for word in stream.words]))
@@ -65,7 +73,9 @@ class Survey:
                 "keyness": signals.keyness(on_topic[ids], shares * (on_topic @ stream.is_word)),
                 "looseness": -np.log(np.where(vouched, 1, cohesion * (1 - bound))[ids]),
                 "everyday": np.log(np.maximum(shares / EVERYDAY, 1)),
-                "echo": np.isin(range(len(keys)), [n for n, _ in holders(keys, request.seeds)])
+                "echo": np.isin(
+                    range(len(keys)), [n for n, _ in texts_containing(keys, request.seeds)]
+                )
                 * 1.0,
             },
             ids,
@@ -94,16 +104,16 @@ class Survey:
 
     def contexts(self, term: int) -> list[int]:
         """Its paragraphs in the seeds' texts, or else all of them."""
-        paragraphs = row(self._counts, term)
+        paragraphs = nonzero_columns(self._counts, term)
         return list(paragraphs[self._on_topic[paragraphs]].tolist() or paragraphs.tolist())
 
     def _closeness(self, ids: np.ndarray) -> np.ndarray:
         stream, counts = self.stream, self._counts.sum(axis=1)
         groups = self.request.seeds, self.request.negative_seeds
-        seeds, negative = (np.setdiff1d(nodes_of(x, stream.words, counts), -1) for x in groups)
+        seeds, negative = (np.setdiff1d(seed_nodes(x, stream.words, counts), -1) for x in groups)
         words = np.unique(np.concatenate([ids, seeds, negative]))
         nodes = np.full(len(stream.words), -1, np.int32)
         nodes[words] = np.arange(len(words))
         places = np.where(self._counted, nodes[stream.ids], -1)
-        edges = edges_of(places, stream.paragraphs, len(words))
+        edges = cooccurrence_matrix(places, stream.paragraphs, len(words))
         return signals.closeness(edges, nodes[seeds], nodes[negative])[nodes[ids]]

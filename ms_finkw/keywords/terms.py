@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ms_finkw.text.dictionary import is_term, stop_words
 from ms_finkw.text.segmenter import Word
-from ms_finkw.text.stopwords import is_term, stop_words
 
 MAX_WORDS = 3
 JOINERS = frozenset(" -/&·")  # may stand between the words of a term, and count as none

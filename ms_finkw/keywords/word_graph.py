@@ -12,15 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ms_finkw.cache import digest_of
-from ms_finkw.errors import InputError
-from ms_finkw.keywords.candidates import is_noun_or_verb
-from ms_finkw.keywords.edges import edges_of
-from ms_finkw.keywords.names import EVIDENCE, name_evidence
-from ms_finkw.outputs import write_files, writing_to
-from ms_finkw.progress import log
+from ms_finkw.common.cache import hash_text
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import reporting_write_errors, write_files
+from ms_finkw.common.progress import log
+from ms_finkw.keywords.candidates import EVIDENCE, is_noun_or_verb, name_evidence
 from ms_finkw.text.folding import fold
-from ms_finkw.text.sentences import quote
+from ms_finkw.text.sentences import sentence_around
 from ms_finkw.text.stream import segment_all
 
 FORMAT_VERSION = 1
@@ -29,6 +27,8 @@ FACTS = {
     **dict.fromkeys(("count", "paragraphs", *EVIDENCE), "sum"),
     **dict.fromkeys(("spelling", "context"), "first"),
 }
+
+WINDOW = 5
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,13 @@ class WordGraph:
             "paragraphs": np.diff(counts.indptr),
             **{name: values[chosen] for name, values in name_evidence(stream).items()},
             "spelling": list(map(stream.spelling, chosen)),
-            "context": [quote(stream.paragraph(p), *stream.spans(n, p)[0]) for n, p in firsts],
+            "context": [
+                sentence_around(stream.paragraph(p), *stream.spans(n, p)[0]) for n, p in firsts
+            ],
         }
         words = pd.DataFrame(facts, [stream.words[n] for n in chosen])
-        edges = edges_of(nodes[stream.ids], stream.paragraphs, len(chosen))
-        return cls(words, edges, frozenset(map(digest_of, texts)))
+        edges = cooccurrence_matrix(nodes[stream.ids], stream.paragraphs, len(chosen))
+        return cls(words, edges, frozenset(map(hash_text, texts)))
 
     def __add__(self, other: "WordGraph") -> "WordGraph":
         words = pd.concat([self.words, other.words]).groupby(level=0).agg(FACTS)
@@ -101,21 +103,50 @@ class WordGraph:
             ) from error
 
 
-def grown(path: Path, texts: Sequence[str], whole: Iterable[str]) -> WordGraph:
+def update_stored_graph(path: Path, texts: Sequence[str], whole: Iterable[str]) -> WordGraph:
     """The graph in ``path``, which gains those of ``texts`` that it has not read, or is made."""
     if not texts:
         if not path.exists():
             raise InputError(f"{path}: no such file; add --corpus to make it")
         return WordGraph.load(path)
     path = path.resolve()  # a link stays a link
-    with writing_to(path.parent):
+    with reporting_write_errors(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # or one run's text is lost
             old = WordGraph.load(path) if path.exists() else None
-            new = [text for text in texts if not old or digest_of(text) not in old.read]
+            new = [text for text in texts if not old or hash_text(text) not in old.read]
             log.info("%s: adding %d new paragraphs", path, len(new))
             if old and not new:
                 return old
             graph = old + WordGraph.of(new, whole) if old else WordGraph.of(new, whole)
             graph.save(path)
             return graph
+
+
+def cooccurrence_matrix(nodes: np.ndarray, paragraphs: np.ndarray, size: int) -> sparse.csr_array:
+    """[size, size], symmetric: how often two words share a window of ``WINDOW`` in a paragraph.
+
+    ``nodes`` has the node at each place of the text, or -1 for a word that is passed over.
+    """
+    nodes, paragraphs = nodes[nodes >= 0].astype(np.int32), paragraphs[nodes >= 0]
+    half = sparse.csr_array((size, size), dtype=np.int32)
+    for distance in range(1, WINDOW):
+        left, right = nodes[:-distance], nodes[distance:]
+        near = (paragraphs[:-distance] == paragraphs[distance:]) & (left != right)
+        ones = np.ones(near.sum(), np.int32)
+        half += sparse.csr_array((ones, (left[near], right[near])), (size, size))
+    return half + half.T
+
+
+def ppmi_vectors(edges: sparse.csr_array) -> sparse.csr_array:
+    """Each word as a unit vector of its neighbours, by positive pointwise mutual information.
+
+    The neighbours' frequencies are raised to 0.75, or rare ones would dominate.
+    """
+    degrees = edges.sum(axis=1).astype(float)
+    shares = degrees**0.75 / max((degrees**0.75).sum(), 1)
+    pairs = edges.tocoo()
+    values = np.maximum(np.log(pairs.data / (degrees[pairs.row] * shares[pairs.col])), 0)
+    norms = np.sqrt(np.bincount(pairs.row, values**2, len(degrees)))
+    values /= np.maximum(norms[pairs.row], 1e-12)
+    return sparse.csr_array((values, (pairs.row, pairs.col)), edges.shape)

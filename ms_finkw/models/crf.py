@@ -10,7 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
-from ms_finkw.models.layers import Tensors, add_up, length_of, with_row
+from ms_finkw.models.layers import TensorTuple, add_up, length_of, with_row
 
 ANY = -100  # as a label
 FORBIDDEN = -1e9
@@ -77,7 +77,9 @@ class LogPartition(nn.Cell):
     def moved(self, shares: Tensor, moves: Tensor) -> Tensor:
         return self.times(shares.reshape(-1, self.tags), moves).reshape(shares.shape)
 
-    def bprop(self, weights: Tensor, moves: Tensor, totals: Tensor, d_totals: Tensor) -> Tensors:
+    def bprop(
+        self, weights: Tensor, moves: Tensor, totals: Tensor, d_totals: Tensor
+    ) -> TensorTuple:
         """Forward-backward: at any one step, Z is a constant times (before E) . (p * leaving)."""
         back = moves.transpose(1, 0)
         before = self.sweep(weights, moves)

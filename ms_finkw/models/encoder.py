@@ -14,13 +14,13 @@ from mindspore import Tensor, nn, ops
 
 from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Dense, DropoutMasks, Product, Tensors, parameter
+from ms_finkw.models.layers import Dense, DropoutMasks, Product, TensorTuple, parameter
 from ms_finkw.models.relative import Distances, RelativePositions
 
 # Added to the scores of padding. Its softmax weight is exactly 0, and it is finite in fp16.
 MASKED = -1e4
 # What all layers need of a batch's shape: the padding, ``head_orders``, and NEZHA's distances.
-Layout = tuple[Tensor, Tensors, Tensors]
+Layout = tuple[Tensor, TensorTuple, TensorTuple]
 
 
 class Encoder(nn.Cell):
@@ -59,7 +59,7 @@ class Encoder(nn.Cell):
         if not self.frozen:
             x = self.drop(x, draws, 0)
         for n, layer in enumerate(self.layers):
-            keep: Tensors = ()
+            keep: TensorTuple = ()
             if draws is not None and self.masks is not None and n >= self.frozen:
                 site = (n + 1) * self.sites
                 keep = (
@@ -110,7 +110,7 @@ class Layer(nn.Cell):
         self.down = Dense(config.intermediate_size, config.hidden_size)
         self.output_norm = layer_norm(config)
 
-    def construct(self, x: Tensor, layout: Layout, keep: Tensors) -> Tensor:
+    def construct(self, x: Tensor, layout: Layout, keep: TensorTuple) -> Tensor:
         """``keep``, if any, are the dropout masks of the attention weights and of the two f(x)."""
         change = self.attention(x, layout, keep)
         x = self.attention_norm(x + (change * keep[1] if keep else change))
@@ -135,7 +135,7 @@ class Attention(nn.Cell):
         self.times_transposed = Product(batched=True, transposed=True)
         self.relative = RelativePositions(config) if config.family == "nezha" else None
 
-    def construct(self, x: Tensor, layout: Layout, keep: Tensors) -> Tensor:
+    def construct(self, x: Tensor, layout: Layout, keep: TensorTuple) -> Tensor:
         padding, (by_head, by_token), distances = layout
         qkv = ops.gather(self.qkv(x).reshape(-1, self.head_size), by_head, 0)
         q, k, v = ops.Split(1, 3)(qkv)  # each [B, H, L, d]
@@ -153,7 +153,7 @@ class Attention(nn.Cell):
         return self.out(mixed.reshape(-1, self.heads * self.head_size))
 
 
-def head_orders(mask: Tensor, heads: int, parts: int = 3) -> Tensors:
+def head_orders(mask: Tensor, heads: int, parts: int = 3) -> TensorTuple:
     """The rows of size d that make [B, L, parts * H] into [B, parts * H, L], and [B, H, L] back.
 
     Gathering them is ten times as fast as MindSpore's CPU transpose, which moves single numbers.

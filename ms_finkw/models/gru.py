@@ -8,7 +8,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
-from ms_finkw.models.layers import Dense, Tensors, length_of, parameter
+from ms_finkw.models.layers import Dense, TensorTuple, length_of, parameter
 
 
 class BiGru(nn.Cell):
@@ -55,7 +55,7 @@ class Recurrence(nn.Cell):
             step = step + 1
         return states
 
-    def gates(self, x: Tensor, h: Tensor, weight: Tensor) -> Tensors:
+    def gates(self, x: Tensor, h: Tensor, weight: Tensor) -> TensorTuple:
         """r, z, n and U_n h, each [2, N, H]."""
         h = h.reshape(2, -1, self.units)
         x_r, x_z, x_n = ops.Split(2, 3)(x.reshape(2, -1, 3 * self.units))
@@ -66,7 +66,7 @@ class Recurrence(nn.Cell):
     def with_step(self, x: Tensor, step: Tensor, value: Tensor) -> Tensor:
         return ops.tensor_scatter_update(x, self.directions + self.one_step * step, value)
 
-    def bprop(self, x: Tensor, weight: Tensor, states: Tensor, d_states: Tensor) -> Tensors:
+    def bprop(self, x: Tensor, weight: Tensor, states: Tensor, d_states: Tensor) -> TensorTuple:
         """Back through time, with all that needs no order done for all steps at once.
 
         MindSpore's own gradient of the loop would keep a copy of ``states`` for every step.
@@ -96,7 +96,7 @@ def thrice(x: Tensor) -> Tensor:
     return ops.concat((x, x, x), 2)
 
 
-def reading_orders(mask: Tensor) -> Tensors:
+def reading_orders(mask: Tensor) -> TensorTuple:
     """The rows that make [B, L, 2] into [2, L, B], and those that make it back.
 
     The second direction reads a sequence from its last real token, so padding comes last in both.

@@ -7,7 +7,7 @@ from mindspore.common.initializer import initializer
 
 from ms_finkw.models.config import DRAWS, MAX_TRAINING_TOKENS
 
-Tensors = tuple[Tensor, ...]
+TensorTuple = tuple[Tensor, ...]
 
 DTYPES = {"fp32": ms.float32, "fp16": ms.float16, "bf16": ms.bfloat16}
 # Tensor.sum compiles to an operator that declares no device; this one declares them all.

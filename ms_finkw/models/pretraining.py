@@ -5,7 +5,7 @@ from mindspore import Tensor, nn, ops
 from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.models.encoder import Encoder, layer_norm
-from ms_finkw.models.layers import Dense, Product, Tensors, add_up, cross_entropies, parameter
+from ms_finkw.models.layers import Dense, Product, TensorTuple, add_up, cross_entropies, parameter
 
 
 class Pretrainer(nn.Cell):
@@ -38,7 +38,7 @@ class Pretrainer(nn.Cell):
         places: Tensor,
         answers: Tensor,
         is_random: Tensor,
-    ) -> Tensors:
+    ) -> TensorTuple:
         states = self.encoder.encode(ids, segments, mask, draws)
         masked = ops.gather(states.reshape(-1, self.encoder.hidden_size), places, 0)
         masked = self.transform_norm(self.gelu(self.transform(masked)))
@@ -59,6 +59,6 @@ class PretrainingLoss(nn.Cell):
         super().__init__(auto_prefix=False)
         self.model = model
 
-    def construct(self, counts: Tensor, *inputs: Tensor) -> Tensors:
+    def construct(self, counts: Tensor, *inputs: Tensor) -> TensorTuple:
         words, pairs = self.model.losses(*inputs)
         return add_up(words) + add_up(pairs * counts), add_up(counts)

@@ -5,7 +5,7 @@ import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Product, Tensors, parameter
+from ms_finkw.models.layers import Product, TensorTuple, parameter
 
 
 class RelativePositions(nn.Cell):
@@ -20,7 +20,7 @@ class RelativePositions(nn.Cell):
         self.times = Product()
         self.times_transposed = Product(transposed=True)
 
-    def key_term(self, q: Tensor, distances: Tensors) -> Tensor:
+    def key_term(self, q: Tensor, distances: TensorTuple) -> Tensor:
         """q_i . T[p]: [B, H, L, d] -> [B, H, L, L]."""
         batch, heads, length, _ = q.shape
         rows = ops.gather(self.table, distances[0], 0)
@@ -29,7 +29,7 @@ class RelativePositions(nn.Cell):
         skewed = by_distance.reshape(batch * heads, -1)[:, length:]
         return skewed.reshape(batch, heads, length, -1)[..., :length]
 
-    def value_term(self, weights: Tensor, distances: Tensors) -> Tensor:
+    def value_term(self, weights: Tensor, distances: TensorTuple) -> Tensor:
         """sum_j weights_ij T[p]: [B, H, L, L] -> [B, H, L, d]."""
         batch, heads, length, _ = weights.shape
         _, key_of_row, row_has_key, far_right, ones = distances
@@ -63,7 +63,7 @@ class Distances(nn.Cell):
         self.places = Tensor(np.arange(config.max_tokens, dtype=np.int32))
         self.inner = Tensor(np.arange(1 - self.reach, self.reach, dtype=np.int32))
 
-    def construct(self, like: Tensor) -> Tensors:
+    def construct(self, like: Tensor) -> TensorTuple:
         """``like`` has the shape of the attention weights, [B, H, L, L]."""
         batch, heads, length, _ = like.shape
         maps, reach = batch * heads, self.reach

@@ -4,13 +4,25 @@ Shapes are named as in ``encoder``, with S tokens in the source and T in the tar
 the states are a matrix with a row for each token.
 """
 
+import math
+
+import mindspore as ms
+import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models import gelu
-from ms_finkw.models.buckets import MASKED, PositionBias
 from ms_finkw.models.config import T5Config
 from ms_finkw.models.encoder import head_orders
-from ms_finkw.models.layers import DropoutMasks, Product, Tensors, parameter
+from ms_finkw.models.layers import (
+    DropoutMasks,
+    Product,
+    TensorTuple,
+    add_up,
+    cross_entropies,
+    parameter,
+)
+
+MASKED = -1e9  # T5's scores are not scaled, and reach the thousands. They are summed in fp32.
 
 
 class T5(nn.Cell):
@@ -52,7 +64,7 @@ class T5(nn.Cell):
             x = x + self.drop(layer.feed(x), draws, target, site + 3)
         return self.head(self.decoder.norm(ops.gather(x, places, 0)))
 
-    def encode(self, draws: Tensor | None, source: Tensor, mask: Tensor) -> Tensors:
+    def encode(self, draws: Tensor | None, source: Tensor, mask: Tensor) -> TensorTuple:
         """The keys and the values [B, H, S, d] that each layer of the decoder attends to."""
         orders, bias = head_orders(mask, self.heads, 1), self.encoder.positions(mask, mask)
         x = self.embed(source, draws, 0)
@@ -62,7 +74,7 @@ class T5(nn.Cell):
             x = x + self.drop(change, draws, source, 2 * n + 1)
             x = x + self.drop(layer.feed(x), draws, source, 2 * n + 2)
         x = self.encoder.norm(x)
-        memory: Tensors = ()
+        memory: TensorTuple = ()
         for layer in self.decoder.layers:
             memory += layer.cross.pairs(x, orders)
         return memory
@@ -117,12 +129,12 @@ class Attention(nn.Cell):
         self.times = Product(batched=True)
         self.times_transposed = Product(batched=True, transposed=True)
 
-    def construct(self, x: Tensor, pairs: Tensors, bias: Tensor, orders: Tensors) -> Tensor:
+    def construct(self, x: Tensor, pairs: TensorTuple, bias: Tensor, orders: TensorTuple) -> Tensor:
         scores = self.times_transposed(self.in_order(self.q(x), orders[0]), pairs[0])
         mixed = self.times(ops.softmax(scores + bias, -1), pairs[1])
         return self.o(self.in_order(mixed, orders[1]).reshape(-1, self.inner))
 
-    def pairs(self, x: Tensor, orders: Tensors) -> Tensors:
+    def pairs(self, x: Tensor, orders: TensorTuple) -> TensorTuple:
         """Keys and values."""
         return self.in_order(self.k(x), orders[0]), self.in_order(self.v(x), orders[0])
 
@@ -155,3 +167,97 @@ class Linear(nn.Cell):
 
     def construct(self, x: Tensor) -> Tensor:
         return self.times(x, self.weight)
+
+
+class PositionBias(nn.Cell):
+    """Masks [B, Q] and [B, K] -> what is added to the scores, [B, H, Q, K].
+
+    The queries are the last Q of the keys. Padding is hidden, and if ``causal`` so is the future.
+    """
+
+    def __init__(self, config: T5Config, causal: bool) -> None:
+        super().__init__()
+        self.reach = config.relative_attention_max_distance
+        self.table = parameter(config.relative_attention_num_buckets, config.num_heads)
+        distances = np.arange(-self.reach, self.reach + 1)
+        self.buckets = Tensor(buckets_of(distances, config, causal))
+        self.future = Tensor((MASKED * (distances > 0) * causal).astype(np.float32))
+
+    def construct(self, queries: Tensor, keys: Tensor) -> Tensor:
+        places = ops.CumSum()(ops.ones_like(keys[0]), 0)
+        distances = places.reshape(1, -1) - places[-queries.shape[1] :].reshape(-1, 1)
+        rows = (ops.minimum(ops.relu(distances + self.reach), 2.0 * self.reach)).astype(ms.int32)
+        by_distance = ops.gather(self.table, self.buckets, 0).transpose(1, 0) + self.future
+        padding = ((1.0 - keys) * MASKED).expand_dims(1).expand_dims(1)
+        return ops.gather(by_distance, rows, 1).expand_dims(0) + padding
+
+
+def buckets_of(distances: np.ndarray, config: T5Config, causal: bool) -> np.ndarray:
+    """For key - query. Half of a direction's buckets are exact, and the rest grow by a factor."""
+    count = config.relative_attention_num_buckets // (1 if causal else 2)
+    exact, sizes = count // 2, np.maximum(-distances, 0) if causal else np.abs(distances)
+    # In fp32 and in this order, as transformers has it: a bucket's edge may hang on the rounding.
+    logs = np.log(np.maximum(sizes, 1).astype(np.float32) / np.float32(exact))
+    shares = logs / np.float32(math.log(config.relative_attention_max_distance / exact))
+    far = np.minimum(exact + (shares * np.float32(count - exact)).astype(int), count - 1)
+    return (np.where(sizes < exact, sizes, far) + count * (distances > 0) * (not causal)).astype(
+        "i4"
+    )
+
+
+class T5Wrapper(nn.Cell):
+    def __init__(self, model: T5) -> None:
+        super().__init__(auto_prefix=False)
+        self.model = model
+
+
+class TargetLoss(T5Wrapper):
+    """The sum of the target tokens' cross-entropies, and their number."""
+
+    def construct(self, draws: Tensor, answers: Tensor, *inputs: Tensor) -> TensorTuple:
+        losses = cross_entropies(self.model(draws, *inputs), answers)
+        return add_up(losses), add_up(ops.ones_like(losses))
+
+
+class TargetScores(T5Wrapper):
+    """[2, N]: each target token's cross-entropy, and 1 if it is the likeliest."""
+
+    def construct(self, answers: Tensor, *inputs: Tensor) -> Tensor:
+        logits = self.model(None, *inputs)
+        likeliest = ops.equal(ops.Argmax(1)(logits), answers).astype(ms.float32)
+        return ops.stack((cross_entropies(logits, answers), likeliest))
+
+
+class Encoding(T5Wrapper):
+    def construct(self, source: Tensor, mask: Tensor) -> TensorTuple:
+        return self.model.encode(None, source, mask)
+
+
+class Decoding(T5Wrapper):
+    """One token more for each of K beams of B sources, with a cache of what came before.
+
+    ``tokens`` [B, K] go on from the beams ``parents`` [B * K]. ``caches`` are the keys and values
+    [B * K, H, T, d] of each layer, and then those of ``Encoding``, which a source's beams share.
+    ``seen`` [B * K, T + 1] masks the first kind. Out come log-probabilities and the longer caches.
+    """
+
+    def construct(
+        self, tokens: Tensor, parents: Tensor, seen: Tensor, mask: Tensor, *caches: Tensor
+    ) -> TensorTuple:
+        model, beams, last = self.model, ops.ones_like(tokens).astype(ms.float32), seen[:, -1:]
+        alone, together = head_orders(last, model.heads, 1), head_orders(beams, model.heads, 1)
+        own, across = model.decoder.positions(last, seen), model.padding(mask, beams)
+        x, memory = model.embed(tokens, None, 0), caches[len(caches) // 2 :]
+        longer: TensorTuple = ()
+        for n, layer in enumerate(model.decoder.layers):
+            normed = layer.attention_norm(x)
+            key, value = layer.attention.pairs(normed, alone)
+            pairs = (
+                ops.concat((ops.gather(caches[2 * n], parents, 0), key), 2),
+                ops.concat((ops.gather(caches[2 * n + 1], parents, 0), value), 2),
+            )
+            x = x + layer.attention(normed, pairs, own, alone)
+            x = x + layer.cross(layer.cross_norm(x), memory[2 * n : 2 * n + 2], across, together)
+            x = x + layer.feed(x)
+            longer += pairs
+        return (ops.log_softmax(model.head(model.decoder.norm(x)), -1), *longer)

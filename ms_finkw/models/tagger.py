@@ -7,7 +7,7 @@ from ms_finkw.models.config import EncoderConfig
 from ms_finkw.models.crf import CrfLoss
 from ms_finkw.models.encoder import Encoder
 from ms_finkw.models.gru import BiGru
-from ms_finkw.models.layers import Dense, DropoutMasks, Tensors, add_up, parameter
+from ms_finkw.models.layers import Dense, DropoutMasks, TensorTuple, add_up, parameter
 
 
 class Tagger(nn.Cell):
@@ -76,7 +76,7 @@ class TaggerLoss(nn.Cell):
         segments: Tensor,
         mask: Tensor,
         *flags: Tensor,
-    ) -> Tensors:
+    ) -> TensorTuple:
         emissions = self.model(draws, tokens, segments, mask, *flags)
         losses = self.crf(emissions, self.model.cause_head.transitions, mask, labels)
         return add_up(losses), add_up(mask[:, 0])

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 import plotly.offline
@@ -13,12 +13,26 @@ from ms_finkw.report.phrases import translated
 from ms_finkw.report.templates import environment_for
 from ms_finkw.text.folding import fold
 
-if TYPE_CHECKING:
-    from ms_finkw.forecasting.result import Forecast
+
+class ForecastPage(NamedTuple):
+    """All that the page shows of a forecast. The tables are those of ``ms_finkw.forecast``."""
+
+    verdict: str  # in the page's language
+    helping: list[str]  # the names of the forecasts whose keywords help
+    metrics: dict[str, Any]
+    forecasts: pd.DataFrame
+    half_widths: pd.DataFrame
+    drivers: pd.DataFrame
+    lags: pd.DataFrame
+    screen: pd.DataFrame
+    notes: list[str]
 
 
 def render(
-    result: "Forecast", language: str = "en", keywords: pd.DataFrame | None = None, notice: str = ""
+    result: ForecastPage,
+    language: str = "en",
+    keywords: pd.DataFrame | None = None,
+    notice: str = "",
 ) -> str:
     environment = environment_for(language)
     say = cast(Callable[..., str], environment.globals["say"])
@@ -36,7 +50,7 @@ def render(
         percent=numbers.percent,
         p=numbers.p_value,
     )
-    shown = [*result.helping(), *(x for x in metrics["forecasts"] if x.endswith(":all"))][0]
+    shown = [*result.helping, *(x for x in metrics["forecasts"] if x.endswith(":all"))][0]
     level = f"{metrics['next_day']['level']:.0%}"
     labels = say("actual"), say("interval", level=level), say(f"unit_{metrics['target']}")
     expansion = {} if keywords is None else dict(keywords.attrs)

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 
 LANGUAGES = ("en", "zh")
 

@@ -28,6 +28,9 @@ verdict_could_be_chance:
 verdict_could_be_chance_plain:
   - "No evidence that {set} helps to forecast {target} on these {periods}: it did not beat both the last value and the model without keywords by more than chance explains."
   - "在这{periods}中，没有证据表明{set}有助于预测{target}：它没有显著优于上一期的值和不含关键词的模型。"
+verdict_none_passes_the_screen:
+  - "No evidence that {set} helps to forecast {target}: none of its words passes the paper's screen, so none was used on these {periods}."
+  - "没有证据表明{set}有助于预测{target}：其中没有词通过论文的筛选，因此这{periods}没有用到任何关键词。"
 verdict_too_few_periods:
   - "These {periods} are too few to say whether {set} helps to forecast {target}; at least {fewest} are needed."
   - "这{periods}太少，无法判断{set}是否有助于预测{target}；至少需要 {fewest} 期。"
@@ -35,8 +38,8 @@ verdict_no_usable_series:
   - "Not tested: {set} has no search series that could be used, so these {periods} say nothing about whether it helps to forecast {target}."
   - "未检验：{set}没有可用的搜索序列，这{periods}无法说明它是否有助于预测{target}。"
 verdict_no_search:
-  - "Not tested: there are no search volumes, so these {periods} only show how well the market's own past forecasts {target}."
-  - "未检验：没有搜索量，这{periods}只反映市场自身的历史对{target}的预测效果。"
+  - "Not tested: there is no search series to use, so these {periods} only show how well the market's own past forecasts {target}."
+  - "未检验：没有可用的搜索序列，这{periods}只反映市场自身的历史对{target}的预测效果。"
 verdict_other: ["For {set}: {verdict}.", "{set}：{verdict}。"]
 negligible: [negligible, 可忽略]
 not tested: [not tested, 未检验]
@@ -61,8 +64,8 @@ note_from_returns:
   - the prices have no range from low to high, so volatility is log(|return| + 0.001)
   - 价格数据没有最高价与最低价，波动率改用 log(|收益率| + 0.001)
 note_weekly:
-  - "weekly from the date shown, and used only once each week has ended: {words}"
-  - "自所示日期起为周度数据，每周结束后才使用：{words}"
+  - "weekly from the date shown, and used only once each week has ended: {words}. Dates count as first days, unless their column is named \"week ending\""
+  - "自所示日期起为周度数据，每周结束后才使用：{words}。日期按每周第一天处理，除非日期列名为“截止日期”"
 note_monthly: ["values that change less often than weekly are left out: {words}", "更新频率低于每周的数据已剔除：{words}"]
 note_weekly_prices: ["the prices are weekly, so each day and lag here is a week", 价格为周度数据，此处的“日”与滞后期均指一周]
 note_later_prices:
@@ -77,6 +80,10 @@ note_price_copies:
 note_not_measured:
   - "so many values are interpolated, smoothed or a negative code for a gap, and are left out: {words}"
   - "所示数量的数值系插值、平滑所得，或是表示缺失的负数，已剔除：{words}"
+note_averaged:
+  - "moving averages over a week, which may be centred, and so wait three days: {words}"
+  - "以下序列是七日移动平均，可能以当日为中心，因此推迟三天使用：{words}"
+note_paper_daily: ["the paper's protocol leaves out weekly values: {words}", "论文的方案不使用周度数据：{words}"]
 note_seams:
   - "the scale changes at so many seams between downloads, and no value is compared across one: {words}"
   - "各次下载之间有所示数量的接缝，其两侧的刻度不同，不作比较：{words}"

@@ -9,6 +9,9 @@ Signature = tuple[tuple[int | None, ...], str]  # a shape, with None for any siz
 # Ids, segments and mask, of any batch size and length.
 TOKEN_INPUTS: list[Signature] = [((None, None), dtype) for dtype in ("int32", "int32", "float32")]
 
+# A CPU gains nothing from larger batches, and needs more memory for them.
+TOKENS_PER_BATCH = {"cpu": 2048, "gpu": 16384, "ascend": 16384}
+
 
 def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     """Indices in batches of at most ``budget`` tokens, padding included, the longest first.

@@ -1,8 +1,8 @@
-"""Choosing the device. MindSpore allows one per process."""
+"""Choosing the device, of which MindSpore allows one for each process, and its precision."""
 
 import functools
 
-from ms_finkw.errors import InputError
+from ms_finkw.common.errors import InputError
 
 TARGETS = {"ascend": "Ascend", "gpu": "GPU", "cpu": "CPU"}
 NEEDS = {
@@ -39,7 +39,7 @@ def use_device(device: str = "auto") -> str:
     return device
 
 
-def checked(device: str) -> str:
+def check_device(device: str) -> str:
     """Refuses a device that is absent. ``auto`` and ``cpu`` are there without importing MindSpore,
     which a run that finds everything in the cache never needs."""
     return device if device in ("auto", "cpu") else use_device(device)
@@ -56,3 +56,32 @@ def is_available(device: str) -> bool:
         return bool(backend.is_available() and backend.device_count() > 0)
     except RuntimeError:
         return False
+
+
+def precisions(device: str) -> tuple[str, ...]:
+    """What MindSpore offers on ``device``, the default first."""
+    if device == "cpu":
+        return ("fp32", "fp16")  # fp16 is no faster here, and serves to test it
+    if device == "ascend" and _ascend_has_bf16():
+        return ("bf16", "fp16", "fp32")
+    return ("fp16", "fp32")
+
+
+def choose_precision(asked: str, device: str) -> str:
+    offered = precisions(device)
+    if asked == "auto":
+        return offered[0]
+    if asked not in offered:
+        raise InputError(f"MindSpore has no {asked} on this {device}; use {' or '.join(offered)}")
+    return asked
+
+
+def _ascend_has_bf16() -> bool:
+    """It came with the 910B. MindSpore calls the 910A ascend910."""
+    from mindspore._c_expression import MSContext
+
+    return MSContext.get_instance().get_ascend_soc_version() not in (
+        "ascend910",
+        "ascend310b",
+        "ascend310p",
+    )

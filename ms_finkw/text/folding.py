@@ -6,7 +6,7 @@ _WIDE_ALPHANUMERIC = {wide: code for wide, code in _ALL_WIDE.items() if chr(code
 _FOLDED = _ALL_WIDE | {ord("\u3000"): ord(" "), ord("\xa0"): ord(" "), ord("İ"): ord("i")}
 
 
-def narrow(text: str) -> str:
+def to_half_width(text: str) -> str:
     """Ａ股 -> A股. Chinese punctuation stays as it is."""
     return text.translate(_WIDE_ALPHANUMERIC)
 

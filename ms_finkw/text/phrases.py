@@ -1,13 +1,13 @@
-"""Terms that jieba cuts apart, such as 北向|资金, found from how the corpus uses them."""
+"""Multi-word terms that jieba cuts apart, such as 北向|资金, and boilerplate that is not counted."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from ms_finkw.text.dictionary import dictionary
-from ms_finkw.text.stopwords import QUANTITY, stop_words
-from ms_finkw.text.stream import Stream
+from ms_finkw.text.dictionary import QUANTITY, dictionary, stop_words
+from ms_finkw.text.stream import TokenStream
 
 MAX_WORDS = 4
 MAX_CHARACTERS = 8
@@ -19,14 +19,17 @@ MIN_FREEDOM = 0.3
 GRAMMAR = ("c", "e", "p", "r", "u", "y")
 GRAMMAR_IF_SHORT = (*GRAMMAR, "d", "f")  # adverbs and places: 中 and 后, but not 北向
 
+DUPLICATE_RUN = 12  # words, punctuation included
+HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
 
-class Phrased(NamedTuple):
-    stream: Stream
+
+class PhraseStream(NamedTuple):
+    stream: TokenStream
     counted: np.ndarray  # for its places
     cohesion: np.ndarray  # for its words; 1 for those that are no phrase
 
 
-def join_phrases(stream: Stream, counted: np.ndarray) -> Phrased:
+def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
     """With each phrase as one word. Only the places that are ``counted`` are evidence.
 
     A run of words is a phrase if it is cohesive and free:
@@ -77,7 +80,7 @@ def join_phrases(stream: Stream, counted: np.ndarray) -> Phrased:
     phrases = joined.ids[np.searchsorted(joined.cuts, stream.cuts[first[kept]])]
     np.maximum.at(by_word, phrases, cohesion[kept])
     by_word[: len(sizes)] = 1
-    return Phrased(joined, counted[np.searchsorted(stream.cuts, joined.cuts[:-1])], by_word)
+    return PhraseStream(joined, counted[np.searchsorted(stream.cuts, joined.cuts[:-1])], by_word)
 
 
 def _may_be_part(word: str) -> bool:
@@ -111,3 +114,32 @@ def _without_overlaps(
             taken[start : start + length] = b"\1" * length
             kept.append(run)
     return kept
+
+
+def neighbour_dependence(stream: TokenStream, counted: np.ndarray) -> np.ndarray:
+    """For each word, the share of its uses that have its commonest neighbour, on the worse side.
+
+    It is high for a fragment, and for part of a byline or a menu. Spaces and punctuation are
+    passed over, a paragraph's edge is a neighbour, and a stop word is none.
+    """
+    kept = stream.is_word | np.array([word == "\n" for word in stream.words])
+    ids = stream.ids[counted & kept[stream.ids]]
+    telling = np.array([word not in stop_words() for word in stream.words])
+    most, size = np.zeros(len(kept)), (len(kept), len(kept))
+    for words, others in (ids[:-1], ids[1:]), (ids[1:], ids[:-1]):
+        pairs = sparse.csr_array((telling[others].astype(np.int32), (words, others)), size).tocoo()
+        np.maximum.at(most, pairs.row, pairs.data)
+    return (most - 1) / (np.bincount(ids, minlength=len(kept)) + 2)  # so that few uses prove little
+
+
+def non_duplicate_mask(ids: np.ndarray) -> np.ndarray:
+    """False at each place within a run of ``DUPLICATE_RUN`` words that has come before."""
+    runs = max(len(ids) - DUPLICATE_RUN + 1, 0)
+    hashes = np.zeros(runs, np.uint64)
+    for offset in range(DUPLICATE_RUN):
+        hashes = hashes * HASH_BASE + ids[offset : offset + runs].astype(np.uint64)
+    again = pd.Series(hashes).duplicated().to_numpy()
+    first = np.ones(len(ids), bool)
+    for offset in range(DUPLICATE_RUN):
+        first[offset : offset + runs] &= ~again
+    return first

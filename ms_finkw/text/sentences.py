@@ -8,12 +8,12 @@ SENTENCE = re.compile(r"[^。！？!?\s][^。！？!?\n]*[。！？!?]*[”’�
 QUOTE_REACH = 60  # characters on each side of the word
 
 
-def sentences_of(text: str) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each. A semicolon ends none: what it joins belongs together."""
     return (sentence.span() for sentence in SENTENCE.finditer(text))
 
 
-def quote(text: str, start: int, end: int) -> str:
+def sentence_around(text: str, start: int, end: int) -> str:
     """The sentence around ``text[start:end]``, with … where it had to be shortened."""
     left, right = max(start - QUOTE_REACH, 0), min(end + QUOTE_REACH, len(text))
     before = list(SENTENCE_END.finditer(text, left, start))
@@ -28,6 +28,6 @@ def ends_sentence(line: str) -> bool:
     return line.rstrip("”’」』）)\"' ").endswith(tuple("。！？!?…."))
 
 
-def rejoined(lines: Iterable[str]) -> str:
+def join_lines(lines: Iterable[str]) -> str:
     """Lines that were one, with a space only between Latin words."""
     return re.sub("(?<=[!-~])\n(?=[A-Za-z])", " ", "\n".join(lines)).replace("\n", "")

@@ -11,18 +11,19 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from ms_finkw.cache import remembered
-from ms_finkw.progress import log
+from ms_finkw.common.cache import cached_map
+from ms_finkw.common.progress import log
 from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import keep_whole
 
 CHARACTERS_PER_TASK = 50_000
 CHARACTERS_PER_WORKER = 500_000  # a worker takes as long to start as to cut about so many
 SPELLINGS_COMPARED = 50
+CODE = "text/dictionary.py", "text/folding.py", "text/segmenter.py", "text/stream.py"
 
 
 @dataclass(frozen=True)
-class Stream:
+class TokenStream:
     """The paragraphs end to end, each followed by a line break. That is a word, as a comma is.
 
     A *place* is the number of a word in the stream, and an *id* its number in ``words``.
@@ -53,7 +54,7 @@ class Stream:
         return self.text[self.openings[number] : self.openings[number + 1] - 1]
 
     def places(self, word: int) -> np.ndarray:
-        return row(self._places, word)
+        return nonzero_columns(self._places, word)
 
     def counts(self, where: np.ndarray | slice = slice(None)) -> sparse.csr_array:
         """[words, paragraphs], over the places ``where``."""
@@ -74,7 +75,7 @@ class Stream:
         size = len(self.words[word])
         return Counter(self.text[start : start + size] for start in starts).most_common(1)[0][0]
 
-    def joined(self, first: np.ndarray, length: np.ndarray) -> "Stream":
+    def joined(self, first: np.ndarray, length: np.ndarray) -> "TokenStream":
         """With the ``length`` words from each of the places ``first`` made one."""
         spans = zip(self.cuts[first].tolist(), self.cuts[first + length].tolist(), strict=True)
         index, ids = dict(self.index), self.ids.copy()
@@ -82,7 +83,7 @@ class Stream:
         kept = np.ones(len(self.cuts), bool)
         for offset in range(1, length.max(initial=1)):
             kept[first[length > offset] + offset] = False
-        return Stream(self.text, self.openings, self.cuts[kept], ids[kept[:-1]], list(index))
+        return TokenStream(self.text, self.openings, self.cuts[kept], ids[kept[:-1]], list(index))
 
     @functools.cached_property
     def _places(self) -> sparse.csr_array:
@@ -90,14 +91,16 @@ class Stream:
         return sparse.csr_array((np.ones(len(places), bool), (self.ids, places)), shape)
 
 
-def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> Stream:
+def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> TokenStream:
     """jieba's words, but never a cut through one of ``whole``.
 
     Those are mended afterwards, so jieba's work serves any seeds, and is cached.
     """
     text = "\n".join([*texts, ""])
     openings = np.cumsum([0, *(len(paragraph) + 1 for paragraph in texts)])
-    lengths = remembered(["words"], texts, lambda new: _cut_on_all_cores([texts[n] for n in new]))
+    lengths = cached_map(
+        ["words"], texts, lambda new: _cut_on_all_cores([texts[n] for n in new]), CODE
+    )
     cuts = np.frombuffer(bytes(2) + b"".join(lengths), "<u2").cumsum(dtype=np.int64)
     folded = fold(text)
     cuts = keep_whole(folded, cuts, whole)
@@ -105,10 +108,10 @@ def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> Stream:
     index: dict[str, int] = {}
     words = (folded[a:b] for a, b in itertools.pairwise(cuts.data))
     ids = np.fromiter((index.setdefault(word, len(index)) for word in words), np.int32)
-    return Stream(text, openings, cuts, ids, list(index))
+    return TokenStream(text, openings, cuts, ids, list(index))
 
 
-def row(matrix: sparse.csr_array, number: int) -> np.ndarray:
+def nonzero_columns(matrix: sparse.csr_array, number: int) -> np.ndarray:
     """The columns in which it is not 0."""
     return matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]]
 

@@ -12,7 +12,7 @@ from ms_finkw.text.folding import fold
 UNBROKEN = re.compile("[a-z]{2}|[0-9]{2}")
 
 
-class Finder:
+class WordFinder:
     """For the same words in many texts."""
 
     def __init__(self, words: Iterable[str]) -> None:
@@ -34,14 +34,14 @@ class Finder:
 
 
 def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
-    return Finder(words)(folded)
+    return WordFinder(words)(folded)
 
 
 def occurrences(word: str, folded: str) -> list[int]:
     return [start for start, _ in find_all(folded, [word])]
 
 
-def holders(words: Sequence[str], parts: Iterable[str]) -> Iterator[tuple[int, str]]:
+def texts_containing(words: Sequence[str], parts: Iterable[str]) -> Iterator[tuple[int, str]]:
     """The index of each of the folded ``words`` that contains one of ``parts``, and that part."""
     found = list(find_all("\n".join(words), parts))
     ends = np.cumsum([len(word) + 1 for word in words])

@@ -1,4 +1,4 @@
-"""The learner for MindSpore cells."""
+"""A network and its optimizer as MindSpore graphs: the training step, and inference."""
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
@@ -6,18 +6,15 @@ from typing import NamedTuple
 
 import mindspore as ms
 import numpy as np
-from mindspore import nn
+from mindspore import Tensor, amp, nn, ops
 
 from ms_finkw.models.layers import set_precision
 from ms_finkw.runtime.batching import Signature
-from ms_finkw.runtime.graph import Graph, get_weights, shapes_of
+from ms_finkw.runtime.graph import Graph, get_weights
 from ms_finkw.runtime.workers import join_workers
 from ms_finkw.training.learner import Batch, Tensors, Update, is_frozen
-from ms_finkw.training.optimizers import AdamW, Lamb
-from ms_finkw.training.recipe import Recipe
-from ms_finkw.training.restart import Restart
-from ms_finkw.training.sharding import ShardedAdam
-from ms_finkw.training.step import TrainStep
+from ms_finkw.training.optimizers import AdamW, Lamb, ShardedAdam, WeightLoader, squared_norm
+from ms_finkw.training.settings import TrainingArguments
 
 EPSILON = 1e-6  # as in Google's and Huawei's code
 
@@ -37,7 +34,7 @@ class GraphLearner:
     def __init__(
         self,
         network: Network,
-        recipe: Recipe,
+        arguments: TrainingArguments,
         device: str,
         precision: str,
         workers: int = 1,
@@ -45,19 +42,23 @@ class GraphLearner:
     ) -> None:
         self.model, self.device, self.precision = network.model, device, precision
         set_precision(self.model, precision)
-        weights = [w for w in self.model.trainable_params() if not is_frozen(w.name, recipe.freeze)]
+        weights = [
+            w for w in self.model.trainable_params() if not is_frozen(w.name, arguments.freeze)
+        ]
         self.optimizer: AdamW
         if sharded:
-            self.optimizer = ShardedAdam(weights, recipe.decay, EPSILON)
-        elif recipe.optimizer == "lamb":
-            self.optimizer = Lamb(weights, recipe.decay, EPSILON, network.fresh)
+            self.optimizer = ShardedAdam(weights, arguments.decay, EPSILON)
+        elif arguments.optimizer == "lamb":
+            self.optimizer = Lamb(weights, arguments.decay, EPSILON, network.fresh)
         else:
-            self.optimizer = AdamW(weights, recipe.decay, EPSILON, recipe.optimizer == "adamw")
-        step = TrainStep(network.loss, self.optimizer, recipe.clip, workers, device == "ascend")
+            self.optimizer = AdamW(
+                weights, arguments.decay, EPSILON, arguments.optimizer == "adamw"
+            )
+        step = TrainStep(network.loss, self.optimizer, arguments.clip, workers, device == "ascend")
         self.step = Graph(step, ((), "float32"), ((), "float32"), ((), "bool_"), *network.batch)
         self.inference = Graph(network.inference, *network.inputs)
-        frozen = [w for w in self.model.trainable_params() if is_frozen(w.name, recipe.freeze)]
-        self.restart = Restart(self.optimizer, frozen)  # from other weights, all of them
+        frozen = [w for w in self.model.trainable_params() if is_frozen(w.name, arguments.freeze)]
+        self.restart = WeightLoader(self.optimizer, frozen)  # from other weights, all of them
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
         settings = np.array(rate, np.float32), np.array(scale, np.float32)
@@ -84,8 +85,70 @@ class GraphLearner:
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.restart(self.weights() | dict(state))
 
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        return shapes_of(self.model)
-
     def _changing(self) -> tuple[ms.Parameter, ...]:
         return (*self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t)
+
+
+class TrainStep(nn.Cell):
+    """Forward and backward on a micro-batch, and after a batch's last one, the update.
+
+    (learning rate, loss scale, is it the last, *micro-batch) -> [loss, gradient norm, applied]
+
+    The update adds up the workers' gradients, takes the mean, undoes the loss scale and clips. If
+    any gradient on any worker is not finite, no worker applies it.
+    """
+
+    def __init__(
+        self, loss: nn.Cell, optimizer: AdamW, clip: float, workers: int, may_saturate: bool
+    ) -> None:
+        super().__init__(auto_prefix=False)
+        self.scaled_loss = ScaledLoss(loss)
+        self.optimizer = optimizer
+        self.clip, self.may_saturate = clip, may_saturate
+        self.loss_and_gradients = ms.value_and_grad(
+            self.scaled_loss, None, optimizer.weights, has_aux=True
+        )
+        self.sums = optimizer.weights.clone("sum", "zeros")
+        self.totals = ms.Parameter(np.zeros(2, np.float32), "totals", requires_grad=False)
+        self.nothing = Tensor(np.zeros(3, np.float32))
+        self.all_reduce = ops.AllReduce() if workers > 1 else None
+
+    def construct(self, rate: Tensor, scale: Tensor, last: Tensor, *batch: Tensor) -> Tensor:
+        (_, totals), gradients = self.loss_and_gradients(scale, *batch)
+        ops.assign_add(self.totals, totals)
+        for i in range(len(gradients)):
+            ops.assign_add(self.sums[i], gradients[i])
+        if last:
+            return self.update(rate, scale)
+        return self.nothing
+
+    def update(self, rate: Tensor, scale: Tensor) -> Tensor:
+        overflow = self.nothing[:1]
+        if self.may_saturate:  # as the Ascend 910A does; all_finite then asks its status register
+            overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
+        loss, count, overflow = ops.unstack(self.over_workers(ops.concat((self.totals, overflow))))
+        to_mean = 1.0 / (count * scale)
+        gradients = [self.over_workers(total) for total in self.sums]
+        norm = ops.sqrt(ops.addn([squared_norm(gradient) for gradient in gradients])) * to_mean
+        applied = ops.logical_and(overflow <= 0, ops.isfinite(norm))
+        if applied:
+            shrink = to_mean * self.clip / ops.maximum(norm, self.clip)
+            self.optimizer([gradient * shrink for gradient in gradients], rate)
+        for total in (*self.sums, self.totals):
+            ops.assign(total, ops.zeros_like(total))
+        return ops.stack((loss / count, norm, applied.astype(ms.float32)))
+
+    def over_workers(self, x: Tensor) -> Tensor:
+        return x if self.all_reduce is None else self.all_reduce(x)
+
+
+class ScaledLoss(nn.Cell):
+    """The loss times a scale that keeps small fp16 gradients from vanishing, and [sum, count]."""
+
+    def __init__(self, loss: nn.Cell) -> None:
+        super().__init__(auto_prefix=False)
+        self.loss = loss
+
+    def construct(self, scale: Tensor, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        total, count = self.loss(*batch)
+        return total * scale, ops.stack((total, count))

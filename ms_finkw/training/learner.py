@@ -1,12 +1,17 @@
 """What the trainer needs of a network and its optimizer, in whichever framework."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ms_finkw.checkpoints.family import Shapes
+
 Batch = Sequence[np.ndarray]
 Tensors = dict[str, np.ndarray]
+
+BERT_DEVIATION = 0.02
 
 
 class Update(NamedTuple):
@@ -42,3 +47,22 @@ def is_frozen(name: str, layers: int) -> bool:
     """Freezing an encoder's first ``layers`` freezes its embeddings too."""
     prefixes = ("encoder.embeddings.", *(f"encoder.layers.{n}." for n in range(layers)))
     return layers > 0 and name.startswith(prefixes)
+
+
+def init_missing_weights(
+    shapes: Shapes,
+    trained: Mapping[str, np.ndarray],
+    seed: int,
+    deviation: float | None = BERT_DEVIATION,
+) -> Tensors:
+    """The ``trained`` weights, and random ones for the rest of ``shapes``.
+
+    A matrix is normal with ``deviation``, or for None with 1 / sqrt(its inputs). Vectors are 0, and
+    a norm's scale is 1.
+    """
+    weights, random = dict(trained), np.random.default_rng(seed)
+    for name, shape in shapes.items():
+        if name not in weights:
+            spread = (deviation or 1 / math.sqrt(shape[-1])) * (len(shape) > 1)
+            weights[name] = random.normal(name.endswith("gamma"), spread, shape).astype(np.float32)
+    return weights

@@ -1,12 +1,17 @@
-"""Optimizers, written out: MindSpore's are marked for removal, and its LAMB has no CPU kernel."""
+"""Optimizers, written out: MindSpore's are marked for removal, and its LAMB has no CPU kernel.
 
-from collections.abc import Collection, Sequence
+In data-parallel mode it gives each worker a share of the weights. The worker alone keeps their
+moments, updates them, and broadcasts the result. MindSpore offers that on Ascend only.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.layers import add_up
+from ms_finkw.runtime.graph import Graph
 
 
 class AdamW(nn.Cell):
@@ -83,3 +88,66 @@ def trust_ratio(weight: Tensor, update: Tensor) -> Tensor:
 def squared_norm(x: Tensor) -> Tensor:
     """Row by row: one running fp32 sum over millions of terms loses the small ones."""
     return add_up(add_up(x * x, -1))
+
+
+class ShardedAdam(nn.Cell):
+    """``nn.AdamWeightDecay``, in the place of our ``AdamW`` without bias correction.
+
+    ``m`` and ``v`` are this worker's share, under our names, so a run may resume without sharding.
+    """
+
+    def __init__(self, weights: Sequence[ms.Parameter], decay: float, eps: float) -> None:
+        """The workers must have joined already."""
+        super().__init__(auto_prefix=False)
+        ms.set_auto_parallel_context(parallel_mode="data_parallel", enable_parallel_optimizer=True)
+        self.weights = ms.ParameterTuple(weights)
+        groups = [
+            {"params": [x for x in weights if x.ndim > 1], "weight_decay": decay},
+            {"params": [x for x in weights if x.ndim <= 1], "weight_decay": 0.0},
+            {"order_params": list(weights)},
+        ]
+        self.adam = adam = nn.AdamWeightDecay(groups, eps=eps)
+        adam.use_fused_opt = False  # the broadcast does not wait for that kernel, and loses updates
+        for weight, m, v in zip(weights, adam.moments1, adam.moments2, strict=True):
+            m.name, v.name = f"m.{weight.name}", f"v.{weight.name}"
+        self.m, self.v = (
+            ms.ParameterTuple(
+                x for x, owned in zip(moments, adam.optim_filter, strict=True) if owned
+            )
+            for moments in (adam.moments1, adam.moments2)
+        )
+        self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
+
+    def construct(self, gradients: tuple[Tensor, ...], rate: Tensor) -> None:
+        ops.assign(self.t, self.t + 1.0)
+        ops.assign(self.adam.learning_rate, rate)
+        self.adam(tuple(gradients))
+
+
+class WeightLoader:
+    """Gives the optimizer's weights and the ``frozen`` ones new values, and clears its memory.
+
+    It is a graph, since ``set_data`` on what a step has updated corrupts MindSpore 2.7's heap.
+    """
+
+    def __init__(self, optimizer: AdamW, frozen: Sequence[ms.Parameter] = ()) -> None:
+        self._weights = (*optimizer.weights, *frozen)
+        self._memory = (*optimizer.m, *optimizer.v, optimizer.t)
+        self._assign = Graph(Assign((*self._weights, *self._memory)))
+
+    def __call__(self, values: Mapping[str, np.ndarray]) -> None:
+        """Where ``values`` hold the optimizer's memory too, it takes that."""
+        weights = (np.asarray(values[x.name], np.float32) for x in self._weights)
+        memory = (values.get(x.name, np.zeros(x.shape, np.float32)) for x in self._memory)
+        self._assign(*weights, *memory)
+
+
+class Assign(nn.Cell):
+    def __init__(self, targets: Sequence[ms.Parameter]) -> None:
+        super().__init__(auto_prefix=False)
+        self.targets = ms.ParameterTuple(targets)
+
+    def construct(self, *values: Tensor) -> Tensor:
+        for i in range(len(values)):
+            ops.assign(self.targets[i], values[i])
+        return values[-1]

@@ -19,12 +19,18 @@ import numpy as np
 import safetensors.numpy
 
 from ms_finkw import __version__
-from ms_finkw.checkpoints.config import read_json
-from ms_finkw.errors import InputError
-from ms_finkw.outputs import as_json, check_writable, is_staged, write_files, writing_to
+from ms_finkw.checkpoints.config import RUN, read_json
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.outputs import (
+    as_json,
+    check_writable,
+    is_staged,
+    reporting_write_errors,
+    write_files,
+)
 
 FORMAT_VERSION = 1
-RUN, STATE, LOG, LOCK = "run.json", "state.safetensors", "metrics.jsonl", ".lock"
+STATE, LOG, LOCK = "state.safetensors", "metrics.jsonl", ".lock"
 
 
 class RunFolder:
@@ -70,18 +76,24 @@ class RunFolder:
         if not self.writes:
             yield
             return
+        with self.locked():
+            self.check()
+            for file in filter(is_staged, list(self.path.iterdir())):
+                file.unlink(missing_ok=True)
+            self.record(self.outcome)
+            yield
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder's lock, or refuse a folder in which another process is training."""
         lock = filelock.FileLock(self.path / LOCK)
-        with writing_to(self.path):
+        with reporting_write_errors(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire(blocking=False)
             except filelock.Timeout as error:
                 raise InputError(f"another process is training in {self.path}") from error
         try:
-            self.check()
-            for file in filter(is_staged, list(self.path.iterdir())):
-                file.unlink(missing_ok=True)
-            self.record(self.outcome)
             yield
         finally:
             lock.release()
@@ -114,7 +126,10 @@ class RunFolder:
 
     def log(self, line: Mapping[str, Any]) -> None:
         if self.writes:
-            with writing_to(self.path), (self.path / LOG).open("a", encoding="utf-8") as file:
+            with (
+                reporting_write_errors(self.path),
+                (self.path / LOG).open("a", encoding="utf-8") as file,
+            ):
                 file.write(json.dumps(line, allow_nan=False) + "\n")
 
     def cut_log(self, step: int) -> None:
@@ -129,7 +144,3 @@ class RunFolder:
                     break
                 size += len(line)
         os.truncate(path, size)
-
-
-def is_unfinished(path: Path) -> bool:
-    return (path / RUN).is_file() and not read_json(path / RUN).get("outcome")

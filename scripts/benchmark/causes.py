@@ -13,19 +13,17 @@ from typing import Any
 
 import typer
 
-from ms_finkw import defaults
-from ms_finkw.causes.extractor import Extractor
-from ms_finkw.causes.job import SCORES
-from ms_finkw.causes.pairs import distinct_sentences, statements_in
-from ms_finkw.causes.scores import span_scores
-from ms_finkw.causes.split import split
+from ms_finkw import expand
 from ms_finkw.checkpoints.config import read_json
-from ms_finkw.inputs.causal import read_marked
+from ms_finkw.common import defaults
 from ms_finkw.inputs.corpus import read_corpus
-from ms_finkw.keywords.expansion import expand
+from ms_finkw.tasks.causes.extractor import CauseExtractor
+from ms_finkw.tasks.causes.marked import read_marked
+from ms_finkw.tasks.causes.pairs import distinct_sentences, statements_in
+from ms_finkw.tasks.causes.task import TaggerTask, span_scores, split_sentences
 from ms_finkw.text.folding import fold
 from ms_finkw.text.sentences import ends_sentence
-from ms_finkw.text.whole_words import Finder
+from ms_finkw.text.whole_words import WordFinder
 
 from .measures import SEED_SETS, measures
 from .trigger_rule import TriggerRule
@@ -38,19 +36,19 @@ CAUSAL = """因 由于 所以 于是 从而 进而 以致 致 使 令 让 故 �
 
 
 def main(data: Path, models: list[Path]) -> None:
-    parts = split(read_marked([data / "causes" / "train.txt"])[0], defaults.TEST_SHARE)
+    parts = split_sentences(read_marked([data / "causes" / "train.txt"])[0], defaults.TEST_SHARE)
     rule = TriggerRule(parts.train + parts.dev)
     _print_row("the rule", span_scores(parts.test, [rule(text) for text, _ in parts.test]))
     for model in models:
-        _print_row(str(model), read_json(model / SCORES)["test"])
+        _print_row(str(model), read_json(model / str(TaggerTask.scores_file))["test"])
 
     corpus = read_corpus([data / "corpus"])
     sentences = distinct_sentences(paragraph.text for paragraph in corpus)
     sentences = [x for x in sentences if len(x) >= 15 and ends_sentence(x)]
     random.Random(0).shuffle(sentences)
-    causal = Finder(CAUSAL.split())
+    causal = WordFinder(CAUSAL.split())
     with tempfile.TemporaryDirectory() as os.environ["FINKW_CACHE"]:
-        extractor = Extractor(models[0])
+        extractor = CauseExtractor(models[0])
         (found,) = extractor.spans([EXAMPLE])
         print(*(f"{EXAMPLE[a:b]} ({role}, {sure:.2f})" for (a, b, role), _, sure in found))
         start, timed = time.perf_counter(), sentences[-500:]
@@ -73,7 +71,7 @@ def _print_row(name: str, scores: dict[str, Any]) -> None:
     print(f"{name}: accuracy {scores['accuracy']:.2f}; F1: {roles}")
 
 
-def _print_false(kind: str, sentences: Sequence[str], extractor: Extractor) -> None:
+def _print_false(kind: str, sentences: Sequence[str], extractor: CauseExtractor) -> None:
     wrong = {statement.sentence: statement for statement in statements_in(sentences, extractor)}
     print(f"{len(wrong)} of {len(sentences)} sentences {kind} get a pair")
     for x in wrong.values():

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 import transformers
 
-from ms_finkw import defaults
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders import TextEncoder
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common import defaults
+from ms_finkw.encoders.embedder import TextEncoder
 
 ROUNDS = 5
 WARM_UP = 5  # some of MindSpore's CPU kernels take one thread in their first five runs
@@ -20,7 +20,7 @@ Job = Callable[[np.ndarray], object]
 
 
 def compare() -> None:
-    checkpoint = Checkpoint(defaults.MODEL)
+    checkpoint = load_checkpoint(defaults.MODEL)
     theirs = transformers.BertModel.from_pretrained(defaults.MODEL, add_pooling_layer=False).eval()
     ours = _ours(TextEncoder(checkpoint, -1))
     jobs = {

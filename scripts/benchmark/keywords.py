@@ -17,11 +17,11 @@ import numpy as np
 import pandas as pd
 from gensim.models import Word2Vec
 
-from ms_finkw import defaults
 from ms_finkw.inputs.corpus import read_corpus
 from ms_finkw.keywords.candidates import is_noun_or_verb
-from ms_finkw.keywords.clusters import best_resolution, clusters_of
-from ms_finkw.keywords.edges import edges_of
+from ms_finkw.keywords.graph import best_resolution, louvain_clusters
+from ms_finkw.keywords.settings import ExpandSettings
+from ms_finkw.keywords.word_graph import cooccurrence_matrix
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import cut
 from ms_finkw.text.stream import segment_all
@@ -80,10 +80,10 @@ def graph_against_word2vec(data: Path) -> None:
     nodes = np.where(kept, np.cumsum(kept) - 1, -1)[stream.ids]
     places = itertools.groupby(np.flatnonzero(nodes >= 0), stream.paragraphs.__getitem__)
     tokens = [[stream.words[stream.ids[place]] for place in its] for _, its in places]
-    resolution = best_resolution(edges_of(nodes, stream.paragraphs, kept.sum()))
+    resolution = best_resolution(cooccurrence_matrix(nodes, stream.paragraphs, kept.sum()))
     jobs = {
-        "building and clustering the graph": lambda: clusters_of(
-            edges_of(nodes, stream.paragraphs, kept.sum()), resolution
+        "building and clustering the graph": lambda: louvain_clusters(
+            cooccurrence_matrix(nodes, stream.paragraphs, kept.sum()), resolution
         ),
         "skip-gram, 10 epochs": lambda: peers.skip_gram(tokens),
         "Word2Vec with gensim's defaults": lambda: Word2Vec(tokens),
@@ -131,7 +131,7 @@ def _timed(peer: peers.Peer) -> Callable[[list[str]], Run]:
     def run(seeds: list[str]) -> Run:
         seeds, start = list(map(fold, seeds)), time.perf_counter()
         new: Iterable[str] = (word for word in peer(seeds) if word not in seeds)
-        words = list(itertools.islice(new, defaults.TOP))
+        words = list(itertools.islice(new, ExpandSettings.top))
         return Run(words, time.perf_counter() - start + peer.seconds_not_spent)
 
     return run

@@ -7,8 +7,8 @@ even seeds are in the top 100 from the odd ones, plus the reverse. No method see
 from collections.abc import Sequence
 from pathlib import Path
 
-from ms_finkw.demo import ASSETS
-from ms_finkw.inputs.seeds import read_seeds
+from ms_finkw.common.defaults import ASSETS
+from ms_finkw.inputs.word_lists import read_seeds
 from ms_finkw.text.folding import fold
 
 SEEDS = list(read_seeds(ASSETS / "seeds.txt"))

@@ -19,12 +19,13 @@ from keybert import KeyBERT
 from keybert.backend import BaseEmbedder
 from sklearn.feature_extraction.text import CountVectorizer
 
-from ms_finkw import defaults
+from ms_finkw.common import defaults
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords.seeds import seed_texts
-from ms_finkw.keywords.similarity import cosines
+from ms_finkw.keywords.settings import PAPER_THRESHOLD
+from ms_finkw.keywords.signals import cosine_similarity
+from ms_finkw.text.dictionary import is_term
 from ms_finkw.text.folding import fold
-from ms_finkw.text.stopwords import is_term
 
 MIN_PARAGRAPHS = 3
 
@@ -105,7 +106,7 @@ class PlainPaper(Peer):
         vectors = self.bert.embed(self.words), self.bert.embed(seeds)
         self.seconds_not_spent = 0
         if not self.note:
-            self._time_pairs(seeds, cosines(*vectors) > defaults.THRESHOLD)
+            self._time_pairs(seeds, cosine_similarity(*vectors) > PAPER_THRESHOLD)
         return _nearest(self.words, *vectors)
 
     def _time_pairs(self, seeds: list[str], close: np.ndarray) -> None:
@@ -156,7 +157,7 @@ def skip_gram(tokens: list[list[str]]) -> Word2Vec:
 
 
 def _nearest(words: list[str], vectors: np.ndarray, seeds: np.ndarray) -> list[str]:
-    return [words[n] for n in np.argsort(-cosines(vectors, seeds).max(axis=1))]
+    return [words[n] for n in np.argsort(-cosine_similarity(vectors, seeds).max(axis=1))]
 
 
 _tagged = functools.cache(jieba.posseg.lcut)

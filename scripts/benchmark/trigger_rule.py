@@ -4,12 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ms_finkw.causes.split import triggers_of
-from ms_finkw.inputs.causal import Marked
-from ms_finkw.inputs.placement import Span
+from ms_finkw.tasks.causes.marked import MarkedSentence, Span
+from ms_finkw.tasks.causes.task import count_triggers
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import Word, segment
-from ms_finkw.text.whole_words import Finder
+from ms_finkw.text.whole_words import WordFinder
 
 BREAK = re.compile("[,。;:!?]")
 
@@ -21,9 +20,9 @@ class TriggerRule:
     into words that are mostly in nouns and words that are mostly in predicates.
     """
 
-    def __init__(self, sentences: Sequence[Marked]) -> None:
-        marked = triggers_of(sentences)
-        self.find = Finder(marked)
+    def __init__(self, sentences: Sequence[MarkedSentence]) -> None:
+        marked = count_triggers(sentences)
+        self.find = WordFinder(marked)
         seen = Counter(word for text, _ in sentences for _, word in self.find(fold(text)))
         self.reliability = {word: count / (seen[word] + 2) for word, count in marked.items()}
         self.uses = defaultdict[str, Counter[str]](Counter)

@@ -3,7 +3,7 @@ import pytest
 from support import edit_config, edit_tensors, write_model
 
 from ms_finkw import InputError
-from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.loading import load_checkpoint
 
 QUERY = "encoder.layer.1.attention.self.query.weight"
 
@@ -28,7 +28,7 @@ def folder(tmp_path):
 def test_a_wrong_tensor_is_named(folder, edit, message):
     edit_tensors(folder, edit)
     with pytest.raises(InputError, match=message):
-        dict(Checkpoint(folder).weights(2))
+        dict(load_checkpoint(folder).weights(2))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_wrong_tensor_is_named(folder, edit, message):
 def test_the_other_models_config(tmp_path, tensors, config, message):
     edit_config(write_model(tmp_path, tensors), model_type=config)
     with pytest.raises(InputError, match=message):
-        Checkpoint(tmp_path)
+        load_checkpoint(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -59,14 +59,14 @@ def test_the_other_models_config(tmp_path, tensors, config, message):
 def test_a_setting_that_would_compute_something_else(folder, settings, message):
     edit_config(folder, **settings)
     with pytest.raises(InputError, match=message):
-        Checkpoint(folder)
+        load_checkpoint(folder)
 
 
 def test_a_truncated_file(folder):
     path = folder / "model.safetensors"
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="truncated, or not a safetensors file"):
-        Checkpoint(folder)
+        load_checkpoint(folder)
 
 
 def test_prefixes_old_norm_names_and_heads_change_nothing(folder):
@@ -77,13 +77,13 @@ def test_prefixes_old_norm_names_and_heads_change_nothing(folder):
         }
         return old | {"cls.predictions.bias": np.zeros(3, "f4")}
 
-    before = Checkpoint(folder).fingerprint(2)
+    before = load_checkpoint(folder).fingerprint(2)
     edit_tensors(folder, as_released)
-    assert Checkpoint(folder).fingerprint(2) == before
+    assert load_checkpoint(folder).fingerprint(2) == before
 
 
 def test_a_fingerprint_sees_its_own_layers_only(folder):
-    before = [Checkpoint(folder).fingerprint(depth) for depth in (1, 2)]
+    before = [load_checkpoint(folder).fingerprint(depth) for depth in (1, 2)]
     edit_tensors(folder, lambda t: t | {QUERY: t[QUERY] + 1})
-    assert Checkpoint(folder).fingerprint(1) == before[0]
-    assert Checkpoint(folder).fingerprint(2) != before[1]
+    assert load_checkpoint(folder).fingerprint(1) == before[0]
+    assert load_checkpoint(folder).fingerprint(2) != before[1]

@@ -14,7 +14,7 @@ from support import Trap, edit_config, edit_tensors, largest_difference, write_m
 
 from ms_finkw import InputError, convert
 from ms_finkw.checkpoints import formats
-from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.loading import load_checkpoint
 from ms_finkw.checkpoints.locate import locate
 
 QUERY = "encoder.layer.1.attention.self.query.weight"
@@ -57,7 +57,7 @@ def test_there_and_back(tmp_path, to):
         convert(tmp_path / origin, tmp_path / dest, kind)
     convert(tmp_path / "there", tmp_path / "back")
     assert largest_difference(tmp_path / "first", tmp_path / "back") == 0
-    assert Checkpoint(tmp_path / "back").config == Checkpoint(source).config
+    assert load_checkpoint(tmp_path / "back").config == load_checkpoint(source).config
 
 
 def test_mindspore_reads_our_ckpt(model, tmp_path):
@@ -124,10 +124,12 @@ def test_an_unknown_tensor_goes_only_when_asked(model, refuses, finkw, tmp_path)
 
 
 def test_a_copy_that_differs_is_not_kept(model, refuses, monkeypatch):
-    def write(path, tensors):
-        formats.safetensors_file.write(path, ((name, x * 2) for name, x in tensors))
+    real = formats.WRITERS["safetensors"]
 
-    monkeypatch.setitem(formats.WRITERS, "safetensors", formats.Writer("model.safetensors", write))
+    def write(path, tensors):
+        real.write(path, ((name, x * 2) for name, x in tensors))
+
+    monkeypatch.setitem(formats.WRITERS, "safetensors", real._replace(write=write))
     refuses(model, "differed from it when read back")
 
 

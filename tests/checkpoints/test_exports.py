@@ -7,7 +7,7 @@ from foreign import IDS, MASK, SEGMENTS
 from scipy.special import softmax
 
 from ms_finkw import convert
-from ms_finkw.keywords.pair_scorer import Pair
+from ms_finkw.keywords.pair_scorer import TextKeywordPair
 from ms_finkw.keywords.scorers import load_scorer
 
 
@@ -24,7 +24,7 @@ def run_export(folder, *inputs):
 
 def probabilities(folder):
     lengths = MASK.sum(1).astype(int)
-    pairs = [Pair(IDS[row, :n], SEGMENTS[row, :n]) for row, n in enumerate(lengths)]
+    pairs = [TextKeywordPair(IDS[row, :n], SEGMENTS[row, :n]) for row, n in enumerate(lengths)]
     return load_scorer(folder).probabilities(pairs, len(pairs))
 
 

@@ -10,7 +10,7 @@ from foreign import IDS, MASK, SEGMENTS, run_transformers, transformers_model, w
 from support import VOCABULARY, write_model
 
 from ms_finkw import InputError, convert, load_encoder
-from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.loading import load_checkpoint
 
 PRETRAINING = ["pooler", "masked language model", "next sentence"]
 
@@ -34,7 +34,7 @@ def test_tensorflow(tmp_path, nezha):
 
     data = tmp_path / "tf" / "model.ckpt-900.data-00000-of-00001"
     names = tmp_path / "out", data, data.with_suffix("")
-    assert len({Checkpoint(name).fingerprint(2) for name in names}) == 1
+    assert len({load_checkpoint(name).fingerprint(2) for name in names}) == 1
     data.write_bytes(data.read_bytes()[:5000])
     with pytest.raises(InputError, match=r"model\.ckpt-900: truncated"):
         convert(tmp_path / "tf", tmp_path / "again")
@@ -55,14 +55,16 @@ def test_the_zoos_tensors_with_its_other_config(tmp_path, relative):
     path = tmp_path / "pretrain_config.yaml"
     path.write_text(path.read_text().replace(str(relative), str(not relative)))
     with pytest.raises(InputError, match=r"these look like .*tensors with a .*config"):
-        Checkpoint(tmp_path)
+        load_checkpoint(tmp_path)
 
 
 def test_a_tensor_that_mindspore_saved_in_slices(tmp_path, monkeypatch):
     foreign.write_zoo(tmp_path / "whole", False)
     monkeypatch.setattr("mindspore.train.serialization.SLICE_SIZE", 1)
     foreign.write_zoo(tmp_path / "sliced", False)
-    assert len({Checkpoint(tmp_path / name).fingerprint(2) for name in ("whole", "sliced")}) == 1
+    assert (
+        len({load_checkpoint(tmp_path / name).fingerprint(2) for name in ("whole", "sliced")}) == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,4 +120,4 @@ def test_a_vocabulary_as_transformers_saves_it(tmp_path):
     tokenizer.save_pretrained(folder)
     (folder / "vocab.txt").unlink()
     assert json.loads((folder / "tokenizer.json").read_bytes())["model"]
-    assert Checkpoint(folder).vocabulary == VOCABULARY
+    assert load_checkpoint(folder).tokenizer.vocabulary == VOCABULARY

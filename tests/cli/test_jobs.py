@@ -105,7 +105,7 @@ def test_a_folder_never_mixes_two_runs(finkw, flags, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("ms_finkw.pipeline.forecast", interrupted)
+        patch.setattr("ms_finkw.pipeline.backtest", interrupted)
         assert finkw("run", *as_arguments(flags), "--top", 3).status == 130
     assert contents(out) == first
 
@@ -149,3 +149,22 @@ def test_generated_reaches_words_with_a_series_far_down_the_ranking(
 def test_a_second_market_is_refused(finkw, flags, flag):
     result = finkw("run", *as_arguments(flags), flag, "000300", flag, "000905")
     assert (result.status, f"{flag} is given twice" in result.err) == (2, True)
+
+
+def test_sheet_chooses_the_sheet_of_every_word_list(finkw, flags, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "words.xlsx") as writer:
+        for sheet, word in ("old", "港股"), ("new", "债券"):
+            pd.DataFrame({"keyword": [word]}).to_excel(writer, sheet_name=sheet, index=False)
+    lists = {
+        "--keywords": f"mine={book}",
+        "--exclude": book,
+        "--dictionary": book,
+        "--sheet": "new",
+    }
+    assert (
+        finkw("run", *as_arguments(flags | lists), "--models", "ridge", "--method", "graph").status
+        == 0
+    )
+    metrics = json.loads((flags["--out"] / "metrics.json").read_bytes())
+    assert metrics["sets"]["mine"]["without_series"] == ["债券"]
+    assert "债券" not in set(pd.read_csv(flags["--out"] / "keywords.csv")["keyword"])

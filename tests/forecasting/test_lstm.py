@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 
-from ms_finkw.forecasting.lstm import lstm_forecast
+from ms_finkw.forecasting.models import PaperLstm
+from ms_finkw.forecasting.settings import ForecastSettings
 
 
 def test_training_and_forecasts_match_pytorch():
     torch = pytest.importorskip("torch")
     inputs = np.random.default_rng(1).uniform(10, 20, (150, 2))
     targets = inputs[:130].sum(1)
-    ours = lstm_forecast(inputs, targets, epochs=20, seed=0)
+    ours = PaperLstm(ForecastSettings(epochs=20, repeats=1)).fit(
+        inputs[:130], targets, np.ones(130)
+    )(inputs)[0, 130:]
 
     random = np.random.default_rng(0)
     lstm, out = torch.nn.LSTM(2, 10, batch_first=True), torch.nn.Linear(10, 1)

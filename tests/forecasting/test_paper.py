@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import PLANTED, level_market
 
 import ms_finkw
-from ms_finkw.forecasting import paper
+from ms_finkw.forecasting.models import PaperLstm
 
 forecast = functools.partial(ms_finkw.forecast, protocol="paper")
 
@@ -16,15 +16,15 @@ forecast = functools.partial(ms_finkw.forecast, protocol="paper")
 @pytest.fixture
 def fits(monkeypatch):
     """Least squares in place of the LSTM, for the tests of what surrounds it."""
-    labels = []
+    widths = []
 
-    def least_squares(inputs, targets, *, label, **_):
-        labels.append(label)
-        x = np.column_stack([inputs, np.ones(len(inputs))])
-        return x[len(targets) :] @ np.linalg.lstsq(x[: len(targets)], targets, rcond=None)[0]
+    def least_squares(_, inputs, targets, weights):
+        widths.append(inputs.shape[1])
+        slopes = np.linalg.lstsq(np.column_stack([inputs, weights]), targets, rcond=None)[0]
+        return lambda x: (x @ slopes[:-1] + slopes[-1])[None]
 
-    monkeypatch.setattr(paper, "lstm_forecast", least_squares)
-    return labels
+    monkeypatch.setattr(PaperLstm, "fit", least_squares)
+    return widths
 
 
 @settings(max_examples=2)
@@ -47,10 +47,11 @@ def test_sets_are_sorted_out_and_identical_ones_fitted_once(fits):
     result = forecast(*level_market(), sets, repeats=1)
     metrics = result.metrics
     scores = metrics["forecasts"]
-    assert fits == ["lstm:none 1/1", "lstm:good 1/1", "lstm:all 1/1"]
+    assert fits == [1, 2, 3]  # the close alone, with the good set, and with all that pass
     assert [scores[f"lstm:{name}"]["verdict"] for name in sets] == ["helps", "helps", "no evidence"]
     assert scores["lstm:weak"]["rmse"] == scores["lstm:none"]["rmse"]
     assert metrics["sets"]["good"]["without_series"] == ["黄金"]
+    assert scores["lstm:weak"]["reason"] == "none passes the screen"
     assert any(note.startswith("weak: no word passes") for note in result.notes)
 
 

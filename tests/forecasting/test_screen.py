@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 from support import LEAD, PLANTED, level_market
 
-from ms_finkw.forecasting.screen import on_trading_days, screen
-from ms_finkw.forecasting.settings import Settings
-from ms_finkw.forecasting.study import align
+from ms_finkw.forecasting.paper import on_trading_days, screen
+from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.study import make_study
 from ms_finkw.inputs.prices import as_prices
 from ms_finkw.inputs.search import as_search
 
 
 def screened(close, search):
-    study = align(as_prices(close), as_search(search), Settings("paper"))
+    study = make_study(as_prices(close), as_search(search), ForecastSettings("paper"))
     return screen(study, on_trading_days(study), 0.6)[1]
 
 

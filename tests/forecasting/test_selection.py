@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from statsmodels.api import WLS
 
-from ms_finkw.forecasting.learners import PENALTIES, ridge
+from ms_finkw.forecasting.models import Ridge
 from ms_finkw.forecasting.selection import Selector
+from ms_finkw.forecasting.settings import ForecastSettings
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -46,6 +47,8 @@ def test_ridge_is_the_solution_with_the_best_generalised_cross_validation():
     targets = 0.5 * inputs[:, 0] + random.normal(size=80)
     x = np.column_stack([(inputs - inputs.mean(0)) / inputs.std(0), np.ones(80)])
     w = weights / weights.mean()
-    hats = [x @ np.linalg.inv(x.T * w @ x + p * np.eye(13)) @ (x.T * w) for p in PENALTIES]
+    hats = [x @ np.linalg.inv(x.T * w @ x + p * np.eye(13)) @ (x.T * w) for p in Ridge.penalties]
     best = min(hats, key=lambda h: w @ (targets - h @ targets) ** 2 / (80 - np.trace(h)) ** 2)
-    np.testing.assert_allclose(ridge(inputs, targets, weights)(inputs)[0], best @ targets)
+    np.testing.assert_allclose(
+        Ridge(ForecastSettings()).fit(inputs, targets, weights)(inputs)[0], best @ targets
+    )

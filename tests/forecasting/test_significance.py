@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ms_finkw.forecasting.intervals import half_widths
+from ms_finkw.forecasting.scores import conformal_half_widths
 from ms_finkw.forecasting.significance import (
     EFFICIENCY,
     Hurdle,
@@ -51,7 +51,7 @@ def test_conformal_intervals_cover_nine_in_ten_of_any_distribution():
     random = np.random.default_rng(0)
     spread = np.exp(np.sin(np.arange(5000) / 50))
     errors = random.standard_cauchy(5000) * spread
-    widths = half_widths(errors, spread)
+    widths = conformal_half_widths(errors, spread)
     assert np.isnan(widths).sum() == 30
     assert np.mean((np.abs(errors) <= widths)[30:]) == pytest.approx(0.9, abs=0.01)
 

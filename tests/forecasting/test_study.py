@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.forecasting.screen import on_trading_days
-from ms_finkw.forecasting.settings import Settings
+from ms_finkw.forecasting.paper import on_trading_days
+from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import rmse
-from ms_finkw.forecasting.study import align
+from ms_finkw.forecasting.study import make_study
 from ms_finkw.inputs.prices import as_prices, read_prices
 from ms_finkw.inputs.search import as_search, read_search
 
@@ -23,7 +23,7 @@ def volumes(start, days):
 
 
 def test_each_trading_day_gets_its_own_volume():
-    study = align(PRICES, volumes("2019-12-01", 500), Settings("paper"))
+    study = make_study(PRICES, volumes("2019-12-01", 500), ForecastSettings("paper"))
     assert on_trading_days(study)["股市"].tolist()[:-1] == zigzag(PRICES.bars.index).tolist()
     assert len(study.days[study.test]) == 30
 
@@ -39,15 +39,15 @@ def test_each_trading_day_gets_its_own_volume():
 )
 def test_dates_that_leave_no_study(search, dates, message):
     with pytest.raises(InputError, match=message):
-        align(PRICES, search, Settings(**dates))
+        make_study(PRICES, search, ForecastSettings(**dates))
 
 
 def test_the_real_data_gives_the_papers_days(data):
     close = read_prices(data / "prices" / "hs300_daily_raw.csv")
-    study = align(
+    study = make_study(
         close,
         read_search([data / "search"]),
-        Settings("paper", test_from="2020-03-01", test_to="2021-03-01"),
+        ForecastSettings("paper", test_from="2020-03-01", test_to="2021-03-01"),
     )
     assert (len(study.days[study.train]), len(study.days[study.test])) == (2215, 243)
     assert rmse(study.target.actual.diff().iloc[study.test].to_numpy()) == pytest.approx(

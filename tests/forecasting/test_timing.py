@@ -14,7 +14,7 @@ from ms_finkw.forecasting.features import search_features
 from ms_finkw.forecasting.synthetic import synthetic_market
 from ms_finkw.forecasting.timing import periods_of, price_copies
 from ms_finkw.inputs.prices import as_prices
-from ms_finkw.inputs.search import as_search
+from ms_finkw.inputs.search import SearchVolumes, as_search
 
 DAYS = pd.date_range("2015-01-04", periods=7 * 190)  # from a Sunday
 FORECASTS = ["last_value", "ridge:none", "ridge:all"]
@@ -39,6 +39,7 @@ FILLINGS = {
     "none": lambda weeks: weeks,
     "zeros": lambda weeks: weeks.asfreq("D").fillna(0),
     "repeats": lambda weeks: weeks.asfreq("D").ffill(),
+    "repeats backwards": lambda weeks: weeks.asfreq("D").bfill(),
     "lines": lambda weeks: weeks.asfreq("D").interpolate(),
     "rounded lines": lambda weeks: weeks.asfreq("D").interpolate().round(),
 }
@@ -188,7 +189,18 @@ def test_copies_of_the_prices_are_told_from_signals():
         "up": (tomorrow > 0) * 1.0,
         "next close": (close.shift(-1) - close.mean()) / close.std(),
         "a week on": np.log(close).diff(5).shift(-5),
+        "winsorised": tomorrow.clip(-0.01, 0.01),
+        "coming spread": close.pct_change().rolling(5).std().shift(-5),
         "turnover": prices["volume"] / 1e8,
     }
     table = search.assign(leader=1000 * np.exp(10 * tomorrow + 0.02 * noise), **copies)
-    assert price_copies(table, prices) == list(copies)
+    assert price_copies(SearchVolumes(table), prices) == list(copies)
+
+
+def test_prices_and_searches_in_one_foreign_zone_need_no_flag():
+    tables = synthetic_market(2, 700, series=1, planted=0.2)[:2]
+    plain, zoned = (
+        forecast(*x, models="ridge")
+        for x in (tables, [x.tz_localize("America/New_York") for x in tables])
+    )
+    pd.testing.assert_frame_equal(plain.forecasts, zoned.forecasts)

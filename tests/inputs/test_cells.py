@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ms_finkw import InputError
-from ms_finkw.inputs.cells import guarded, parse_numbers, unguarded
+from ms_finkw.common.outputs import escape_formula, unescape_formula
+from ms_finkw.inputs.cells import parse_numbers
 from ms_finkw.inputs.dates import parse_dates
 
 FORMS = [
@@ -64,5 +65,5 @@ def test_numbers(cells):
 
 @given(st.text("'=+-@\ta股", max_size=5))
 def test_a_guarded_cell_is_no_formula_and_comes_back(text):
-    assert not guarded(text).startswith(tuple("=+-@\t"))
-    assert unguarded(guarded(text)) == text
+    assert not escape_formula(text).startswith(tuple("=+-@\t"))
+    assert unescape_formula(escape_formula(text)) == text

@@ -1,7 +1,7 @@
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.inputs.corpus import plain, read_corpus
+from ms_finkw.inputs.corpus import read_corpus, strip_markup
 from ms_finkw.inputs.files import read_text
 
 
@@ -22,7 +22,7 @@ def test_markup_goes_and_comparisons_stay():
     line = (
         "- **[股票](https://a.example/x)**![图](y.png)<br>见https://b.example/z ，a<b且c>d&amp;[1]"
     )
-    assert plain(line) == "股票见 ，a<b且c>d&"
+    assert strip_markup(line) == "股票见 ，a<b且c>d&"
 
 
 def test_an_empty_corpus_says_what_was_skipped(file, tmp_path):

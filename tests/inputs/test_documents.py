@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from ms_finkw import InputError
 from ms_finkw.inputs.corpus import read_corpus
-from ms_finkw.inputs.hints import Hints
+from ms_finkw.inputs.options import TableOptions
 
 FIRST = "股市是买卖股票的地方，" * 5 + "其中A股的涨幅为3.5%。"
 SECOND = "利率上升的时候，债券的价格往往会下跌，" * 6 + "反过来也是一样。"
@@ -25,7 +25,7 @@ PAGES = {
 
 
 def read(path, **hints):
-    return [(x.text, "股市" in x.titles) for x in read_corpus([path], Hints(**hints))]
+    return [(x.text, "股市" in x.titles) for x in read_corpus([path], TableOptions(**hints))]
 
 
 EXPECTED = [(FIRST, True), (SECOND, True)]

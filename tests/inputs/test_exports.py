@@ -5,7 +5,7 @@ import pytest
 
 from ms_finkw import InputError, forecast
 from ms_finkw.inputs.corpus import read_corpus
-from ms_finkw.inputs.hints import Hints
+from ms_finkw.inputs.options import MarketOptions
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 
@@ -54,7 +54,7 @@ def test_search_volumes(export, caplog):
 
 
 def test_one_weekly_file_as_both_prices_and_search(export):
-    hints = Hints({"date": "DJIA Date", "search-date": "Google Start Date"})
+    hints = MarketOptions({"date": "DJIA Date", "search-date": "Google Start Date"})
     prices, search = read_prices(export("preis"), hints), read_search([export("preis")], hints)
     result = forecast(prices, search, models="ridge")
     assert len(result.metrics["sets"]["all"]["with_series"]) == 98

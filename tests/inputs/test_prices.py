@@ -7,7 +7,7 @@ import pytest
 import xlwt
 
 from ms_finkw import InputError
-from ms_finkw.inputs.hints import Hints
+from ms_finkw.inputs.options import MarketOptions
 from ms_finkw.inputs.prices import as_prices, read_prices
 
 
@@ -56,7 +56,7 @@ def test_high_low_and_volume_are_optional_one_by_one(file):
 
 
 def closes(path, **hints):
-    close = read_prices(path, Hints(**hints)).bars["close"]
+    close = read_prices(path, MarketOptions(**hints)).bars["close"]
     return close.set_axis(close.index.day).to_dict()
 
 
@@ -153,6 +153,9 @@ def test_closes_carried_over_to_weekends_are_dropped_and_named(file, caplog, ext
         "{day} 00:00:00+09:00",
         "{day} 00:00:00-05:00",
         "{day} 16:00:00",
+        "{before} 15:00:00Z",  # midnight in Tokyo
+        "{day} 16:00:00-05:00",  # New York's close, which is the next morning in Shanghai
+        "{day}T23:59:59.999Z",
     ],
 )
 def test_stamps_in_any_zone_give_the_markets_day(file, stamp):
@@ -160,15 +163,6 @@ def test_stamps_in_any_zone_give_the_markets_day(file, stamp):
     stamps = [stamp.format(day=x.date(), before=(x - pd.Timedelta(days=1)).date()) for x in days]
     path = file("a.csv", pd.DataFrame({"date": stamps, "close": range(50, 60)}).to_csv(index=False))
     assert list(read_prices(path).bars.index) == list(days)
-
-
-def test_a_market_in_another_zone_needs_its_zone(file, tmp_path):
-    days = pd.bdate_range("2021-03-01", periods=10)
-    stamps = (days + pd.Timedelta(hours=16)).tz_localize("America/New_York").tz_convert("UTC")
-    pd.DataFrame({"close": range(50, 60)}, stamps).to_parquet(path := tmp_path / "a.parquet")
-    with pytest.raises(InputError, match="--timezone America/New_York"):
-        read_prices(path)
-    assert list(read_prices(path, Hints(timezone="America/New_York")).bars.index) == list(days)
 
 
 @pytest.mark.parametrize(
@@ -217,3 +211,23 @@ def test_a_last_bar_that_was_still_trading(step, last, unfinished):
     )
     close = pd.Series(np.arange(100.0, 121), days.append(pd.DatetimeIndex([last])))
     assert as_prices(close).ends_unfinished == unfinished
+
+
+def test_parquet_keeps_its_zone(tmp_path):
+    days = pd.bdate_range("2021-03-01", periods=3)
+    stamps = days.tz_localize("Asia/Shanghai").tz_convert("UTC")
+    pd.DataFrame({"close": [1, 2, 3]}, stamps).to_parquet(tmp_path / "a.parquet")
+    assert closes(tmp_path / "a.parquet") == {1: 1, 2: 2, 3: 3}
+
+
+@pytest.mark.parametrize("volume_is_adjusted", [False, True])
+def test_the_volume_has_no_step_at_a_split(volume_is_adjusted):
+    shares = pd.Series(np.repeat([1.0, 4], 30), pd.bdate_range("2021-03-01", periods=60))
+    bars = pd.DataFrame(
+        {
+            "close": 40 / shares,
+            "Adj Close": 10,
+            "volume": 1e6 * (1 if volume_is_adjusted else shares),
+        }
+    )
+    np.testing.assert_allclose(as_prices(bars).bars["volume"], 1e6)

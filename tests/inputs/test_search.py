@@ -6,7 +6,7 @@ import pytest
 from simulate_files import downloads
 
 from ms_finkw import InputError
-from ms_finkw.inputs.hints import Hints
+from ms_finkw.inputs.options import MarketOptions
 from ms_finkw.inputs.search import as_search, read_search
 
 LONG = (
@@ -57,7 +57,7 @@ def test_prices_and_other_dates_in_the_same_file_are_no_series(file):
     path = file("a.dat", "\n".join(['"Start Date" debt "Dow Date" "Dow Closing Price"', *rows]))
     with pytest.raises(InputError, match="--column search-date="):
         read_search([path])
-    hints = Hints({"search-date": "start date"})
+    hints = MarketOptions({"search-date": "start date"})
     assert read_search([path], hints).values.to_dict("list") == {"debt": [7, 14]}
 
 
@@ -96,6 +96,7 @@ def both_ways(file, frame):
         ("2014-01-05 16:00:00", 6),  # it may be UTC
         ("2014-01-06 00:00:00+00:00", 6),
         ("2014-01-06 15:00:00+08:00", 6),
+        ("2014-01-05T15:00:00Z", 6),  # midnight in Tokyo
         ("2014-01-06 00:00:00+09:00", 6),
         ("2014-01-06 00:00:00-05:00", 7),  # that day ends at 13:00 on the 7th in Shanghai
     ],

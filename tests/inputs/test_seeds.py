@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.demo import ASSETS
-from ms_finkw.inputs.seeds import read_seeds, read_words
+from ms_finkw.common.defaults import ASSETS
+from ms_finkw.inputs.word_lists import read_seeds, read_words
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])

@@ -3,14 +3,16 @@ import json
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.inputs.hints import NO_HINTS
-from ms_finkw.inputs.streamed import END, stream_paragraphs
+from ms_finkw.inputs.corpus import DOCUMENT_END, stream_paragraphs
+from ms_finkw.inputs.options import DEFAULT_OPTIONS
 
 RECORDS = [{"title": "甲", "content": "股市上涨。\n债市下跌。"}, {"content": "**短讯**"}]
 
 
 def documents(*paths):
-    text = "".join(f"{x}|" if x != END else "\n" for x in stream_paragraphs(paths, NO_HINTS))
+    text = "".join(
+        f"{x}|" if x != DOCUMENT_END else "\n" for x in stream_paragraphs(paths, DEFAULT_OPTIONS)
+    )
     return text.split()
 
 
@@ -29,7 +31,7 @@ def test_every_form_gives_the_same_documents(file, name, content):
 
 def test_a_late_fault_is_an_error_with_its_line_even_in_a_folder(file):
     path = file("texts/a.jsonl", '{"text": "股市"}\n' * 1500 + "{oops")
-    assert next(filter(None, stream_paragraphs([path], NO_HINTS))) == "股市"
+    assert next(filter(None, stream_paragraphs([path], DEFAULT_OPTIONS))) == "股市"
     with pytest.raises(InputError, match=r"a\.jsonl: line 1501"):
         documents(path.parent)
 

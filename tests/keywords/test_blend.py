@@ -6,9 +6,9 @@ import pytest
 from support import GLOSSARY, sentences
 
 from ms_finkw import InputError, expand
-from ms_finkw.demo import ASSETS
-from ms_finkw.encoders import TextEncoder
-from ms_finkw.inputs.seeds import read_seeds
+from ms_finkw.common.defaults import ASSETS
+from ms_finkw.encoders.embedder import TextEncoder
+from ms_finkw.inputs.word_lists import read_seeds
 from ms_finkw.keywords.scorers import load_scorer
 from ms_finkw.text import stream
 

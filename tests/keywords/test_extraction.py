@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from ms_finkw import extract
-from ms_finkw.encoders import TextEncoder
-from ms_finkw.inputs.keyworded import read_keyworded
-from ms_finkw.keywords.extraction import micro_f1
+from ms_finkw.encoders.embedder import TextEncoder
+from ms_finkw.keywords.extraction import keyword_f1
 from ms_finkw.keywords.scorers import load_scorer
+from ms_finkw.tasks.scorer.documents import read_keyworded
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,7 @@ def test_every_document_gets_its_own_answer_in_order(tiny_scorer):
 def test_a_term_within_a_better_one_loses_a_quarter_of_its_odds():
     given = {"货币政策": 0.9, "货币": 0.5, "利率": 0.45}
     scorer = types.SimpleNamespace(
+        identity=(),
         describe=lambda: {"scorer": "a table", "scorer_encoder": "nothing"},
         score=lambda passages: [np.array([given.get(t.key, 0) for t in p.terms]) for p in passages],
     )
@@ -45,10 +46,10 @@ def test_a_term_within_a_better_one_loses_a_quarter_of_its_odds():
 
 def test_micro_f1_counts_keywords_that_are_not_in_the_text():
     # 2 hits of 4 found and 6 true: precision 1/2, recall 1/3
-    assert micro_f1([["a", "B"], ["c", "d"]], [["A", "b", "x"], ["y", "z", "w"]]) == 40
+    assert keyword_f1([["a", "B"], ["c", "d"]], [["A", "b", "x"], ["y", "z", "w"]]) == 40
 
 
 def test_the_built_in_scorer_is_far_above_tf_idf_on_unseen_abstracts(built_in, data):
     texts, true = zip(*list(read_keyworded(data / "csl" / "test.tsv"))[:60], strict=True)
     found = [[word for word, _ in row] for row in extract(texts, scorer=built_in)]
-    assert micro_f1(found, true) > 25  # TF-IDF has 15; 60 documents leave about 3 points of noise
+    assert keyword_f1(found, true) > 25  # TF-IDF has 15; 60 documents leave about 3 points of noise

@@ -12,8 +12,8 @@ from scipy import sparse
 from support import GLOSSARY, sentences
 
 from ms_finkw import InputError, expand
-from ms_finkw.keywords.clusters import best_resolution, clusters_of
-from ms_finkw.keywords.edges import edges_of
+from ms_finkw.keywords.graph import best_resolution, louvain_clusters
+from ms_finkw.keywords.word_graph import cooccurrence_matrix
 
 MONEY, SPORT = ["股票", "债券", "利率", "期货", "基金"], ["篮球", "球队", "教练", "球员", "冠军"]
 TEXTS = sentences(MONEY) + sentences(SPORT)
@@ -26,7 +26,7 @@ def test_edges_against_brute_force(paragraphs):
         for (i, a), (j, b) in itertools.permutations(enumerate(x for x in words if x >= 0), 2):
             expected[a, b] += a != b and abs(i - j) < 5
     numbers = np.repeat(range(len(paragraphs)), list(map(len, paragraphs)))
-    found = edges_of(np.array(list(itertools.chain(*paragraphs)), int), numbers, 5)
+    found = cooccurrence_matrix(np.array(list(itertools.chain(*paragraphs)), int), numbers, 5)
     assert found.toarray().tolist() == expected.tolist()
 
 
@@ -39,7 +39,7 @@ def planted(groups, size):
 @pytest.mark.parametrize(("groups", "size"), [(3, 40), (60, 6)])
 def test_the_chosen_resolution_finds_planted_groups_of_any_size(groups, size):
     edges, truth = planted(groups, size)
-    labels = clusters_of(edges, best_resolution(edges))
+    labels = louvain_clusters(edges, best_resolution(edges))
     found, pieces = len(set(labels)), len(set(zip(labels, truth, strict=True)))
     assert 0.95 * groups <= found <= pieces <= 1.05 * groups
 
@@ -48,7 +48,7 @@ def test_the_order_of_the_edges_changes_no_cluster():
     pairs = planted(8, 6)[0].tocoo()
     order = np.random.default_rng(0).permutation(pairs.nnz)
     shuffled = sparse.csr_array((pairs.data[order], (pairs.row[order], pairs.col[order])))
-    assert clusters_of(shuffled, 2).tolist() == clusters_of(pairs.tocsr(), 2).tolist()
+    assert louvain_clusters(shuffled, 2).tolist() == louvain_clusters(pairs.tocsr(), 2).tolist()
 
 
 def test_the_terms_are_the_seeds_cluster_without_the_useless():

@@ -1,4 +1,4 @@
-from ms_finkw.keywords.names import is_company, name_evidence
+from ms_finkw.keywords.candidates import is_company, name_evidence
 from ms_finkw.text.stream import segment_all
 
 

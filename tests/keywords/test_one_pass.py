@@ -6,11 +6,10 @@ from scipy.special import logit
 from support import edit_config, edit_tensors, write_model
 
 from ms_finkw import InputError, load_encoder
-from ms_finkw.keywords.head_training import initial_head, mean_of
-from ms_finkw.keywords.one_pass import OnePassScorer
+from ms_finkw.keywords.one_pass import OnePassScorer, split_into_windows
 from ms_finkw.keywords.scorers import BUILT_IN, load_scorer
-from ms_finkw.keywords.spans import windows_of
 from ms_finkw.keywords.terms import Passage, find_terms
+from ms_finkw.tasks.scorer.head import average_heads, initial_head
 from ms_finkw.text.segmenter import segment
 
 
@@ -18,7 +17,7 @@ def test_the_head_computes_its_equation(tiny_scorer):
     scorer = load_scorer(tiny_scorer)
     text = "债券市场的利率上升，债券价格下跌。"
     passage = Passage(text, find_terms(segment(text)))
-    (window,) = windows_of(passage, scorer.encoder.tokenizer, 512)
+    (window,) = split_into_windows(passage, scorer.encoder.tokenizer, 512)
     ((_, x),) = scorer.encoder.states([window.ids])
 
     head, logits = scorer.head, []
@@ -39,7 +38,7 @@ def test_the_mean_of_heads_is_one_head(tiny_encoder):
     passages = [Passage(text, find_terms(segment(text)))]
     *members, joint = (
         logit(OnePassScorer(tiny_encoder, head, {}).score(passages)[0])
-        for head in (*heads, mean_of(heads))
+        for head in (*heads, average_heads(heads))
     )
     np.testing.assert_allclose(joint, np.mean(members, axis=0), atol=1e-4)
 

@@ -2,9 +2,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
-from ms_finkw.keywords.signals import visits, whitened
-from ms_finkw.keywords.similarity import cosines
-from ms_finkw.keywords.variety import crowding, near_duplicates
+from ms_finkw.keywords.signals import cosine_similarity, crowding, near_duplicates, visits, whitened
 
 
 def test_visits_solve_the_walks_equation():
@@ -21,7 +19,7 @@ def test_whitening_against_a_matrix_root():
     covariance = np.cov(vectors.T, bias=True)
     root = linalg.sqrtm(covariance + np.eye(4) * np.trace(covariance) / 4)
     expected, found = (vectors - vectors.mean(0)) @ np.linalg.inv(root), whitened(vectors)
-    np.testing.assert_allclose(found @ found.T, cosines(expected, expected), atol=1e-9)
+    np.testing.assert_allclose(found @ found.T, cosine_similarity(expected, expected), atol=1e-9)
 
 
 def test_respellings_fold_and_opposites_never_do():

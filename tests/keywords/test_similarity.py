@@ -3,9 +3,10 @@ import csv
 import pytest
 from support import FIXTURES
 
-from ms_finkw import InputError, defaults
-from ms_finkw.encoders import TextEncoder
-from ms_finkw.keywords.similarity import word_similarities
+from ms_finkw import InputError
+from ms_finkw.common import defaults
+from ms_finkw.encoders.embedder import TextEncoder
+from ms_finkw.keywords.extraction import word_similarities
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import VOCABULARY
 
-from ms_finkw.keywords.spans import windows_of
+from ms_finkw.keywords.one_pass import split_into_windows
 from ms_finkw.keywords.terms import Passage, find_terms
 from ms_finkw.text.segmenter import segment
 from ms_finkw.text.wordpiece import WordPiece
@@ -17,7 +17,7 @@ def test_every_occurrence_is_in_one_window_with_its_own_tokens(pieces):
     text = "".join(pieces)
     terms = find_terms(segment(text))
     seen = np.zeros(len(terms), int)
-    for window in windows_of(Passage(text, terms), TOKENIZER, 82):
+    for window in split_into_windows(Passage(text, terms), TOKENIZER, 82):
         assert len(window.ids) <= 82
         for term, first, last in zip(window.terms, window.first, window.last, strict=True):
             assert window.ids[first : last + 1] == TOKENIZER(terms[term].key).ids

@@ -6,8 +6,8 @@ from scipy import special, stats
 from support import FIXTURES, VOCABULARY, write_model
 
 from ms_finkw import load_encoder
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.encoders import TextEncoder
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.encoders.embedder import TextEncoder
 from ms_finkw.models.relative import sinusoids
 from ms_finkw.runtime.batching import pad
 
@@ -75,7 +75,7 @@ def test_relative_attention_matches_its_equations(tmp_path, length):
     """With K = 3, against the [L, L, d] array that the released code builds."""
     folder = write_model(tmp_path, "nezha", max_relative_position=3, num_hidden_layers=1)
     ids = np.arange(5, 5 + length)
-    w = dict(Checkpoint(folder).weights(1))
+    w = dict(load_checkpoint(folder).weights(1))
 
     def dense(name, x):
         return x @ w[f"layers.0.{name}.weight"].T + w[f"layers.0.{name}.bias"]

@@ -4,14 +4,18 @@ from hypothesis import strategies as st
 from support import sentences
 
 from ms_finkw.text.folding import fold
-from ms_finkw.text.phrases import join_phrases
-from ms_finkw.text.repeats import RUN, boundness, is_first_telling
+from ms_finkw.text.phrases import (
+    DUPLICATE_RUN,
+    join_phrases,
+    neighbour_dependence,
+    non_duplicate_mask,
+)
 from ms_finkw.text.stream import segment_all
 
 
 def phrases_in(texts):
     words = segment_all(texts)
-    stream, _, _ = join_phrases(words, is_first_telling(words.ids))
+    stream, _, _ = join_phrases(words, non_duplicate_mask(words.ids))
     assert "".join(stream.words[n] for n in stream.ids) == fold(stream.text)
     return {stream.words[n] for n in stream.ids} - set(words.words)
 
@@ -33,15 +37,15 @@ def test_a_repeated_notice_makes_no_phrase():
 
 @given(st.lists(st.integers(0, 1), max_size=80))
 def test_first_tellings_against_brute_force(ids):
-    runs = [tuple(ids[n : n + RUN]) for n in range(len(ids) - RUN + 1)]
-    again = {n + k for n, run in enumerate(runs) if run in runs[:n] for k in range(RUN)}
-    assert is_first_telling(np.array(ids, np.int32)).tolist() == [
+    runs = [tuple(ids[n : n + DUPLICATE_RUN]) for n in range(len(ids) - DUPLICATE_RUN + 1)]
+    again = {n + k for n, run in enumerate(runs) if run in runs[:n] for k in range(DUPLICATE_RUN)}
+    assert non_duplicate_mask(np.array(ids, np.int32)).tolist() == [
         n not in again for n in range(len(ids))
     ]
 
 
 def test_part_of_a_menu_is_bound():
     stream = segment_all(sentences(["(行情 论坛)", "股票", "债券", "利率", "黄金"]))
-    bound = boundness(stream, np.ones(len(stream.ids), bool))
+    bound = neighbour_dependence(stream, np.ones(len(stream.ids), bool))
     assert bound[stream.index["论坛"]] > 0.9
     assert bound[stream.index["股票"]] < 0.3

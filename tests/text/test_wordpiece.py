@@ -11,7 +11,7 @@ CHARACTERS = "股市GDPgdp5019.%$，。[]#—“ \t\n\u200b\xa0\x00\u2028éİß�
 @pytest.mark.parametrize("cased", [False, True])
 def test_ids_and_offsets_match_transformers(bert_base, file, cased):
     transformers = pytest.importorskip("transformers")
-    vocabulary = bert_base.vocabulary + ["GDP", "G", "##D", "é", "が"] * cased
+    vocabulary = bert_base.tokenizer.vocabulary + ["GDP", "G", "##D", "é", "が"] * cased
     ours, path = WordPiece(vocabulary), file("vocab.txt", "\n".join(vocabulary))
     theirs = transformers.BertTokenizerFast(str(path), do_lower_case=not cased)
 

@@ -7,10 +7,10 @@ from ms_finkw import cli  # isort: skip
 from mindspore import context
 from mindspore.nn.optim import optimizer
 
-from ms_finkw.training import rig
+from ms_finkw.training import runner
 from ms_finkw.training.run_folder import RunFolder
 
-rig.SHARDS_ON = "cpu"
+runner.SHARDS_ON = "cpu"
 optimizer.context = types.SimpleNamespace(
     get_auto_parallel_context=context.get_auto_parallel_context,
     get_context=lambda key: "Ascend" if key == "device_target" else context.get_context(key),

@@ -1,28 +1,34 @@
 import numpy as np
 import pytest
 
-from ms_finkw.checkpoints.checkpoint import Checkpoint
-from ms_finkw.finetuning.examples import Design, collate, inputs_of
-from ms_finkw.finetuning.job import read_examples
-from ms_finkw.finetuning.networks import build_network, starting_weights
-from ms_finkw.finetuning.split import Sources
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.runtime.graph import set_weights
+from ms_finkw.tasks.scorer.examples import batch_inputs, collate
+from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
+from ms_finkw.tasks.scorer.task import ScorerTask, build_scorer, read_examples
 from ms_finkw.training.graph_learner import GraphLearner
-from ms_finkw.training.recipe import Recipe
+from ms_finkw.training.settings import TrainingArguments
 
-GOOGLES = Recipe(optimizer="bert-adam", dropout=0, clip=0.5)
+GOOGLES = TrainingArguments(optimizer="bert-adam", dropout=0, clip=0.5)
 
 
 @pytest.fixture(scope="module")
 def setup(small):
-    checkpoint = Checkpoint(small / "bert")
-    sources = Sources([small / "train.jsonl"])
-    examples, *_ = read_examples(sources, Design(), checkpoint.tokenizer, 0)
-    return checkpoint.config, starting_weights(checkpoint, 1, "pair", 0), list(examples)
+    checkpoint = load_checkpoint(small / "bert")
+    sources = DocumentSources([small / "train.jsonl"])
+    examples, *_ = read_examples(sources, ScorerSettings(), checkpoint.tokenizer, 0)
+    return (
+        checkpoint.config,
+        ScorerTask(small / "bert", sources, ScorerSettings(), GOOGLES).initial_weights({}),
+        list(examples),
+    )
 
 
 def learner_for(setup, precision="fp32", device="cpu"):
     config, weights, _ = setup
-    return GraphLearner(build_network(config, "pair", weights, GOOGLES), GOOGLES, device, precision)
+    network = build_scorer(config, "pair", GOOGLES)
+    set_weights(network.model, weights.items())
+    return GraphLearner(network, GOOGLES, device, precision)
 
 
 def batch(setup, step, sizes=(12,)):
@@ -41,7 +47,7 @@ def fp32(setup):
 
 def test_twenty_steps_match_pytorch(setup, fp32):
     pytest.importorskip("transformers")
-    from ms_finkw.baseline.bert import TorchLearner
+    from ms_finkw.tasks.scorer.baseline import TorchLearner
 
     (ours, updates), theirs = fp32, TorchLearner(*setup[:2], GOOGLES, "cpu")
     expected = [theirs.update(2e-3, 1, batch(setup, n)) for n in range(20)]
@@ -49,7 +55,7 @@ def test_twenty_steps_match_pytorch(setup, fp32):
     assert updates[-1].loss < 0.6 * updates[0].loss
     assert max(update.gradient_norm for update in updates) > GOOGLES.clip
 
-    inputs, their_weights = inputs_of(setup[2][:9]), theirs.weights()
+    inputs, their_weights = batch_inputs(setup[2][:9]), theirs.weights()
     np.testing.assert_allclose(ours.predict(*inputs), theirs.predict(*inputs), atol=1e-3)
     for name, weight in ours.weights().items():
         np.testing.assert_allclose(weight, their_weights[name], atol=1e-3, err_msg=name)

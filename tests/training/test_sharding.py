@@ -4,7 +4,9 @@ from pathlib import Path
 
 from support import ENVIRONMENT, GLOSSARY, as_arguments, free_port, largest_difference
 
-from ms_finkw.pretraining.job import Curriculum, Design, Pretraining, Recipe, Resources
+from ms_finkw.tasks.pretrain.settings import ModelSettings, PretrainingArguments, PretrainingData
+from ms_finkw.tasks.pretrain.task import Pretraining
+from ms_finkw.training.settings import Resources
 
 
 def test_two_workers_with_shares_equal_one_and_it_can_resume_their_run(small, tmp_path):
@@ -23,8 +25,13 @@ def test_two_workers_with_shares_equal_one_and_it_can_resume_their_run(small, tm
         check=True,
         timeout=300,
     )
-    design, curriculum = Design(small / "bert", max_length=24), Curriculum({"glossary": [GLOSSARY]})
-    job = Pretraining(design, curriculum, tmp_path / "alone", Recipe(**settings), Resources())
+    model, data = (
+        ModelSettings(small / "bert", max_length=24),
+        PretrainingData(corpus=[str(GLOSSARY)]),
+    )
+    job = Pretraining(
+        model, data, tmp_path / "alone", PretrainingArguments(**settings), Resources()
+    )
     job.run()
     job.out = shutil.copytree(tmp_path / "sharded", tmp_path / "resumed")
     assert (job.out / "state.safetensors").exists()

@@ -2,16 +2,17 @@
 
 import json
 import resource
+import types
 
 import numpy as np
 import pytest
 
 from ms_finkw import InputError
+from ms_finkw.training.batches import DiskList
 from ms_finkw.training.learner import Update
-from ms_finkw.training.recipe import Recipe
-from ms_finkw.training.records import Records
 from ms_finkw.training.run_folder import RunFolder
-from ms_finkw.training.trainer import Task, Trainer
+from ms_finkw.training.settings import TrainingArguments
+from ms_finkw.training.trainer import Trainer
 
 
 class Counter:
@@ -41,20 +42,33 @@ class Counter:
         self.count = state["count"].copy()
 
 
+def scripted_task(arguments, **changed):
+    usual = {
+        "provenance": {},
+        "best_by": "loss",
+        "grouped": False,
+        "eval_every": lambda epoch, _: epoch,
+        "length": int,
+        "collate": lambda chosen, _: chosen,
+        "evaluate": lambda _: {},
+        "export": lambda *_: {},
+    }
+    return types.SimpleNamespace(arguments=arguments, **usual | changed)
+
+
 def train(path, learner, losses=None, **settings):
-    examples = Records()
+    examples = DiskList()
     for number in range(10):
         examples.append(number)
-    task = Task(
-        examples,
-        length=int,
+    task = scripted_task(
+        TrainingArguments(4, **settings),
         collate=lambda chosen, randoms: [chosen, [random.random() for random in randoms]],
         evaluate=lambda it: {"loss": losses[int(it.count[0]) - 1]} if losses else {},
         export=lambda weights, _: {"model": str(weights["count"][0])},
     )
     folder = RunFolder(path, settings)
     with folder.claimed():
-        return folder.outcome or Trainer(task, learner, Recipe(4, **settings), folder, 3, 2).run()
+        return folder.outcome or Trainer(task, examples, learner, folder, 3, 2).run()
 
 
 def logged(path):
@@ -155,20 +169,19 @@ def test_two_processes_never_train_in_one_folder(tmp_path):
 
 def test_grouping_keeps_every_example_and_gives_each_batch_like_lengths(tmp_path):
     learner, folder = Counter(), RunFolder(tmp_path, {})
-    task = Task(range(32), int, lambda chosen, _: chosen, lambda _: {}, lambda *_: {}, grouped=True)
+    task = scripted_task(TrainingArguments(4, epochs=1), grouped=True)
     with folder.claimed():
-        Trainer(task, learner, Recipe(4, epochs=1), folder, 4).run()
+        Trainer(task, range(32), learner, folder, 4, None).run()
     batches = [batch for (batch,) in learner.seen]
     assert batches != sorted(batches) == [tuple(range(n, n + 4)) for n in range(0, 32, 4)]
 
 
 def test_another_score_may_choose_the_model(tmp_path):
     scores = iter([(1, 50), (3, 70), (2, 70), (np.nan, 90), (0.5, 60)])
-    task = Task(
-        *(range(4), int, lambda chosen, _: chosen),
+    task = scripted_task(
+        TrainingArguments(4, 5),
         evaluate=lambda _: dict(zip(("loss", "f1"), next(scores), strict=True)),
-        export=lambda *_: {},
         best_by="f1",
     )
     with (folder := RunFolder(tmp_path, {})).claimed():
-        assert Trainer(task, Counter(), Recipe(4, 5), folder, 4).run()["best"]["step"] == 3
+        assert Trainer(task, range(4), Counter(), folder, 4, None).run()["best"]["step"] == 3

@@ -1,1 +1,0 @@
-"""The PyTorch BERT that MindSpore is compared with. Needs the ``baseline`` extra."""

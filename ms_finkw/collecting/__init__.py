@@ -1,1 +1,0 @@
-"""Fetching text and prices from the services that allow it."""

@@ -1,0 +1,1 @@
+"""What every part needs: errors, progress, settings, the cache and atomic outputs."""

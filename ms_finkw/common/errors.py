@@ -1,0 +1,41 @@
+"""The one exception that is the user's to fix."""
+
+import contextlib
+import shlex
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+
+from packaging.requirements import Requirement
+
+
+class InputError(ValueError):
+    """A file, flag or model that cannot be used. The message names it and the cause."""
+
+
+@contextlib.contextmanager
+def error_context(where: object) -> Iterator[None]:
+    """Puts a file's name, or a place in it, before the message of an ``InputError``."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{where}: "):
+            raise
+        raise InputError(f"{where}: {error}") from error
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Refuses to go on without an extra of pyproject.toml, and gives the command to install it."""
+    declared = map(Requirement, metadata.requires("ms-finkw") or ())
+    wanted = [each for each in declared if each.marker and each.marker.evaluate({"extra": extra})]
+    if not all(map(_is_installed, wanted)):
+        packages = (f"{each.name}{each.specifier}" for each in wanted)
+        command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+        raise InputError(f"{purpose} needs the extra ms-finkw[{extra}]: {command}")
+
+
+def _is_installed(requirement: Requirement) -> bool:
+    for build in ("", "-cpu", "-gpu"):  # of TensorFlow and onnxruntime; any will do
+        for found in metadata.distributions(name=requirement.name.removesuffix("-cpu") + build):
+            return requirement.specifier.contains(found.version, prereleases=True)
+    return False

@@ -1,0 +1,68 @@
+"""What a run tells its user on the way. It all goes through the ``ms_finkw`` logger."""
+
+import contextlib
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+log = logging.getLogger("ms_finkw")
+
+Item = TypeVar("Item")
+SECONDS_BETWEEN_LINES = 20
+
+
+def track(items: Sequence[Item], label: str) -> Iterator[Item]:
+    """Yield ``items``, with a bar on a terminal and an occasional line in a log file."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        import rich.console
+        import rich.progress
+
+        console = rich.console.Console(stderr=True)
+        yield from rich.progress.track(items, label, console=console, transient=True)
+        return
+    start = last_line = time.monotonic()
+    for done, item in enumerate(items):
+        now = time.monotonic()
+        if done and now - last_line >= SECONDS_BETWEEN_LINES:
+            left = (now - start) * (len(items) - done) / done
+            log.info("%s: %d%%, about %.0f s left", label, 100 * done / len(items), left)
+            last_line = now
+        yield item
+
+
+def track_stream(items: Iterable[Item], label: str) -> Iterator[Item]:
+    """``track``, for a stream of unknown length."""
+    last_line = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+            log.info("%s: %d so far", label, done)
+            last_line = time.monotonic()
+        yield item
+
+
+@contextlib.contextmanager
+def capture_messages(level: int = logging.WARNING, quietly: bool = False) -> Iterator[list[str]]:
+    """Those from ``level`` up that are logged meanwhile, so that a report can repeat them."""
+    kept, before = list[str](), log.level
+
+    def keep(record: logging.LogRecord) -> bool:
+        if record.levelno >= level:
+            kept.append(record.getMessage())
+        return not quietly
+
+    log.addFilter(keep)
+    log.setLevel(level if quietly else before)
+    try:
+        yield kept
+    finally:
+        log.removeFilter(keep)
+        log.setLevel(before)
+
+
+def short_list(names: Iterable[object], most: int = 12) -> str:
+    """``a, b, c and 4 more``, for a message."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

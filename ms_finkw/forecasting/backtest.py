@@ -1,0 +1,199 @@
+"""Prices and search volumes in, tested forecasts out."""
+
+import dataclasses
+import hashlib
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import capture_messages, log, short_list
+from ms_finkw.common.settings import check_type, takes_settings
+from ms_finkw.forecasting import paper, walk_forward
+from ms_finkw.forecasting.models import ForecastModel, chosen_models
+from ms_finkw.forecasting.result import Forecast
+from ms_finkw.forecasting.scores import INTERVAL_LEVEL, compare_sets, conformal_half_widths, score
+from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
+from ms_finkw.forecasting.study import Study, make_study
+from ms_finkw.forecasting.timing import price_copies
+from ms_finkw.inputs.prices import Prices, as_prices
+from ms_finkw.inputs.search import SearchVolumes, as_search
+from ms_finkw.inputs.word_lists import as_words
+from ms_finkw.report.phrases import Phrase
+from ms_finkw.runtime.device import use_device
+from ms_finkw.text.folding import fold
+
+PROTOCOLS = {"walk-forward": walk_forward.run, "paper": paper.run}
+PACKAGES = ("ms-finkw", "mindspore", "numpy", "pandas", "scipy", "statsmodels")
+MAX_SERIES = 5000
+
+
+@takes_settings(ForecastSettings)
+def forecast(
+    prices: pd.DataFrame | pd.Series | Prices,
+    search: pd.DataFrame | SearchVolumes | None = None,
+    keywords: Mapping[str, Iterable[str]] | None = None,
+    **settings: Any,
+) -> Forecast:
+    """Test whether search volumes help to forecast a market.
+
+    Each test period is forecast without keywords, with each set of them, and with all the series.
+
+    Args:
+        prices: By date, the ``close`` and perhaps the ``high``, ``low`` and ``volume``.
+        search: By date, a column for each keyword, or the columns ``keyword`` and ``value``.
+        keywords: The sets of words to test, by their names.
+        **settings
+
+    Returns:
+        The forecasts, their ``metrics`` and the ``verdict()``. Its ``save()`` writes the report.
+
+    Example:
+        >>> result = ms_finkw.forecast(prices, search, {"mine": ["股市", "牛市"]}, target="volume")
+        >>> print(result.verdict())
+    """
+    return backtest(prices, search, keywords, ForecastSettings.from_keywords(settings))
+
+
+def backtest(
+    prices: pd.DataFrame | pd.Series | Prices,
+    search: pd.DataFrame | SearchVolumes | None,
+    keywords: Mapping[str, Iterable[str]] | None,
+    settings: ForecastSettings,
+) -> Forecast:
+    """Do what ``forecast`` does, with its settings as one object."""
+    check_type("keywords", keywords, Mapping | None)
+    check_set_names(keywords or ())
+    models = chosen_models(settings)
+    with capture_messages() as warnings:
+        prices = as_prices(prices, settings.timezone)
+        search = None if search is None else as_search(search, prices.timezone)
+    copies = []
+    if search:
+        if (count := search.values.shape[1]) > MAX_SERIES:
+            raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
+        copies = price_copies(search, prices.bars)
+        search = dataclasses.replace(search, values=search.values.drop(columns=copies))
+    study = make_study(prices, search, settings)
+    device = use_device(settings.device) if any(x.needs_device for x in models) else "cpu"
+    series = list(study.search.values)
+    sets = {
+        name: _sort_out(words, series)
+        for name, words in {**(keywords or {}), "all": series}.items()
+    }
+
+    members = {name: found["with_series"] for name, found in sets.items()}
+    outcome = PROTOCOLS[settings.protocol](study, models, members, settings)
+    notes = [Phrase("note_price_copies", words=short_list(copies))] if copies else []
+    notes += [*_notes(study, sets, prices, settings), *outcome.notes]
+    for note in notes:
+        log.warning("%s", note)
+
+    target, days = study.target, slice(study.first_test, None)
+    means = {name: fitted.fits.mean(axis=0) for name, fitted in outcome.forecasts.items()}
+    table = pd.DataFrame({"actual": target.actual.iloc[days], **means})
+    errors, spread = table.iloc[:, 1:].sub(table["actual"], axis=0), target.spread.iloc[days]
+    widths = errors.apply(lambda x: conformal_half_widths(x.to_numpy(), spread.to_numpy()))
+    tested = table.dropna()
+    metrics = {
+        "format_version": 1,
+        "protocol": settings.protocol,
+        "target": settings.target,
+        "train_days": int(target.actual.iloc[study.train].count()),
+        "train_from": f"{study.days[study.train][0]:%Y-%m-%d}",
+        "period": "week" if prices.is_weekly else "day",
+        "test_days": len(tested),
+        "test_from": f"{tested.index[0]:%Y-%m-%d}",
+        "test_to": f"{tested.index[-1]:%Y-%m-%d}",
+        "forecasts": score(table, widths, outcome, target.last_value),
+        "min_gain": MIN_GAIN,
+        "min_periods": MIN_PERIODS,
+        "comparisons": compare_sets(table, spread, outcome.forecasts),
+        "next_day": _next_day(table.iloc[-1], widths.iloc[-1]),
+        "sets": sets,
+        "settings": _as_flags(settings, models) | {"device": device},
+        "versions": {"python": platform.python_version()}
+        | {x: metadata.version(x) for x in PACKAGES},
+        "inputs": [
+            {"name": f"{name}, as read", "sha256": _digest(data)}
+            for name, data in (("prices", prices.bars), ("search", search and search.values))
+            if data is not None
+        ],
+    }
+    tables = tested, widths.loc[tested.index], outcome.drivers, outcome.lags, outcome.screen
+    return Forecast(*tables, metrics, [*warnings, *notes])
+
+
+def check_set_names(names: Iterable[str], reserved: Iterable[str] = ("none", "all")) -> None:
+    if taken := set(names).intersection(reserved):
+        raise InputError(f"the set {min(taken)} is always there; give yours another name")
+
+
+def _sort_out(words: Iterable[str], series: Sequence[str]) -> dict[str, list[str]]:
+    have = {fold(keyword): keyword for keyword in series}
+    spelled = {fold(word): word for word in as_words(words)}
+    return {
+        "with_series": [have[key] for key in spelled if key in have],
+        "without_series": [word for key, word in spelled.items() if key not in have],
+    }
+
+
+def _notes(
+    study: Study,
+    sets: Mapping[str, Mapping[str, list[str]]],
+    prices: Prices,
+    settings: ForecastSettings,
+) -> list[Phrase]:
+    notes = [Phrase("note_from_returns")] if study.target.from_returns else []
+    if prices.is_weekly:
+        notes.append(Phrase("note_weekly_prices"))
+        if not prices.dated_by and len(study.search.values.columns):
+            notes.append(Phrase("note_week_ending"))
+    if prices.finished_bars.index[-1] > study.days[-2] and not settings.test_to:
+        notes.append(Phrase("note_later_prices", day=f"{study.days[-2]:%Y-%m-%d}"))
+    lacking = study.target.actual.iloc[study.train.start : -1].isna()
+    if lacking.any():
+        days = short_list(lacking.index[lacking].date, 3)
+        notes.append(Phrase("note_no_target", count=int(lacking.sum()), days=days))
+    for name, found in sets.items():
+        if missing := found["without_series"]:
+            total = len(missing) + len(found["with_series"])
+            notes.append(
+                Phrase(
+                    "note_no_series",
+                    set=name,
+                    count=len(missing),
+                    total=total,
+                    words=short_list(missing, 8),
+                )
+            )
+    return notes
+
+
+def _next_day(values: pd.Series, widths: pd.Series) -> dict[str, Any]:
+    def bounds(value: float, width: float) -> dict[str, float | None]:
+        ends = {"low": value - width, "high": value + width}
+        return {"value": value} | {k: None if np.isnan(x) else x for k, x in ends.items()}
+
+    forecasts = {name: bounds(float(values[name]), float(width)) for name, width in widths.items()}
+    return {"date": f"{values.name:%Y-%m-%d}", "level": INTERVAL_LEVEL, "forecasts": forecasts}
+
+
+def _as_flags(settings: ForecastSettings, models: Sequence[ForecastModel]) -> dict[str, Any]:
+    """Return the settings as the flags that would repeat the run."""
+    names = ",".join(model.name for model in models if model.takes_keywords)
+    values = dataclasses.asdict(settings) | {"models": names}
+    dates = {k: str(values[k]) for k in ("train_from", "test_from", "test_to") if values[k]}
+    return {name: value for name, value in (values | dates).items() if value is not None}
+
+
+def _digest(table: pd.DataFrame) -> str:
+    digest = hashlib.sha256("\n".join(table.columns).encode())
+    digest.update(table.index.to_numpy("datetime64[D]").tobytes())
+    digest.update(table.fillna(-1).to_numpy(float).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,46 @@
+"""An index's daily prices, through akshare."""
+
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from ms_finkw.common.errors import InputError, error_context, require_extra
+from ms_finkw.common.outputs import as_csv, check_writable, write_files
+from ms_finkw.inputs.prices import as_prices, read_prices
+
+CODE = re.compile(r"(?P<before>s[hz])?\.?(?P<digits>\d{6})(?:\.(?P<after>s[hsz]))?")
+
+
+def collect_prices(code: str, out: Path) -> Path:
+    """Days that an earlier file has and the service no longer gives are kept."""
+    path = out / f"{(symbol := symbol_of(code))}.csv"
+    require_extra("collect", "collecting prices")
+    check_writable(out, [path.name])
+    earlier = read_prices(path).bars if path.exists() else None
+    import akshare
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            fetched: pd.DataFrame = akshare.stock_zh_index_daily(symbol=symbol)
+    except Exception as error:  # it scrapes a site, and passes on whatever goes wrong there
+        raise InputError(
+            f"akshare could not get {symbol} ({error!r}); check the code and the network, "
+            "and that akshare is up to date"
+        ) from error
+    with error_context(f"akshare's {symbol}"):
+        prices = as_prices(fetched).bars
+    if earlier is not None:
+        prices = prices.combine_first(earlier)[prices.columns]
+    write_files(out, {path.name: as_csv(prices.reset_index())})
+    return path
+
+
+def symbol_of(code: str) -> str:
+    """sh000300, for 000300 and 000300.SH too. Shenzhen's indexes begin with 399."""
+    if not (match := CODE.fullmatch(code.strip().lower())):
+        raise InputError(f"{code} is not the code of an index, such as sh000300 or 399006.SZ")
+    usual = "sz" if match["digits"].startswith("399") else "sh"
+    return (match["before"] or match["after"] or usual).replace("ss", "sh") + match["digits"]

@@ -1,0 +1,163 @@
+"""Lists of words: seeds, and keyword sets for a forecast."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.outputs import unescape_formula
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.common.settings import check_type
+from ms_finkw.inputs.files import as_lines, lines_of, read_bytes
+from ms_finkw.inputs.grids import grids_in, is_binary, parse_delimited
+from ms_finkw.inputs.headers import column_key
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, TableOptions
+from ms_finkw.text.folding import fold, to_half_width
+
+MAX_BYTES = 16 * 2**20
+MAX_SEEDS = 10_000
+MAX_WORDS = 1_000_000
+MAX_WORD_LENGTH = 40
+
+WORD_COLUMNS = (
+    "keyword",
+    "keywords",
+    "word",
+    "words",
+    "term",
+    "关键词",
+    "关键字",
+    "seed",
+    "seeds",
+    "种子词",
+    "词语",
+    "词汇",
+)
+GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
+SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
+JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
+COMMENT = re.compile(r"^\s*#.*| # .*")
+NUMBERING = re.compile(r"^\s*\d{1,3}(\. |[、)）])")
+SECTION = re.compile(r"[\[【](.+)[\]】]")
+
+
+def read_seeds(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, str]:
+    """Each word and its group, or "" where it has none.
+
+    The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
+    a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
+    """
+    lines = _lines(path, options)
+    with error_context(path):
+        return as_seeds(_parsed(lines, options.columns.get("seed")))
+
+
+def read_words(
+    path: Path, options: TableOptions = DEFAULT_OPTIONS, or_jiebas: bool = False
+) -> list[str]:
+    """A list that may be long or empty. It is one of jieba's if most lines have a count or tag."""
+    lines = [line.strip() for line in _lines(path, options) if line.strip()]
+    bare = [JIEBA_FIELDS.sub("", line) for line in lines] if or_jiebas else lines
+    if 2 * sum(map(operator.ne, lines, bare)) > len(lines):
+        lines = bare
+    with error_context(path):
+        return as_words(_parsed(lines))
+
+
+def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
+    """Word -> group, with each word once, in its first spelling."""
+    if not (seeds := _distinct(words, MAX_SEEDS)):
+        raise InputError("there are no words")
+    return seeds
+
+
+def as_words(words: Iterable[str] | None) -> list[str]:
+    return list(_distinct(() if words is None else words, MAX_WORDS))
+
+
+def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str, str]:
+    check_type("the words", words, Iterable[str])
+    if isinstance(words, str):
+        words = [words]
+    elif isinstance(words, pd.DataFrame):  # such as the result of an earlier expansion
+        if "keyword" not in words:
+            raise InputError("a DataFrame of words needs a column named keyword")
+        words = words["keyword"]
+    groups = words if isinstance(words, Mapping) else dict.fromkeys(words, "")
+    distinct: dict[str, tuple[str, str]] = {}
+    for word, group in groups.items():
+        word = "" if pd.isna(word) else to_half_width(" ".join(str(word).split()))
+        if len(word) > MAX_WORD_LENGTH:
+            raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
+        if any(map(str.isalnum, word)):
+            distinct.setdefault(fold(word), (word, group))
+    if len(distinct) > limit:
+        raise InputError(f"{len(distinct)} words are more than the limit of {limit}")
+    return dict(distinct.values())
+
+
+def _lines(path: Path, options: TableOptions) -> list[str]:
+    """A workbook's rows come as if it had been saved with tabs."""
+    if not is_binary(raw := read_bytes(path, MAX_BYTES)):
+        return [COMMENT.sub("", line) for line in lines_of(as_lines(raw, path))]
+    filled = [grid for grid in grids_in(raw, path, options.sheets) if any(grid.rows())]
+    if len(filled) > 1:
+        sheets = short_list(grid.sheet for grid in filled)
+        raise InputError(f"{path}: the sheets {sheets} each hold words; choose with --sheet")
+    rows = (row for grid in filled for _, row in grid.rows())
+    return ["\t".join(" ".join(cell.replace('"', "").split()) for cell in row) for row in rows]
+
+
+def _parsed(lines: list[str], column: str | None = None) -> dict[str, str]:
+    """Return each word's group, from a table if the lines have a header and else from a list."""
+    table = _from_table(lines, [column_key(column)] if column else WORD_COLUMNS)
+    if table is None and column:
+        raise InputError(f"no column is named {column}")
+    return _from_list(lines) if table is None else table
+
+
+def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None:
+    for number, line in enumerate(lines[:20]):
+        separator = next((s for s in "\t,;|，" if s in line), ",")
+        header = [column_key(cell) for _, row in parse_delimited([line], separator) for cell in row]
+        word = next((header.index(name) for name in names if name in header), None)
+        above = [text for text in lines[:number] if any(map(str.isalnum, text))]
+        # Below other words or a group, an English word such as "term" is one of them.
+        listing = len(above) > 1 or any(SECTION.fullmatch(text.strip()) for text in above)
+        if word is None or (listing and header[word] in ("word", "words", "term", "seed", "seeds")):
+            continue
+        if above:
+            log.warning(
+                "left out the lines above the header %s: %s", header[word], short_list(above, 3)
+            )
+        if sum(map(bool, header)) == 1 and word == 0:  # a heading over a list
+            return _from_list(lines[number + 1 :])
+        group = next((header.index(name) for name in GROUP_COLUMNS if name in header), -1)
+        rows = (dict(enumerate(row)) for _, row in parse_delimited(lines[number + 1 :], separator))
+        return {unescape_formula(row.get(word, "")): row.get(group, "").strip() for row in rows}
+    return None
+
+
+def _from_list(lines: list[str]) -> dict[str, str]:
+    rows = [
+        [cell.strip().strip('"') for cell in SEPARATORS.split(NUMBERING.sub("", line))]
+        for line in lines
+    ]
+    rows = [cells for row in rows if (cells := [unescape_formula(cell) for cell in row if cell])]
+    # Two columns without a header: the second is the group if it repeats, or names the paper's.
+    if rows and all(len(row) == 2 for row in rows):
+        seconds = {row[1].lower() for row in rows}
+        if 2 * len(seconds) <= len(rows) or seconds <= {"macro", "micro", "宏观", "微观"}:
+            return {row[0]: row[1] for row in rows}
+    words: dict[str, str] = {}
+    group = ""
+    for row in rows:
+        if len(row) == 1 and (section := SECTION.fullmatch(row[0])):
+            group = section[1].strip()
+        else:
+            for word in row:
+                words.setdefault(word, group)
+    return words

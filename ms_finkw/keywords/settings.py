@@ -1,0 +1,117 @@
+"""All that decides an expansion, besides the text."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from ms_finkw.common import defaults
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import short_list
+from ms_finkw.common.settings import Device, Flag, ModelName, Settings
+from ms_finkw.text.folding import fold
+
+PAPER_THRESHOLD = 0.9
+COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
+WORD_LISTS = ("negative_seeds", "exclude", "dictionary")
+ONLY_FOR = {"negative_seeds": "blend", "causes": "blend", "graph": "graph", "resolution": "graph"}
+
+Words = Iterable[str] | Path | None  # the words themselves, or a file of them
+Top = Annotated[int | None, Flag("How many keywords to keep.", at_least=1)]
+ScorerFolder = Annotated[
+    Any, Flag("An importance scorer to use instead of the built-in one.", "DIR", parsed_as=Path)
+]
+ScorerEncoder = Annotated[
+    str | Path | None, Flag("A local copy of the encoder that the scorer was trained on.", "DIR")
+]
+
+
+@dataclass(frozen=True)
+class ExpandSettings(Settings):
+    """The flags of ``finkw expand``, and the keywords of ``ms_finkw.expand``."""
+
+    method: Annotated[
+        Literal["blend", "paper", "graph"],
+        Flag("How to rank. paper takes a cosine and then importance, and graph needs no model."),
+    ] = "blend"
+    top: Top = 100
+    negative_seeds: Annotated[
+        Words, Flag("Words of the topics to stay away from.", "FILE", parsed_as=Path)
+    ] = ()
+    exclude: Annotated[Words, Flag("Terms to leave out.", "FILE", parsed_as=Path)] = ()
+    dictionary: Annotated[
+        Words, Flag("Terms to keep whole, however rare they are.", "FILE", parsed_as=Path)
+    ] = ()
+    keep_names: Annotated[bool, Flag("Keep the names of companies.")] = False
+    causes: Annotated[
+        Path | None, Flag("A cause tagger, which adds what the text says causes the seeds.", "DIR")
+    ] = None
+    threshold: Annotated[
+        float | None,
+        Flag(
+            f"The similarity to exceed. For paper it is {PAPER_THRESHOLD}.", at_least=-1, at_most=1
+        ),
+    ] = None
+    min_paragraphs: Annotated[
+        int | None,
+        Flag("Leave out words in fewer paragraphs. By default 1 to 3, by corpus size.", at_least=1),
+    ] = None
+    graph: Annotated[
+        Path | None,
+        Flag("A file that keeps the word graph, which the corpus then adds to.", "FILE"),
+    ] = None
+    resolution: Annotated[
+        float | None, Flag("Higher makes smaller clusters. By default the graph chooses.", above=0)
+    ] = None
+    model: ModelName = defaults.MODEL
+    scorer: ScorerFolder = None
+    scorer_encoder: ScorerEncoder = None
+    device: Device = "auto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, method in ONLY_FOR.items():
+            value = getattr(self, name)
+            if method != self.method and (len(value) if hasattr(value, "__len__") else value):
+                raise InputError(f"--{name.replace('_', '-')} needs --method {method}")
+        if self.graph and Path(self.graph).is_dir():
+            raise InputError(f"{self.graph} is a folder, and --graph names a file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpandRequest(ExpandSettings):
+    """The settings with their word lists read, and the rest of what a ranker is asked."""
+
+    negative_seeds: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    dictionary: Sequence[str] = ()
+    seeds: Sequence[str]
+    tracked: Sequence[str] = ()  # folded words that are to be ranked, however far down they come
+    cause_counts: Counter[str] | None = None  # the seeds' causes, and the sentences that say so
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        negative = set(map(fold, self.negative_seeds))
+        if both := [seed for seed in self.seeds if fold(seed) in negative]:
+            raise InputError(f"both a seed and a negative seed: {short_list(both)}")
+
+    @property
+    def whole(self) -> list[str]:
+        """The words that segmenting must not cut."""
+        return [*self.seeds, *self.negative_seeds, *self.dictionary]
+
+    @functools.cached_property
+    def excluded_words(self) -> frozenset[str]:
+        """The folded words that are never keywords."""
+        return frozenset(map(fold, [*self.seeds, *self.negative_seeds, *self.exclude]))
+
+    @functools.cached_property
+    def dictionary_words(self) -> frozenset[str]:
+        """The folded words that the user calls terms, however rare or odd."""
+        return frozenset(map(fold, self.dictionary))
+
+    def fewest_paragraphs(self, paragraphs: int) -> int:
+        """Return how many paragraphs a keyword must be in. Rarer words are mostly wrong cuts."""
+        return self.min_paragraphs or min(1 + paragraphs // 2000, 3)

@@ -1,0 +1,146 @@
+"""The tagger's tags, its inputs and its cells, for training and for use."""
+
+import bisect
+import functools
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ms_finkw.models.config import EncoderConfig
+from ms_finkw.runtime.batching import Signature, pad
+from ms_finkw.tasks.causes.marked import ROLES, Span
+from ms_finkw.text.segmenter import parts_of_speech
+from ms_finkw.text.sentences import sentence_spans
+from ms_finkw.text.wordpiece import WordPiece
+from ms_finkw.training.settings import TrainingArguments
+
+if TYPE_CHECKING:
+    from ms_finkw.models.tagger import CauseHead
+    from ms_finkw.runtime.graph import Graph
+    from ms_finkw.training.graph_learner import Network
+
+
+TAGS = ["O", *(f"{place}-{role}" for role in ROLES for place in "BIES")]
+# LEGAL[i, j]: whether tag j may follow tag i.
+LEGAL = np.array(
+    [
+        [b[0] in "IE" and a[2:] == b[2:] if a[0] in "BI" else b[0] in "OBS" for b in TAGS]
+        for a in TAGS
+    ]
+)
+
+Offsets = Sequence[tuple[int, int]]
+
+FLAGS = ["[PAD]", *string.ascii_lowercase, "[CLS]", "[SEP]"]
+
+UNITS = 128
+# One layer of self-attention over the flags, with the openings of words as its two segments.
+GRAMMAR = EncoderConfig(len(FLAGS), 32, 1, 2, 64, "sinusoidal", "tanh", max_relative_position=8)
+TRANSITIONS = "cause_head.transitions"
+PER_TOKEN: Signature = (None, None), "int32"
+MASK: Signature = (None, None), "float32"
+
+
+def spans_to_tags(spans: Iterable[Span], offsets: Offsets) -> np.ndarray:
+    """A span takes the tokens that begin within it, unless it reaches beyond all of them."""
+    tags, starts = np.zeros(len(offsets), np.int32), [start for start, _ in offsets]
+    for start, end, role in spans:
+        if start < starts[0] or end > offsets[-1][1]:
+            continue
+        first, stop = bisect.bisect_left(starts, start), bisect.bisect_left(starts, end)
+        places = "S" * (stop - first) if stop - first < 2 else "B" + "I" * (stop - first - 2) + "E"
+        tags[first:stop] = [TAGS.index(f"{place}-{role}") for place in places]
+    return tags
+
+
+def tags_to_spans(tags: np.ndarray) -> list[Span]:
+    """The spans of a legal path, counted in tokens."""
+    names = [TAGS[tag] for tag in tags]
+    firsts = (n for n, name in enumerate(names) if name[0] in "BS")
+    lasts = (n for n, name in enumerate(names) if name[0] in "ES")
+    return [Span(a, b + 1, names[a][2:]) for a, b in zip(firsts, lasts, strict=True)]
+
+
+def in_characters(run: Span, offsets: Offsets) -> Span:
+    return Span(offsets[run.start][0], offsets[run.end - 1][1], run.role)
+
+
+class TaggerInput(NamedTuple):
+    """The arrays have [CLS] and [SEP], and ``offsets`` do not."""
+
+    offsets: list[tuple[int, int]]  # of each token, in the whole text
+    ids: np.ndarray
+    flags: np.ndarray  # the first letter of each token's part of speech
+    openings: np.ndarray  # 1 where a word begins
+
+
+def tagger_inputs(text: str, tokenizer: WordPiece, length: int) -> Iterator[TaggerInput]:
+    """Its sentences. One of more than ``length`` tokens is cut between clauses, if it has any."""
+    for begin, end in sentence_spans(text):
+        sentence = text[begin:end]
+        ids, offsets = tokenizer(sentence)
+        words = list(parts_of_speech(sentence))
+        flags = [FLAGS.index(tag[0]) for word, tag in words for _ in word]
+        openings = [n == 0 for word, _ in words for n in range(len(word))]
+        starts = [start for start, _ in offsets]
+        for part in _parts("".join(sentence[start] for start in starts), length - 2):
+            yield TaggerInput(
+                [(begin + start, begin + stop) for start, stop in offsets[part]],
+                np.array(tokenizer.framed(ids[part]), np.int32),
+                np.array([len(FLAGS) - 2, *(flags[n] for n in starts[part]), len(FLAGS) - 1], "i1"),
+                np.array([1, *(openings[n] for n in starts[part]), 1], np.int8),
+            )
+
+
+def _parts(initials: str, most: int) -> Iterator[slice]:
+    """``initials`` has each token's first character."""
+    start = 0
+    while len(initials) - start > most:
+        ends = (initials.rfind(mark, start + most // 3, start + most) + 1 for mark in "；;，,、")
+        end = next(filter(None, ends), start + most)
+        yield slice(start, end)
+        start = end
+    if initials:
+        yield slice(start, None)
+
+
+def build_head(width: int, part_of_speech: bool, dropout: float = 0.0) -> "CauseHead":
+    from ms_finkw.models.tagger import CauseHead
+
+    return CauseHead(width, UNITS, GRAMMAR if part_of_speech else None, len(TAGS), dropout)
+
+
+def build_tagger(
+    config: EncoderConfig,
+    part_of_speech: bool,
+    arguments: TrainingArguments,
+    tokens: Sequence[Signature],
+) -> "Network":
+    from ms_finkw.models.encoder import Encoder
+    from ms_finkw.models.heads import WithoutDropout
+    from ms_finkw.models.tagger import Tagger, TaggerLoss
+    from ms_finkw.training.graph_learner import Network
+
+    head = build_head(config.hidden_size, part_of_speech, arguments.dropout)
+    model = Tagger(Encoder(config, arguments.dropout, arguments.freeze), head)
+    fresh = [name for name, _ in model.parameters_and_names() if not name.startswith("encoder.")]
+    inputs = [*tokens, PER_TOKEN, PER_TOKEN]
+    batch = [PER_TOKEN, PER_TOKEN, *inputs]  # after the labels and the draws
+    return Network(model, TaggerLoss(model, LEGAL), batch, WithoutDropout(model), inputs, fresh)
+
+
+def batch_parts_of_speech(passages: Sequence[TaggerInput]) -> list[np.ndarray]:
+    return [pad([x.flags for x in passages])[0], pad([x.openings for x in passages])[0]]
+
+
+@functools.cache
+def crf_graphs() -> tuple["Graph", "Graph"]:
+    """``Viterbi`` and ``CrfLoss``. They take the transitions as input, so all models share them."""
+    from ms_finkw.models.crf import CrfLoss, Viterbi
+    from ms_finkw.runtime.graph import Graph
+
+    tags = len(TAGS)
+    inputs: list[Signature] = [((None, None, tags), "float32"), ((tags, tags), "float32"), MASK]
+    return Graph(Viterbi(LEGAL), *inputs), Graph(CrfLoss(LEGAL), *inputs, PER_TOKEN)

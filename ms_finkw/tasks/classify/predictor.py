@@ -1,0 +1,82 @@
+"""A trained classifier, on new rows."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import special
+
+from ms_finkw.checkpoints.config import read_model_info
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.runtime.device import use_device
+from ms_finkw.tasks.classify.dataset import (
+    ClassifierExample,
+    LabelSet,
+    batch_inputs,
+    check_vocabulary,
+    make_examples,
+    predict_logits,
+)
+from ms_finkw.tasks.classify.labelled import LabelledText
+from ms_finkw.tasks.classify.task import KIND, build_classifier
+from ms_finkw.training.batches import FrozenLayers
+from ms_finkw.training.metrics import Scores, macro_scores
+from ms_finkw.training.settings import TrainingArguments
+
+if TYPE_CHECKING:
+    from ms_finkw.runtime.graph import Graph
+
+
+class TextClassifier:
+    def __init__(self, folder: str | Path, device: str = "auto") -> None:
+        command = "finkw classify train"
+        about = read_model_info(folder, KIND, command, "max_length", "problem")
+        self.checkpoint = load_checkpoint(folder)
+        self.problem, self.length = LabelSet(**about["problem"]), int(about["max_length"])
+        self._device, self._ids = device, FrozenLayers(self.checkpoint, 0, (), device)
+
+    def predict(self, rows: Sequence[LabelledText]) -> Iterator[dict[str, Any]]:
+        """For each row its ``label``, or its ``labels``. An empty text gets none."""
+        names, logits = np.array(self.problem.labels), self._logits(rows)
+        shares = special.expit(logits) if self.problem.many else special.softmax(logits, 1)
+        for row, called, share in zip(rows, self.problem.choices(logits), shares, strict=True):
+            labels = names[called].tolist() if row.text.strip() else []
+            found = {"labels": labels} if self.problem.many else {"label": next(iter(labels), None)}
+            rounded = {x: round(p, 6) for x, p in zip(names.tolist(), share.tolist(), strict=True)}
+            about = {
+                "text": row.text,
+                **({"target": row.text[slice(*row.target)]} if row.target else {}),
+            }
+            yield {**found, "probabilities": rounded if row.text.strip() else {}, **about}
+
+    def evaluate(self, rows: Sequence[LabelledText]) -> Scores:
+        answers = self.problem.answers(rows)
+        return {
+            "rows": len(rows),
+            **macro_scores(answers, self.problem.choices(self._logits(rows))),
+        }
+
+    def _logits(self, rows: Sequence[LabelledText]) -> np.ndarray:
+        def forward(chosen: Sequence[ClassifierExample]) -> np.ndarray:
+            return self._graph(*batch_inputs(chosen, self._ids, self.problem.aspect))
+
+        self.problem.check(rows)
+        check_vocabulary(rows, self.checkpoint.tokenizer, self.checkpoint.name)
+        examples = make_examples(rows, self.checkpoint.tokenizer, self.length)
+        return predict_logits(examples, forward, use_device(self._device))[1]
+
+    @functools.cached_property
+    def _graph(self) -> "Graph":
+        from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
+
+        config = self.checkpoint.config
+        network = build_classifier(
+            config, self.problem, TrainingArguments(dropout=0), self._ids.signatures
+        )
+        shapes = shapes_of(network.model)
+        heads = {name: x for name, x in shapes.items() if not name.startswith("encoder.")}
+        encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
+        set_weights(network.model, [*encoder, *self.checkpoint.head_weights(heads).items()])
+        return Graph(network.inference, *network.inputs)

@@ -1,0 +1,119 @@
+"""transformers' BERT, trained as Google's TensorFlow code trains it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+import transformers
+
+from ms_finkw.checkpoints.encoder_family import ENCODERS, cell_weights, stored_config
+from ms_finkw.common.errors import InputError
+from ms_finkw.models.config import EncoderConfig
+from ms_finkw.training.learner import Batch, Tensors, Update
+from ms_finkw.training.settings import TrainingArguments
+
+
+def check_torch_device(device: str) -> str:
+    if device not in ("cpu", "gpu"):
+        raise InputError(f"PyTorch cannot run on {device}; give --baseline-device cpu or gpu")
+    if device == "gpu" and not torch.cuda.is_available():
+        raise InputError("PyTorch finds no GPU here; it needs its CUDA build and an NVIDIA driver")
+    return device
+
+
+class TorchLearner:
+    """The pair classifier in fp32, with Adam that has weight decay and no bias correction."""
+
+    framework = "PyTorch"
+    precision = "fp32"
+
+    def __init__(
+        self,
+        config: EncoderConfig,
+        weights: Mapping[str, np.ndarray],
+        arguments: TrainingArguments,
+        device: str,
+    ) -> None:
+        self.config, self.arguments, self.device = config, arguments, device
+        dropout = dict.fromkeys(
+            ("hidden_dropout_prob", "attention_probs_dropout_prob"), arguments.dropout
+        )
+        settings = transformers.BertConfig(**stored_config(config), **dropout, pad_token_id=None)
+        self.model = transformers.BertForSequenceClassification(settings)
+        tensors = ENCODERS.stored_tensors(config, weights)
+        self.model.load_state_dict(
+            {ENCODERS.stored_name(config, k): torch.tensor(x) for k, x in tensors.items()}
+        )
+        self.model.to("cuda" if device == "gpu" else "cpu")
+
+        bert = self.model.bert
+        self.frozen = [bert.embeddings, *bert.encoder.layer[: arguments.freeze]] * (
+            arguments.freeze > 0
+        )
+        for module in self.frozen:
+            module.requires_grad_(False)
+        self.trained = {n: w for n, w in self.model.named_parameters() if w.requires_grad}
+        self.m = {name: torch.zeros_like(weight) for name, weight in self.trained.items()}
+        self.v = {name: torch.zeros_like(weight) for name, weight in self.trained.items()}
+
+    def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
+        self.model.train()
+        for module in self.frozen:
+            module.eval()
+        count, loss = sum(len(labels) for labels, *_ in micro_batches), 0.0
+        for labels, _, draws, *inputs in micro_batches:
+            torch.manual_seed(int(draws.sum()))  # so that a resumed run drops the same units
+            total = torch.nn.functional.cross_entropy(
+                self._logits(*inputs), self._tensor(labels), reduction="sum"
+            )
+            (total / count).backward()
+            loss += total.item() / count
+        norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), self.arguments.clip).item()
+        if applied := bool(np.isfinite(norm)):
+            self._adam(rate)
+        self.model.zero_grad()
+        return Update(loss, norm, applied)
+
+    def predict(self, *inputs: np.ndarray) -> np.ndarray:
+        self.model.eval()
+        with torch.no_grad():
+            no, yes = self._logits(*inputs).cpu().numpy().T
+        return np.asarray(yes - no)
+
+    def weights(self) -> Tensors:
+        return cell_weights(self.config, _as_arrays(self.model.state_dict()))
+
+    def state(self) -> Tensors:
+        return _as_arrays(self._changing())
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        for name, tensor in self._changing().items():
+            tensor.detach().copy_(torch.tensor(state[name]))
+
+    def _adam(self, rate: float) -> None:
+        for name, parameter in self.trained.items():
+            weight, gradient = parameter.detach(), parameter.grad
+            m = self.m[name].lerp_(gradient, 0.1)
+            v = self.v[name].lerp_(gradient.square(), 0.001)
+            update = m / (v.sqrt() + 1e-6)
+            if "LayerNorm" not in name and "bias" not in name:
+                update += self.arguments.decay * weight
+            weight -= rate * update
+
+    def _logits(self, ids: np.ndarray, segments: np.ndarray, mask: np.ndarray) -> torch.Tensor:
+        return self.model(
+            input_ids=self._tensor(ids),
+            token_type_ids=self._tensor(segments),
+            attention_mask=self._tensor(mask),
+        ).logits
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(array.astype(np.int64), device=self.model.device)
+
+    def _changing(self) -> dict[str, torch.Tensor]:
+        groups = {"": self.trained, "m.": self.m, "v.": self.v}
+        return {prefix + name: x for prefix, group in groups.items() for name, x in group.items()}
+
+
+def _as_arrays(tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}

@@ -1,0 +1,265 @@
+"""Documents with their true keywords: reading them, and holding some out."""
+
+import collections
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ms_finkw.common.cache import hash_text
+from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.files import as_text, read_bytes, read_opening, stream_lines
+from ms_finkw.inputs.grids import fitted_to, parse_delimited
+from ms_finkw.inputs.headers import HEAD_ROWS, column_key
+from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS, json_rows
+from ms_finkw.tasks.scorer.settings import DocumentSources
+from ms_finkw.text.folding import fold
+from ms_finkw.training.splits import letters_and_digits
+
+KEYWORD_COLUMNS = ("keywords", "keyword", "tags", "关键词", "关键字")
+CSL_PROMPT = "to keywords"
+SEPARATORS = re.compile(r"[,，、;；|_]")
+JSON_ARRAY = re.compile(r"\s*\[\s*\{")
+SPACE_BY_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])\s|\s(?=[\u4e00-\u9fff])")
+
+ONE_IN = 20
+
+
+class KeywordedDocument(NamedTuple):
+    text: str
+    keywords: tuple[str, ...]
+
+
+def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
+    """Stream JSON Lines such as news2016zh, a table with a header, or CSL's three columns.
+
+    A JSON array is read whole.
+    """
+    if JSON_ARRAY.match(read_opening(path)):
+        text = as_text(read_bytes(path), path)
+        with error_context(path):
+            yield from _from_records(enumerate(json_rows(text), 1), "record")
+        return
+    head = list(itertools.islice(lines := stream_lines(path), HEAD_ROWS))
+    if not (filled := [line for line in head if line.strip()]):
+        raise InputError(f"{path} is empty")
+    lines = itertools.chain(head, lines)
+    with error_context(path):
+        if filled[0].lstrip().startswith("{"):
+            yield from _from_records(_json_lines(lines), "line")
+        elif header := _find_header(head):
+            yield from _table(lines, *header)
+        elif (position := _find_csl(head)) is not None:
+            yield from _csl(lines, position)
+        else:
+            raise InputError(
+                "expected JSON, CSL's tab-separated columns, or a table whose header names a text "
+                "and a keywords column"
+            )
+
+
+def split_keywords(cell: str) -> list[str]:
+    """At commas and the like, or else at spaces. Between commas, S&P 500 is one keyword."""
+    parts = SEPARATORS.split(cell)
+    if cell.startswith("[") and cell.endswith("]"):  # a list, as pandas writes one
+        return [part.strip("[]'\" ") for part in parts]
+    if len(parts) == 1:
+        return cell.split()
+    return [word for part in parts for word in SPACE_BY_CHINESE.split(part)]
+
+
+def _json_lines(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
+    """Yield the number of each line that is not empty, and its value."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line, strict=False)
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"line {number} is not a whole JSON object") from error
+
+
+def _from_records(records: Iterable[tuple[int, Any]], unit: str) -> Iterator[KeywordedDocument]:
+    """A record may lack a field, but one of the first must show that this is the right file."""
+    seen: dict[str, Any] = {}
+    for number, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{unit} {number} is not a whole JSON object")
+        # pandas writes NaN for an empty cell, and NaN is not equal to itself.
+        record = {column_key(key): x if x == x else None for key, x in record.items()}
+        try:
+            yield _document(record)
+        except InputError as error:
+            raise InputError(f"{unit} {number} {error}") from error
+        if number <= HEAD_ROWS:
+            seen |= record
+        elif seen and not _has_the_columns(seen):
+            break
+    if seen and not _has_the_columns(seen):
+        raise InputError(f"needs keywords and a content or text, and has {short_list(seen)}")
+
+
+def _has_the_columns(names: Collection[str]) -> bool:
+    kinds = KEYWORD_COLUMNS, TEXT_COLUMNS + TITLE_COLUMNS
+    return all(any(name in names for name in kind) for kind in kinds)
+
+
+def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
+    """Its position, the separator and the names."""
+    for (position, line), separator in itertools.product(enumerate(head), "\t,;|"):
+        names = [column_key(cell.strip().strip('"')) for cell in line.split(separator)]
+        if _has_the_columns(names):
+            return position, separator, names
+    return None
+
+
+def _table(
+    lines: Iterator[str], position: int, separator: str, names: list[str]
+) -> Iterator[KeywordedDocument]:
+    """Yield the documents below the header, which is at ``position`` and may be repeated."""
+    body = itertools.chain([""] * (position + 1), itertools.islice(lines, position + 1, None))
+    for line, row in parse_delimited(body, separator, strict=True):
+        if [column_key(cell[:99]) for cell in row] != names:
+            yield _document(dict(zip(names, fitted_to(len(names), line, row), strict=False)))
+
+
+def _find_csl(head: list[str]) -> int | None:
+    """The first row. Without CSL's own prompt, most rows must have a keyword in their text."""
+    rows = {position: cells for position, line in enumerate(head) if (cells := _csl_cells(line))}
+    if prompted := [position for position in rows if CSL_PROMPT in head[position]]:
+        return prompted[0]
+    fitting = sum(
+        any(len(word) > 1 and word in text for word in split_keywords(keywords))
+        for text, keywords in rows.values()
+    )
+    return min(rows) if 2 * fitting > len(rows) else None
+
+
+def _csl(lines: Iterator[str], position: int) -> Iterator[KeywordedDocument]:
+    for number, line in enumerate(lines, 1):
+        if number > position and line.strip():
+            if not (cells := _csl_cells(line)):
+                raise InputError(f"line {number}: expected a prompt, the text and its keywords")
+            words = cells[1].split("_") if "_" in cells[1] else split_keywords(cells[1])
+            yield _document({"text": cells[0], "keywords": words})
+
+
+def _csl_cells(line: str) -> list[str]:
+    cells = [cell.strip().strip('"') for cell in line.strip().split("\t")]
+    if len(cells) not in (2, 3):
+        return []
+    return (
+        [*(cell for cell in cells if cell != CSL_PROMPT), ""][:2]
+        if CSL_PROMPT in cells
+        else cells[-2:]
+    )
+
+
+def _document(record: Mapping[str, Any]) -> KeywordedDocument:
+    title, body, words = (
+        next((record[name] for name in names if record.get(name)), "")
+        for names in (TITLE_COLUMNS, TEXT_COLUMNS, KEYWORD_COLUMNS)
+    )
+    distinct: dict[str, str] = {}
+    for word in map(_text, words if isinstance(words, list) else split_keywords(_text(words))):
+        if word:
+            distinct.setdefault(fold(word), word)
+    return KeywordedDocument(
+        " ".join(filter(None, map(_text, (title, body)))), tuple(distinct.values())
+    )
+
+
+def _text(value: object) -> str:
+    """On one line, and without the halves of emoji that a scraper's JSON can hold."""
+    if isinstance(value, list | dict):
+        raise InputError("has a list or an object where text belongs")
+    return " ".join(str(value).encode(errors="ignore").decode().split())
+
+
+def check_sources(sources: DocumentSources) -> None:
+    """Read the start of each file, so that a wrong one is refused before any long work."""
+    dev, room = sources.dev, sources.hold_out
+    if dev and not room:
+        raise InputError(f"--hold-out 0 would leave {dev} unused")
+    for path in (*sources.train, *filter(None, [dev])):
+        if next(usable_documents(path), None) is None:
+            raise InputError(f"{path}: no row has both a text and keywords")
+    if dev and next(itertools.islice(usable_documents(dev), room, None), None):
+        log.warning("%s: only its first %d documents are used; see --hold-out", dev, room)
+
+
+@dataclass
+class DocumentSplit:
+    """One pass over the sources. ``held_out`` and ``digest`` are whole once ``training`` has ended.
+
+    Without a dev file, a hash of its text draws one document in 20 to be held out, until there are
+    enough. No text is both held out and trained on, however its copies are punctuated.
+    """
+
+    sources: DocumentSources
+    held_out: list[KeywordedDocument] = field(default_factory=list)
+    digest: str = ""
+
+    def training(self) -> Iterator[KeywordedDocument]:
+        """Yield the documents to train on."""
+        held: set[str] = set()
+        trained: set[str] = set()  # only while a copy of one of them could still be drawn
+        for document, is_drawn, is_full in self._draw():
+            letters = _letters(document)
+            if is_drawn and letters not in trained:
+                held.add(letters)
+                self.held_out.append(document)
+            elif not is_drawn and letters not in held:
+                if not (is_full and trained):
+                    trained.add(letters)
+                yield document
+        if not trained:
+            files = short_list(self.sources.train)
+            raise InputError(f"{files}: every document is held out, so none can train")
+
+    def read_all(self) -> "DocumentSplit":
+        """Go through the sources, only to fill ``held_out`` and ``digest``."""
+        collections.deque(self.training(), maxlen=0)
+        return self
+
+    def _draw(self) -> Iterator[tuple[KeywordedDocument, bool, bool]]:
+        """Yield each document, whether it is drawn to be held out, and whether drawing has ended."""
+        dev, room, digest = self.sources.dev, self.sources.hold_out, hashlib.sha256()
+        drawn = list(itertools.islice(usable_documents(dev), room)) if dev else []
+        yield from ((document, True, True) for document in drawn)
+        keys = set(map(document_hash, drawn))
+        documents = itertools.chain.from_iterable(map(usable_documents, self.sources.train))
+        for document in itertools.islice(documents, self.sources.max_documents):
+            if (key := document_hash(document)) in keys:
+                continue
+            is_full = bool(dev) or len(keys) >= room
+            if is_drawn := not is_full and key % ONE_IN == 0:
+                keys.add(key)
+                drawn.append(document)
+            else:
+                digest.update(_as_bytes(document))
+            yield document, is_drawn, is_full
+        digest.update(b"\n" + b"".join(map(_as_bytes, drawn)))
+        self.digest = digest.hexdigest()
+
+
+def usable_documents(path: Path) -> Iterator[KeywordedDocument]:
+    """Much of news2016zh has no keywords."""
+    return (document for document in read_keyworded(path) if document.text and document.keywords)
+
+
+def document_hash(document: KeywordedDocument) -> int:
+    return int.from_bytes(hashlib.sha256(fold(document.text).encode()).digest()[:8], "big")
+
+
+def _as_bytes(document: KeywordedDocument) -> bytes:
+    return ("\t".join((document.text, *document.keywords)) + "\n").encode()
+
+
+def _letters(document: KeywordedDocument) -> str:
+    """Return a hash that copies of the text share, whatever their punctuation."""
+    return hash_text(letters_and_digits(document.text))

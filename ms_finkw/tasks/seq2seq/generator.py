@@ -1,0 +1,166 @@
+"""Writing text with a T5, by greedy or beam search."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.checkpoints.t5_family import T5S
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import track
+from ms_finkw.common.settings import as_texts, check_types
+from ms_finkw.models.config import MAX_TRAINING_TOKENS
+from ms_finkw.runtime.batching import TOKENS_PER_BATCH, Signature, pad
+from ms_finkw.runtime.device import check_device, use_device
+
+if TYPE_CHECKING:
+    from ms_finkw.runtime.graph import Graph
+
+
+MAX_BEAMS = 16
+IDS: Signature = (None, None), "int32"
+MASK: Signature = (None, None), "float32"
+
+# The last tokens [B, K], and the beams [B * K] that they follow -> log-probabilities [B * K, V].
+DecodeStep = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+class TextGenerator:
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        self.checkpoint, self.config, self._device = (
+            checkpoint,
+            checkpoint.config,
+            check_device(device),
+        )
+
+    def generate(
+        self,
+        texts: str | Sequence[str],
+        max_tokens: int = 64,
+        beams: int = 1,
+        max_length: int = MAX_TRAINING_TOKENS,
+    ) -> list[str]:
+        """Return an answer to each text.
+
+        Args:
+            texts: One prompt, or several.
+            max_tokens: The most tokens of an answer.
+            beams: The width of the beam search. 1 is greedy search.
+            max_length: The most tokens of a prompt. The rest is not read.
+        """
+        check_types(self.generate, max_tokens=max_tokens, beams=beams, max_length=max_length)
+        tokenizer, texts = self.checkpoint.tokenizer, as_texts("texts", texts)
+        sources = [tokenizer.framed(tokenizer.ids(text), max_length) for text in texts]
+        return list(map(tokenizer.text, self.generate_ids(sources, max_tokens, beams)))
+
+    def generate_ids(
+        self, sources: Sequence[Sequence[int]], max_tokens: int, beams: int
+    ) -> list[list[int]]:
+        if not 1 <= beams <= MAX_BEAMS or max_tokens < 1:
+            raise InputError(f"the beams must be from 1 to {MAX_BEAMS}, and the tokens at least 1")
+        search = functools.partial(beam_search, beams=beams) if beams > 1 else greedy_search
+        limits = self.config.decoder_start_token_id, self.config.eos_token_id, max_tokens
+        # A step costs much the same for few sources as for many, so padding is the lesser evil.
+        order = sorted(range(len(sources)), key=lambda n: -len(sources[n]))
+        longest = max(map(len, sources), default=0) + beams * max_tokens
+        size = max(4 * TOKENS_PER_BATCH[use_device(self._device)] // longest, 1)
+        outputs: dict[int, list[int]] = {}
+        for first in track(range(0, len(order), size), "generating"):
+            batch = order[first : first + size]
+            step = self._stepper([sources[n] for n in batch], beams)
+            outputs.update(zip(batch, search(step, len(batch), *limits), strict=True))
+        return [outputs[n] for n in range(len(sources))]
+
+    def _stepper(self, sources: Sequence[Sequence[int]], beams: int) -> DecodeStep:
+        """The caches stay on the device. They open with a hidden slot, so that none is empty."""
+        (encode, decode), (ids, mask) = self._graphs, pad(sources)
+        memory, rows = encode.run(ids, mask), len(sources) * beams
+        caches = [np.zeros((rows, self.config.num_heads, 1, self.config.d_kv), "f4")] * len(memory)
+
+        def step(tokens: np.ndarray, parents: np.ndarray) -> np.ndarray:
+            seen = np.ones((rows, caches[0].shape[2] + 1), np.float32)
+            seen[:, 0] = 0
+            following, *caches[:] = decode.run(tokens, parents, seen, mask, *caches, *memory)
+            return np.array(following.asnumpy())
+
+        return step
+
+    @functools.cached_property
+    def _graphs(self) -> tuple["Graph", "Graph"]:
+        from ms_finkw.models.t5 import T5, Decoding, Encoding
+        from ms_finkw.runtime.graph import Graph, set_weights
+
+        model, config = T5(self.config), self.config
+        set_weights(model, self.checkpoint.weights())
+        cache: Signature = (None, config.num_heads, None, config.d_kv), "float32"
+        caches = [cache] * 4 * config.num_decoder_layers
+        decoding = Graph(Decoding(model), IDS, ((None,), "int32"), MASK, MASK, *caches)
+        return Graph(Encoding(model), IDS, MASK), decoding
+
+
+def load_t5(model: str | Path, *, device: str = "auto") -> TextGenerator:
+    """Load a T5 v1.1 that writes text.
+
+    Args:
+        model: A name on the hub, or a path.
+        device: Where it runs: auto, ascend, gpu or cpu.
+
+    Example:
+        >>> ms_finkw.load_t5("google/flan-t5-small").generate(["Summarize: …"], beams=4)
+    """
+    check_types(load_t5, model=model, device=device)
+    return TextGenerator(load_checkpoint(model, T5S), device)
+
+
+def greedy_search(
+    step: DecodeStep, sources: int, start: int, end: int, most: int
+) -> list[list[int]]:
+    """At most ``most`` tokens for each source, with ``end`` if it came."""
+    tokens, rows = np.full((sources, 1), start, np.int32), np.arange(sources, dtype=np.int32)
+    outputs: list[list[int]] = [[] for _ in rows]
+    for _ in range(most):
+        tokens = step(tokens, rows).argmax(axis=1).astype(np.int32).reshape(-1, 1)
+        for output, (token,) in zip(outputs, tokens.tolist(), strict=True):
+            output += [token] * (output[-1:] != [end])
+        if all(output[-1] == end for output in outputs):
+            break
+    return outputs
+
+
+def beam_search(
+    step: DecodeStep, sources: int, start: int, end: int, most: int, beams: int
+) -> list[list[int]]:
+    """The best by mean log-probability, with the rules of transformers' default settings.
+
+    A source is done once ``beams`` have ended, and no open one is ahead of the worst of them.
+    """
+    scores = np.tile(np.where(np.arange(beams), -np.inf, 0).astype(np.float32), (sources, 1))
+    paths = np.full((sources * beams, 1), start, np.int32)
+    parents, rows = np.arange(sources * beams), np.arange(sources).reshape(-1, 1)
+    ended: list[list[tuple[float, list[int]]]] = [[] for _ in range(sources)]
+    searching = set(range(sources))
+    for length in range(1, most + 1):
+        following = step(paths[:, -1].reshape(sources, beams), parents.astype(np.int32))
+        totals = (following + scores.reshape(-1, 1)).reshape(sources, -1)
+        # Twice as many as needed, since up to half of them may end here.
+        best = np.argpartition(-totals, 2 * beams - 1, axis=1)[:, : 2 * beams]
+        best = best[rows, np.argsort(-totals[rows, best], axis=1, kind="stable")]
+        origins, tokens = np.divmod(best, following.shape[1])
+        origins, totals = origins + rows * beams, totals[rows, best]
+
+        open_ones = np.argsort(tokens == end, axis=1, kind="stable")[:, :beams]
+        for n in list(searching):
+            for k in np.flatnonzero((tokens[n, :beams] == end) | (length == most)):
+                path = [*paths[origins[n, k], 1:].tolist(), int(tokens[n, k])]
+                ended[n] = sorted([*ended[n], (totals[n, k] / length, path)], reverse=True)[:beams]
+            if len(ended[n]) == beams and totals[n, open_ones[n, 0]] / length <= ended[n][-1][0]:
+                searching.remove(n)
+        if not searching:
+            break
+        scores, parents = totals[rows, open_ones], origins[rows, open_ones].ravel()
+        paths = np.column_stack([paths[parents], tokens[rows, open_ones].ravel().astype(np.int32)])
+    return [found[0][1] for found in ended]

@@ -1,0 +1,48 @@
+import os
+import signal
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ms_finkw import InputError
+from ms_finkw.common.outputs import as_csv, check_writable, write_files
+
+
+def test_a_full_disk_leaves_the_earlier_results(tmp_path, monkeypatch):
+    write_files(tmp_path, {"a": "old", "b": "old"})
+    synced = []
+
+    def fsync(descriptor):
+        if synced:
+            raise OSError(28, "No space left on device")
+        synced.append(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(InputError, match="No space left"):
+        write_files(tmp_path, {"a": "new", "b": "new"})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    with pytest.raises(InputError, match="is an input"):
+        check_writable(tmp_path, ["keywords.csv"], [tmp_path / "keywords.csv"])
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    table = pd.DataFrame({"word": ["=1+1"], "r": [-0.5]})
+    assert as_csv(table) == b"word,r\n'=1+1,-0.5\n"
+
+
+def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
+    write_files(tmp_path, {"a": "old", "b": "old"})
+    replace = Path.replace
+
+    def interrupted(*paths):
+        signal.raise_signal(signal.SIGINT)
+        return replace(*paths)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_files(tmp_path, {"a": "new", "b": "new"})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "new", "b": "new"}
