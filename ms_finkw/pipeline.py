@@ -1,4 +1,4 @@
-"""The main job and its two halves: from seeds and text to keywords, and from those to a verdict.
+"""The main job and its two halves: expanding seeds into keywords, and forecasting with them.
 
 Each job reads and checks all that it was given before it starts any long work.
 """
@@ -53,7 +53,7 @@ class TextData(NamedTuple):
     """The inputs of an expansion, once they are read."""
 
     request: ExpandRequest
-    groups: dict[str, str]  # of each seed
+    groups: dict[str, str]  # the group of each seed
     paragraphs: list[Paragraph]
 
 
@@ -63,7 +63,7 @@ class MarketData(NamedTuple):
     prices: Prices
     search: SearchVolumes | None
     sets: dict[str, list[str]]
-    warnings: list[str]  # on what was left out of the files
+    warnings: list[str]  # about what was left out of the files
 
 
 def run(
@@ -77,7 +77,7 @@ def run(
 ) -> tuple[pd.DataFrame, Forecast]:
     """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
     text, market, paths = _read_all(text_files, market_files, expansion, test, out)
-    # Few generated words have a series at first, so look past the top for the best that do.
+    # Few generated words have a series at first, so also test the best ones that do.
     series, top = sorted(map(fold, market.search.values)) if market.search else [], expansion.top
     ranked = _rank(text._replace(request=replace(text.request, tracked=series)))
     with_series = ranked[ranked["keyword"].map(fold).isin(series)][:top]
@@ -97,7 +97,7 @@ def check(
     test: ForecastSettings,
     out: Path,
 ) -> None:
-    """Refuse all that ``run`` would, but for the scorer, which may not be trained yet."""
+    """Check the inputs as ``run`` does, except the scorer, which may not be trained yet."""
     text, *_ = _read_all(text_files, market_files, replace(expansion, device="cpu"), test, out)
     if expansion.causes:
         CauseExtractor(expansion.causes)
@@ -106,7 +106,7 @@ def check(
 
 
 def run_expand(files: TextFiles, settings: ExpandSettings, out: Path) -> pd.DataFrame:
-    """Rank keywords from files, write them to ``out``, and return the top."""
+    """Rank keywords from files, write them to ``out``, and return the ``top`` best."""
     check_writable(out, KEYWORD_FILES, paths := _text_paths(files, settings))
     ranked, top = _rank(_read_text(files, settings)), settings.top
     write_results(out, _keyword_files(ranked, top), paths)
@@ -157,9 +157,10 @@ def expand(
 def run_demo(
     out: Path, model: str | Path, language: str, device: Any
 ) -> tuple[pd.DataFrame, Forecast]:
-    """Write the built-in sample to ``out``/sample, as an example of each file, and run the job on it.
+    """Write the built-in sample to ``out``/sample, and run the whole job on it.
 
-    It has the paper's seeds, a model-written glossary and a synthetic market.
+    The sample is an example of each input file. It has the paper's seeds, a model-written glossary
+    and a synthetic market.
     """
     count = 1 + len(DEMO_ECHOES) + len(DEMO_NOISE)
     prices, search, planted, lead = synthetic_market(
@@ -222,7 +223,7 @@ def _read_text(files: TextFiles, settings: ExpandSettings) -> TextData:
 def _request(
     settings: ExpandSettings, seeds: Iterable[str], options: TableOptions
 ) -> ExpandRequest:
-    """Add the seeds to the settings, and read those of their word lists that are files."""
+    """Return the settings with the seeds added, and with word lists read from their files."""
     fields = dict(vars(settings))
     for name in WORD_LISTS:
         words = fields[name]
@@ -234,7 +235,7 @@ def _request(
 
 
 def _read_market(files: MarketFiles, settings: ForecastSettings) -> MarketData:
-    """Read the prices, the search volumes and the sets, and refuse those that allow no study."""
+    """Read the prices, search volumes and keyword sets, and check that they allow a backtest."""
     check_set_names(files.keywords)
     chosen_models(settings)
     if files.keywords and not files.search:
@@ -278,6 +279,7 @@ def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | byt
 
 
 def _tell_where(result: Forecast, out: Path) -> None:
+    """Log where the report and the list of words without a series were written."""
     if any(found["without_series"] for found in result.metrics["sets"].values()):
         log.info("the words without a series are in %s, five to a line", out / "to_collect.txt")
     log.info("wrote %s", out / "report.html")

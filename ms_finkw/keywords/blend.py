@@ -1,7 +1,7 @@
 """``--method blend``: meaning, importance, graph closeness and keyness in one ranking.
 
-A score is a weighted sum of signals. The cheap ones go first: they choose the terms to embed, and
-with their meaning the few to score in context.
+A score is a weighted sum of signals. The cheap signals choose a shortlist of terms to embed.
+Together with the embeddings, they then choose the finalists, which are scored in context.
 """
 
 import dataclasses
@@ -44,6 +44,7 @@ UNRELATED = 0.15  # about the highest whitened cosine of two words that have not
 
 
 def rank_by_blend(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+    """Return the best terms with their blended scores. ``attrs`` describes the run."""
     seeds = find_seeds(request, paragraphs)
     scorer = resolve_scorer(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
     finalists = max(FINALISTS, request.top or 0)
@@ -137,7 +138,10 @@ def _rank(
 def _with_meaning(
     terms: pd.DataFrame, seeds: UsableSeeds, request: ExpandRequest
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Those above the threshold, and their whitened vectors."""
+    """Add the embedding signals, and return the terms above the threshold and their vectors.
+
+    The vectors are whitened.
+    """
     tokenizer = seeds.encoder.tokenizer
     negative = [word for word in request.negative_seeds if tokenizer.unknown_share(word) < 1]
     words = [*terms["keyword"], *seeds.words, *negative]
@@ -162,7 +166,7 @@ def _with_meaning(
 
 
 def _folded(terms: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:
-    """Best first, with each near-duplicate among the ``variants`` of a better term."""
+    """Sort the terms best first, and merge each near-duplicate into a better one's ``variants``."""
     ranked = _best_first(terms)
     heads = near_duplicates(list(ranked["key"]), vectors[terms.index.get_indexer(ranked.index)])
     variants: list[list[str]] = [[] for _ in heads]
@@ -177,11 +181,15 @@ def _best_first(terms: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parts(terms: pd.DataFrame) -> pd.DataFrame:
-    """What each signal so far adds to the score: a merit above the mean, or a fault above none."""
+    """Return what each signal computed so far adds to each term's score.
+
+    A signal with a positive weight is measured from its mean, and a penalty from 0.
+    """
     parts = {name: weight * terms[name] for name, weight in WEIGHTS.items() if name in terms}
     return pd.DataFrame({name: x - x.mean() * (WEIGHTS[name] > 0) for name, x in parts.items()})
 
 
 def _why(parts: Mapping[str, float]) -> str:
+    """Format the parts of a score for the ``why`` column, highest first."""
     shown = sorted((item for item in parts.items() if abs(item[1]) >= 0.05), key=lambda x: -x[1])
     return ", ".join(f"{name} {part:+.1f}" for name, part in shown)

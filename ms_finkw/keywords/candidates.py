@@ -52,7 +52,10 @@ def is_english(spelling: str) -> bool:
 
 
 def is_unwanted(spelling: str, facts: Sequence[int], request: ExpandRequest) -> bool:
-    """English or a company, unless the user asks for it. ``facts`` are those of ``is_company``."""
+    """Return whether a word is plain English or a company that the user did not ask to keep.
+
+    ``facts`` are the counts that ``is_company`` takes.
+    """
     if (word := fold(spelling)) in request.dictionary_words:
         return False
     return is_english(spelling) or (not request.keep_names and is_company(word, *facts))
@@ -61,7 +64,7 @@ def is_unwanted(spelling: str, facts: Sequence[int], request: ExpandRequest) -> 
 def candidate_mask(
     words: Sequence[str], spread: np.ndarray, fewest: int, request: ExpandRequest
 ) -> np.ndarray:
-    """Whether each may be a keyword, given the number of paragraphs that it is ``spread`` over."""
+    """Return whether each word may be a keyword. ``spread`` is how many paragraphs it is in."""
     return np.array(
         [
             word not in request.excluded_words
@@ -75,15 +78,15 @@ def candidate_mask(
 
 
 def expected_counts(words: Sequence[str], length: int) -> np.ndarray:
-    """How often general Chinese would have each in a text of ``length`` words."""
+    """Return how often each word would occur in ``length`` words of general Chinese."""
     return np.array([dictionary().share(word) * length for word in words])
 
 
 def name_evidence(stream: TokenStream) -> dict[str, np.ndarray]:
-    """For each word, how often it is used as the name of a company, and as a kind of them."""
+    """Count, for each word, its uses as the name of a company and as a kind of company."""
 
     def count(pattern: re.Pattern[str], shift: int) -> np.ndarray:
-        """At the word that starts where a match ends, or at the word before it."""
+        """Count the words that start where a match ends, or with ``shift`` -1 those before."""
         ends = np.array([match.end() for match in pattern.finditer(stream.text)], np.int64)
         places = np.searchsorted(stream.cuts, ends)
         places = places[(stream.cuts[places] == ends) & (places + shift >= 0)] + shift
@@ -93,7 +96,10 @@ def name_evidence(stream: TokenStream) -> dict[str, np.ndarray]:
 
 
 def is_company(word: str, count: int, as_company: int, as_kind: int) -> bool:
-    """For a folded ``word``. jieba's tags alone will not do: they make a place of 牛市."""
+    """Return whether the folded ``word`` names a company, given the counts of ``name_evidence``.
+
+    jieba's tags alone are not enough: they mark 牛市 as a place name.
+    """
     if LISTED.fullmatch(word):
         return True
     if as_kind > as_company:

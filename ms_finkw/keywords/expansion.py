@@ -17,7 +17,7 @@ DIGITS = 4
 def ranking(
     request: ExpandRequest, paragraphs: Sequence[Paragraph], groups: Mapping[str, str]
 ) -> pd.DataFrame:
-    """All that the method ranks, which is mostly more than the top."""
+    """Return all keywords that the chosen method ranks, best first, usually more than ``top``."""
     found = RANKERS[request.method](request, paragraphs)
     count = found.attrs.get("ranked", len(found))  # any further rows are tracked words
     parts = found[:count], found[count:]

@@ -68,7 +68,7 @@ def extract(
 
 
 def _best_first(passage: Passage, scores: np.ndarray) -> Iterator[Keyword]:
-    """A term's odds fall for each better one that holds it, or that it holds."""
+    """Yield keywords best first, lowering the odds of terms that contain or are in a better one."""
     scores, left = scores.copy(), np.ones(len(scores), bool)
     while left.any():
         best = int(np.where(left, scores, -1).argmax())
@@ -79,7 +79,10 @@ def _best_first(passage: Passage, scores: np.ndarray) -> Iterator[Keyword]:
 
 
 def word_similarities(word: str, others: Sequence[str], encoder: Embedder) -> np.ndarray:
-    """The cosine with each of ``others``. One that would come from [UNK] alone is refused."""
+    """Return the cosine of ``word`` with each of ``others``.
+
+    A cosine that would come from [UNK] tokens alone is refused.
+    """
     words, tokenizer, model = [word, *others], encoder.tokenizer, encoder.name
     shares = {word: tokenizer.unknown_share(word) for word in words}
     if unknown := [repr(word) for word, share in shares.items() if share == 1]:

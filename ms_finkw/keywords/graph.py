@@ -21,7 +21,7 @@ HELD_OUT = 0.2
 
 
 def rank_by_graph(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
-    """score = similarity x importance, where
+    """Score the words in the seeds' clusters by similarity x importance.
 
     similarity  is the cosine of the word's neighbours with those of a seed in its cluster
     importance  is the log of its weight within its cluster, over the largest such log
@@ -81,7 +81,10 @@ def rank_by_graph(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd
 
 
 def louvain_clusters(edges: sparse.csr_array, resolution: float) -> np.ndarray:
-    """Each node's cluster. Later levels would merge them into a few that mean little."""
+    """Return each node's cluster after one level of the Louvain method.
+
+    Later levels would merge the clusters into a few that mean little.
+    """
     from sknetwork.clustering import Louvain
 
     if not edges.nnz:
@@ -93,9 +96,10 @@ def louvain_clusters(edges: sparse.csr_array, resolution: float) -> np.ndarray:
 
 
 def best_resolution(edges: sparse.csr_array) -> float:
-    """That whose clusters best foretell a random fifth of the co-occurrences, which they never saw.
+    """Return the resolution whose clusters best predict a held-out fifth of the co-occurrences.
 
-    Too coarse, and sharing a cluster says little; too fine, and few new pairs do share one.
+    If clusters are too large, sharing one says little. If they are too small, few new pairs share
+    one.
     """
     pairs = sparse.triu(edges, format="csr").sorted_indices().tocoo()
     unseen = np.random.default_rng(0).binomial(pairs.data, HELD_OUT)

@@ -42,7 +42,7 @@ class Importance(NamedTuple):
 def score_importance(
     contexts: Mapping[int, Sequence[int]], stream: TokenStream, scorer: Scorer
 ) -> dict[int, Importance]:
-    """Each word's mean probability over a few of its contexts, and a sentence from the best one."""
+    """Return each word's mean probability over a few contexts, and a sentence from the best one."""
     chosen = greedy_cover(contexts, np.diff(stream.openings).tolist(), CONTEXTS_PER_WORD)
     asked = [
         Occurrence(word, paragraph, stream.spans(word, paragraph))
@@ -60,7 +60,7 @@ def score_importance(
 
 
 def _probabilities(uses: Sequence[Occurrence], stream: TokenStream, scorer: Scorer) -> list[float]:
-    """Through the cache. A paragraph's uses come together."""
+    """Score each use of a word, with caching. The uses in one paragraph must be adjacent."""
 
     def term(use: Occurrence) -> Term:
         key = stream.words[use.word]
@@ -81,7 +81,9 @@ def _probabilities(uses: Sequence[Occurrence], stream: TokenStream, scorer: Scor
 def greedy_cover(
     contexts: Mapping[int, Sequence[int]], costs: Sequence[int], per_word: int
 ) -> dict[int, list[int]]:
-    """Paragraphs and the words to score in each: ``per_word`` for every word, or all it has.
+    """Choose paragraphs, and the words to score in each, to score each word ``per_word`` times.
+
+    A word with fewer paragraphs is scored in all of them.
 
     Greedy set cover: take the paragraph that serves the most words for its cost, and repeat. A
     paragraph's worth can only fall, so it is recomputed only when it comes to the top of the heap.

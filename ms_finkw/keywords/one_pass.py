@@ -1,4 +1,4 @@
-"""A passage's terms as spans of tokens, in windows that fit the encoder."""
+"""The one-pass scorer, which scores all terms of a passage as spans of one encoder pass."""
 
 import functools
 import hashlib
@@ -35,7 +35,7 @@ class Window(NamedTuple):
 
 
 def split_into_windows(passage: Passage, tokenizer: WordPiece, max_tokens: int) -> list[Window]:
-    """A long text is read in overlapping windows, never cut. Windows with no term are left out."""
+    """Split a passage into overlapping windows that fit the encoder. Skip those with no term."""
     ids, offsets = tokenizer(passage.text)
     if not ids or not passage.terms:
         return []
@@ -70,7 +70,9 @@ def split_into_windows(passage: Passage, tokenizer: WordPiece, max_tokens: int) 
 
 
 def _term_features(term: Term, text_length: int) -> list[float]:
-    """Count, position, length and rarity, at about unit scale. Saved heads depend on these.
+    """Return the term's count, position, length and rarity features, at about unit scale.
+
+    Saved heads depend on these exact features.
 
     Counts and distances are capped near the largest in an abstract, so that a whole report does not
     push the head outside what it has seen.
@@ -94,6 +96,8 @@ def _term_features(term: Term, text_length: int) -> list[float]:
 
 
 class OnePassScorer:
+    """An encoder and a span head, which score all terms of a passage in one pass."""
+
     def __init__(
         self,
         encoder: TextEncoder,
@@ -113,7 +117,7 @@ class OnePassScorer:
         return self.about
 
     def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        """A term's probability comes from the mean logit of its occurrences."""
+        """Return each term's probability, from the mean logit of its occurrences."""
         owners, windows = [], []
         for index, passage in enumerate(passages):
             for window in split_into_windows(passage, self.encoder.tokenizer, self.max_length):
@@ -144,11 +148,13 @@ class OnePassScorer:
 
 
 def head_inputs(width: int) -> list[Signature]:
+    """Return the shapes and types of the span head's inputs."""
     spans = ((None,), "int32")
     return [((None, width), "float32"), spans, spans, ((None, FEATURES), "float32")]
 
 
 def head_shapes(width: int, units: int) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each weight of the span head, by name."""
     return {
         "tokens.weight": (5 * units, width),
         "tokens.bias": (5 * units,),

@@ -27,7 +27,7 @@ class TextKeywordPair(NamedTuple):
 
 
 class PairMaker:
-    """The pairs of one text. The text is shortened around the keyword; the keyword never is."""
+    """A builder of one text's pairs. It shortens the text around the keyword, never the keyword."""
 
     def __init__(self, text: str, tokenizer: WordPiece, max_length: int) -> None:
         self.tokenizer, self.max_length = tokenizer, max_length
@@ -35,7 +35,7 @@ class PairMaker:
         self.ends = np.array([end for _, end in offsets])
 
     def __call__(self, keyword: str, starts: Sequence[int]) -> TextKeywordPair | None:
-        """``starts``: where in the text it occurs. None if it leaves no room for any text."""
+        """Return the pair for a keyword found at ``starts``, or None if no text fits beside it."""
         ids = self.tokenizer(keyword).ids
         room = self.max_length - len(ids) - 3
         if room < 1:
@@ -47,7 +47,7 @@ class PairMaker:
         )
 
     def _shortened(self, starts: Sequence[int], width: int, room: int) -> list[int]:
-        """The tokens nearest to the keyword's uses, with an [UNK] for each stretch left out.
+        """Return the tokens nearest to the keyword's uses, with an [UNK] for each omitted part.
 
         Each use brings a fixed amount of context, so the pair's very length shows how often the
         text uses the keyword. From pairs that always fill the room, BERT is slow to learn that.
@@ -68,6 +68,8 @@ class PairMaker:
 
 
 class PairScorer:
+    """A BERT classifier that scores each (text, keyword) pair in a pass of its own."""
+
     def __init__(
         self, checkpoint: Checkpoint, about: dict[str, str], max_length: int, device: str = "auto"
     ) -> None:
@@ -93,7 +95,7 @@ class PairScorer:
         return np.split(self.probabilities(pairs, ends[-1] if passages else 0), ends)[:-1]
 
     def probabilities(self, pairs: Iterable[TextKeywordPair | None], count: int) -> np.ndarray:
-        """For each of ``count`` pairs, which are made only as they are needed. 0 for None."""
+        """Return the probability of each of ``count`` pairs, read lazily. A None pair gets 0."""
         pairs, scores = iter(pairs), np.zeros(count)
         budget = TOKENS_PER_BATCH[use_device(self._device)]
         for start in track(range(0, count, PAIRS_AT_ONCE), "scoring pairs"):

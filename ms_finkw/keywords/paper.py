@@ -1,4 +1,4 @@
-"""``--method paper``: stages 1 and 2 of its Algorithm 1, a cosine and then importance."""
+"""``--method paper``: stages 1 and 2 of the paper's Algorithm 1, similarity and then importance."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,7 @@ MIN_KEYNESS = 3
 
 
 def rank_by_paper(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+    """Keep the words whose cosine with a seed exceeds the threshold, and score their importance."""
     seeds, texts, encoder, notes = find_seeds(request, paragraphs)
     scorer = resolve_scorer(encoder, request.scorer, request.scorer_encoder, request.device)
 
@@ -77,7 +78,7 @@ def rank_by_paper(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd
 
 
 def _is_everyday(stream: TokenStream, counts: np.ndarray) -> np.ndarray:
-    """Whether a word's count is little more than any Chinese text would have.
+    """Return, for each word, whether it is hardly more frequent here than in general Chinese.
 
     BERT puts 景象 and 手续 above 0.9 with 政策, and no fixed stop list holds all such words. A text
     too short to expect the word even once says nothing either way.

@@ -1,4 +1,4 @@
-"""What a scorer is, and how one is saved and loaded."""
+"""The interface of importance scorers, and how they are saved and loaded."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,13 +25,13 @@ BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 class Scorer(Protocol):
     @property
     def identity(self) -> tuple[object, ...]:
-        """All that its scores depend on besides the passages."""
+        """Return a cache key: all that the scores depend on besides the passages."""
 
     def score(self, passages: Sequence[Passage]) -> list[np.ndarray]:
-        """For each passage, the probability that each of its terms is a keyword of it."""
+        """Return, for each passage, the probability that each of its terms is a keyword of it."""
 
     def describe(self) -> dict[str, Any]:
-        """``scorer`` and ``scorer_encoder``, for a report."""
+        """Return the names ``scorer`` and ``scorer_encoder``, for a report."""
 
 
 def load_scorer(
@@ -41,11 +41,11 @@ def load_scorer(
     at_hand: TextEncoder | None = None,
     device: str = "auto",
 ) -> Scorer:
-    """The scorer in ``folder``, or the built-in one.
+    """Load the scorer in ``folder``, or the built-in one.
 
-    A fine-tuned scorer holds its own encoder. A bare head knows the encoder that it was trained on
-    by a hash of its weights, so ``encoder`` may say where a copy is. So that a machine without the
-    hub needs one flag and not two, the encoder ``at_hand`` is tried first.
+    A fine-tuned scorer holds its own encoder. A head-only scorer identifies its encoder by a hash
+    of the weights, and ``encoder`` may say where a copy is. Otherwise the already loaded encoder
+    ``at_hand`` is tried first, so that an offline machine needs one flag and not two.
     """
     path = BUILT_IN if folder is None else Path(folder)
     if not (path / "config.json").is_file():
@@ -69,7 +69,7 @@ def resolve_scorer(
     copy: str | Path | None,
     device: str,
 ) -> Scorer:
-    """``scorer``, loaded if need be, and on the graph of ``encoder`` if that is what it needs."""
+    """Return ``scorer``, loading it if needed. It reuses ``encoder`` if it was trained on that."""
     if isinstance(scorer, Scorer):
         return scorer
     check_type("scorer", scorer, str | Path | None)
@@ -103,6 +103,7 @@ def _load_head(
     at_hand: TextEncoder | None,
     device: str,
 ) -> Scorer:
+    """Load a head-only scorer, and check that its encoder is the one it was trained on."""
     trained_on, depth = about["encoder"], about["layer"]
     head = safetensors.numpy.load_file(path / "model.safetensors")
 
@@ -132,7 +133,7 @@ def _load_head(
 def save_head(
     folder: Path, head: Mapping[str, np.ndarray], encoder: TextEncoder, provenance: dict[str, Any]
 ) -> None:
-    """A scorer that holds only its head, and names the encoder under it."""
+    """Save a head-only scorer, with the name and fingerprint of the encoder that it needs."""
     depth = encoder.config.num_hidden_layers
     about = model_info(
         provenance,

@@ -19,16 +19,20 @@ from ms_finkw.text.whole_words import texts_containing
 
 
 class UsableSeeds(NamedTuple):
-    """Those that can be used."""
+    """The seeds that can be used, with their paragraphs and the encoder."""
 
     words: list[str]
     texts: sparse.csr_array  # [seeds, paragraphs]
     encoder: Embedder
-    notes: list[str]  # on the others
+    notes: list[str]  # about the seeds that are absent, or that the encoder does not know
 
 
 def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> UsableSeeds:
-    """For the paper a seed needs a text. In a blend, one without still lends its meaning."""
+    """Find the seeds in the corpus, load the encoder, and return the seeds that can be used.
+
+    The paper's method needs a text for each seed. A blend also uses the embedding of a seed that
+    has none.
+    """
     as_paper, words = request.method == "paper", np.array(request.seeds)
     texts = seed_texts(paragraphs, request.seeds, entry_alone=as_paper)
     present = np.diff(texts.indptr) > 0
@@ -50,9 +54,10 @@ def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> Usabl
 def seed_texts(
     paragraphs: Sequence[Paragraph], seeds: Sequence[str], entry_alone: bool = False
 ) -> sparse.csr_array:
-    """[seeds, paragraphs]: 1 for the entry titled with the seed, and the paragraphs that use it.
+    """Return a matrix [seeds, paragraphs] that is 1 for the paragraphs that belong to a seed.
 
-    With ``entry_alone``, as in the paper, the second count only for a seed without an entry.
+    These are the entry titled with the seed, and the paragraphs that use the seed. With
+    ``entry_alone``, as in the paper, the latter count only for a seed without an entry.
     """
     entries: defaultdict[str, set[int]] = defaultdict(set)
     uses: defaultdict[str, set[int]] = defaultdict(set)
@@ -71,7 +76,10 @@ def seed_texts(
 
 
 def seed_nodes(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> np.ndarray:
-    """Each seed's index in ``words``, or else that of the commonest word that holds it, or -1."""
+    """Return each seed's index in ``words``, or -1 if it is absent.
+
+    If a seed occurs only inside longer words, the most frequent of them takes its place.
+    """
     best: dict[str, tuple[bool, int, int]] = {}
     for index, seed in texts_containing(words, seeds):
         if counts[index]:
@@ -81,13 +89,14 @@ def seed_nodes(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -
 
 
 def absent_seeds(seeds: Sequence[str], present: np.ndarray, where: str = "the corpus") -> list[str]:
-    """A note that names them, if there are any."""
+    """Warn about the seeds that are not ``present``, and return the note. Raise if none is."""
     if not present.any():
         raise InputError(f"no seed occurs in {where}: {short_list(seeds)}")
     return _warn_about(f"seeds that are not in {where}", np.array(seeds)[~present])
 
 
 def _warn_about(what: str, words: Iterable[str]) -> list[str]:
+    """Log a warning that lists ``words``, if there are any, and return it as a list of notes."""
     if not (names := short_list(words, 30)):
         return []
     log.warning("%s: %s", what, names)

@@ -1,4 +1,4 @@
-"""All that decides an expansion, besides the text."""
+"""The settings of a keyword expansion."""
 
 import functools
 from collections import Counter
@@ -82,14 +82,14 @@ class ExpandSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class ExpandRequest(ExpandSettings):
-    """The settings with their word lists read, and the rest of what a ranker is asked."""
+    """The input of a ranker: the settings with their word lists read, and the seeds."""
 
     negative_seeds: Sequence[str] = ()
     exclude: Sequence[str] = ()
     dictionary: Sequence[str] = ()
     seeds: Sequence[str]
-    tracked: Sequence[str] = ()  # folded words that are to be ranked, however far down they come
-    cause_counts: Counter[str] | None = None  # the seeds' causes, and the sentences that say so
+    tracked: Sequence[str] = ()  # folded words to keep in the result, however low they rank
+    cause_counts: Counter[str] | None = None  # how many sentences name each cause of a seed
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -99,17 +99,17 @@ class ExpandRequest(ExpandSettings):
 
     @property
     def whole(self) -> list[str]:
-        """The words that segmenting must not cut."""
+        """Return the words that segmentation must not cut."""
         return [*self.seeds, *self.negative_seeds, *self.dictionary]
 
     @functools.cached_property
     def excluded_words(self) -> frozenset[str]:
-        """The folded words that are never keywords."""
+        """Return the folded words that are never keywords."""
         return frozenset(map(fold, [*self.seeds, *self.negative_seeds, *self.exclude]))
 
     @functools.cached_property
     def dictionary_words(self) -> frozenset[str]:
-        """The folded words that the user calls terms, however rare or odd."""
+        """Return the folded words of the user's dictionary, which are terms however rare."""
         return frozenset(map(fold, self.dictionary))
 
     def fewest_paragraphs(self, paragraphs: int) -> int:

@@ -9,7 +9,8 @@ from scipy import sparse
 RESTART = 0.5
 STEPS = 12  # what is left after these is 0.5 ** 12 of the walk
 
-# Whitened cosines. A word within another is mostly a wider term, as 利润 is to 净利润.
+# The whitened cosines above which two words are duplicates. That for a word within another is
+# higher, since it is usually a wider term, as 利润 is to 净利润.
 AS_ABBREVIATION = 0.4
 AS_PART = 0.72
 NEGATIONS = "非不无反负逆未"
@@ -20,20 +21,24 @@ def normalize(vectors: np.ndarray) -> np.ndarray:
 
 
 def cosine_similarity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """[N, D] and [M, D] -> [N, M]."""
+    """Return the cosine of each pair of vectors: [N, D] and [M, D] -> [N, M]."""
     return np.clip(normalize(rows) @ normalize(columns).T, -1, 1)
 
 
 def closeness(edges: sparse.csr_array, seeds: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    """log(p * p / (p + n)), for the ``visits`` p from the seeds and n from the negative ones."""
+    """Return each node's closeness to the seeds in the word graph, as log(p * p / (p + n)).
+
+    p is the node's ``visits`` from the seeds, and n is its ``visits`` from the negative seeds.
+    """
     toward = visits(edges, seeds) + 1e-3 / max(edges.shape[0], 1)
     return np.log(toward * toward / (toward + visits(edges, negative)))
 
 
 def visits(edges: sparse.csr_array, starts: np.ndarray) -> np.ndarray:
-    """The share of its time that a random walk, which keeps returning to ``starts``, is at each.
+    """Return each node's personalised PageRank, for a random walk that restarts at ``starts``.
 
-    It returns to each by the root of its degree, so that neither rare nor common seeds rule.
+    Each start is weighted by the square root of its degree, so that neither rare nor common seeds
+    dominate.
     """
     degrees, home = np.maximum(edges.sum(axis=1), 1), np.zeros(edges.shape[0])
     home[starts] = np.sqrt(degrees[starts]) / np.sqrt(degrees[starts]).sum()
@@ -44,12 +49,12 @@ def visits(edges: sparse.csr_array, starts: np.ndarray) -> np.ndarray:
 
 
 def keyness(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The log of how many times commoner than expected each is, shrunk where both are small."""
+    """Return the log ratio of each count to the expected one, smoothed where both are small."""
     return np.log((counts + 1) / (expected + 3))
 
 
 def whitened(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors, after taking out their mean and damping their main directions.
+    """Return unit vectors, after subtracting the mean and damping the main directions.
 
     Raw BERT vectors all point much the same way. Each direction is divided by the root of its
     variance plus the mean variance, which keeps a small sample from blowing up noise.
@@ -61,9 +66,10 @@ def whitened(vectors: np.ndarray) -> np.ndarray:
 
 
 def meaning(cosines: np.ndarray) -> np.ndarray:
-    """From [words, seeds]: the mean over all the seeds plus that over the nearest fifth.
+    """Return how close each word is in meaning to the seeds, from cosines [words, seeds].
 
-    It is a z-score, bent beyond 3: the very highest cosines come from sharing a character.
+    It is the z-score of the mean cosine with all seeds plus that with the nearest fifth. Scores
+    beyond 3 are damped, since the very highest cosines come from sharing a character.
     """
     nearest = -np.sort(-cosines, axis=1)[:, : (cosines.shape[1] + 4) // 5]
     both = cosines.mean(axis=1) + nearest.mean(axis=1)
@@ -71,9 +77,9 @@ def meaning(cosines: np.ndarray) -> np.ndarray:
 
 
 def near_duplicates(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
-    """For words that come best first, the index of the one that each folds into, or its own.
+    """Return the index of the earlier (better) word that each word duplicates, or its own index.
 
-    One must be the other shortened, as 股价 and 股票价格 are, and mean much the same.
+    One word must be a short form of the other, as 股价 is of 股票价格, and have a similar vector.
     Vectors alone would merge 加息 and 降息.
     """
     cosines, heads = vectors @ vectors.T, np.arange(len(words))
@@ -86,11 +92,12 @@ def near_duplicates(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
 
 
 def crowding(seeds: pd.Series, scores: pd.Series) -> pd.Series:
-    """The root of the number of better words from the same seed."""
+    """Return, for each word, the square root of the number of better words from the same seed."""
     return (scores.groupby(seeds).rank(method="first", ascending=False) - 1) ** 0.5
 
 
 def _is_same(word: str, other: str, cosine: float) -> bool:
+    """Return whether one word is a short form of the other, with the same negations."""
     short, long = sorted((word, other), key=len)
     if any(long.count(sign) != short.count(sign) for sign in NEGATIONS):
         return False

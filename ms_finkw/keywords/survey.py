@@ -1,4 +1,4 @@
-"""The terms of a corpus, and all that can be said of them without a model."""
+"""The candidate terms of a corpus, with the signals that need no model."""
 
 import itertools
 from collections import Counter
@@ -32,10 +32,11 @@ MAX_BOUNDNESS = 0.8
 
 
 class CandidateTerms:
-    """``terms`` has a row for each candidate, by its id in ``stream``, and a column a signal.
+    """The candidate terms of a corpus, and their signals.
 
-    ``seed_texts`` is [seeds, paragraphs]. Text that has come before counts for nothing.
-    ``causes`` of the seeds, with their counts, are candidates however rare they are.
+    ``terms`` has a row for each candidate, indexed by its id in ``stream``, and a column for each
+    signal. ``seed_texts`` is [seeds, paragraphs]. Repeated text counts only once in the signals.
+    ``causes`` has the causes of the seeds with their counts; they are candidates however rare.
     """
 
     def __init__(
@@ -47,7 +48,7 @@ class CandidateTerms:
     ) -> None:
         self.request, self.fewest = request, request.fewest_paragraphs(len(paragraphs))
         named = {word for word in causes or () if word not in request.excluded_words}
-        # One that holds a seed is not kept whole, since that would hide the seed.
+        # A cause that contains a seed is not kept whole, since that would hide the seed.
         whole = [
             *request.whole,
             *itertools.filterfalse(WordFinder(request.seeds).is_in, sorted(named)),
@@ -84,9 +85,10 @@ class CandidateTerms:
             self.terms["cause"] = np.log1p([causes[key] for key in keys])
 
     def presentable(self, terms: pd.DataFrame, tokenizer: Tokenizer, most: int) -> pd.DataFrame:
-        """The first that are not unwanted, with their spelling as ``keyword``.
+        """Return the first ``most`` terms fit to show, with their spelling as ``keyword``.
 
-        A term with a character that the encoder does not know has no vector of its own.
+        Unwanted terms are left out. So are those with a character that the encoder does not know,
+        since they have no vector of their own.
         """
         rows = terms[["key", "count", *EVIDENCE]].itertuples()
         spelled = ((term, self.stream.spelling(term), facts) for term, _, *facts in rows)
@@ -103,7 +105,7 @@ class CandidateTerms:
         return terms.loc[list(kept)].assign(keyword=list(kept.values()))
 
     def contexts(self, term: int) -> list[int]:
-        """Its paragraphs in the seeds' texts, or else all of them."""
+        """Return the term's paragraphs among the seeds' texts, or else all its paragraphs."""
         paragraphs = nonzero_columns(self._counts, term)
         return list(paragraphs[self._on_topic[paragraphs]].tolist() or paragraphs.tolist())
 

@@ -1,4 +1,4 @@
-"""The terms of one text that a scorer may be asked about."""
+"""The terms of one text, which are what a scorer scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from ms_finkw.text.dictionary import is_term, stop_words
 from ms_finkw.text.segmenter import Word
 
 MAX_WORDS = 3
-JOINERS = frozenset(" -/&·")  # may stand between the words of a term, and count as none
+JOINERS = frozenset(" -/&·")  # may stand between a term's words, and do not count as words
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Passage:
 
 
 def find_terms(words: Sequence[Word]) -> list[Term]:
-    """Every run of 1 to 3 words without punctuation or a stop word, in order of appearance."""
+    """Return every run of 1 to 3 words without punctuation or stop words, in text order."""
     terms: dict[str, Term] = {}
     for first, start in enumerate(words):
         run: list[str] = []

@@ -1,4 +1,4 @@
-"""A corpus as its word graph, which can be stored and added to."""
+"""The word co-occurrence graph of a corpus, which can be stored and extended."""
 
 import dataclasses
 import io
@@ -22,7 +22,7 @@ from ms_finkw.text.sentences import sentence_around
 from ms_finkw.text.stream import segment_all
 
 FORMAT_VERSION = 1
-# What is kept of each word, and how that of two texts becomes one.
+# The columns that are kept for each word, and how each is combined when two graphs are merged.
 FACTS = {
     **dict.fromkeys(("count", "paragraphs", *EVIDENCE), "sum"),
     **dict.fromkeys(("spelling", "context"), "first"),
@@ -39,7 +39,7 @@ class WordGraph:
 
     @classmethod
     def of(cls, texts: Sequence[str], whole: Iterable[str] = ()) -> "WordGraph":
-        """Its nodes are the nouns and verbs, and the words that are kept ``whole``."""
+        """Build the graph of the texts. Its nodes are nouns, verbs and the words in ``whole``."""
         whole = set(map(fold, whole))
         stream = segment_all(texts, whole)
         chosen = [
@@ -104,7 +104,7 @@ class WordGraph:
 
 
 def update_stored_graph(path: Path, texts: Sequence[str], whole: Iterable[str]) -> WordGraph:
-    """The graph in ``path``, which gains those of ``texts`` that it has not read, or is made."""
+    """Add any new ``texts`` to the graph in ``path``, creating it if needed, and return it."""
     if not texts:
         if not path.exists():
             raise InputError(f"{path}: no such file; add --corpus to make it")
@@ -112,7 +112,7 @@ def update_stored_graph(path: Path, texts: Sequence[str], whole: Iterable[str]) 
     path = path.resolve()  # a link stays a link
     with reporting_write_errors(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # or one run's text is lost
+        with filelock.FileLock(path.with_name(f".{path.name}.lock")):  # runs may be concurrent
             old = WordGraph.load(path) if path.exists() else None
             new = [text for text in texts if not old or hash_text(text) not in old.read]
             log.info("%s: adding %d new paragraphs", path, len(new))
@@ -124,7 +124,9 @@ def update_stored_graph(path: Path, texts: Sequence[str], whole: Iterable[str]) 
 
 
 def cooccurrence_matrix(nodes: np.ndarray, paragraphs: np.ndarray, size: int) -> sparse.csr_array:
-    """[size, size], symmetric: how often two words share a window of ``WINDOW`` in a paragraph.
+    """Count how often two words share a window of ``WINDOW`` words within a paragraph.
+
+    The result is [size, size] and symmetric.
 
     ``nodes`` has the node at each place of the text, or -1 for a word that is passed over.
     """
@@ -139,7 +141,7 @@ def cooccurrence_matrix(nodes: np.ndarray, paragraphs: np.ndarray, size: int) ->
 
 
 def ppmi_vectors(edges: sparse.csr_array) -> sparse.csr_array:
-    """Each word as a unit vector of its neighbours, by positive pointwise mutual information.
+    """Return each word's unit vector of positive pointwise mutual information with others.
 
     The neighbours' frequencies are raised to 0.75, or rare ones would dominate.
     """

@@ -1,4 +1,4 @@
-"""What is known of words in general: jieba's counts and parts of speech, and the stop words."""
+"""General knowledge of words: jieba's counts and parts of speech, and the stop words."""
 
 import functools
 import importlib.util
@@ -16,7 +16,7 @@ WORDLIKE = re.compile(r"[^\W\d_]")
 
 
 class Dictionary(NamedTuple):
-    """By folded word."""
+    """jieba's word counts and part-of-speech tags, keyed by folded word."""
 
     counts: dict[str, int]
     tags: dict[str, str]
@@ -26,10 +26,11 @@ class Dictionary(NamedTuple):
         return self.counts.get(word, 0)
 
     def share(self, word: str) -> float:
+        """Return the word's relative frequency in general Chinese."""
         return self.count(word) / self.total
 
     def tag(self, word: str) -> str:
-        """jieba's own tagger gives a known word this tag in every sentence. "" if unknown."""
+        """Return the tag that jieba gives this word in every sentence, or "" if it is unknown."""
         return self.tags.get(word, "")
 
 
@@ -53,7 +54,7 @@ def stop_words() -> frozenset[str]:
 
 
 def is_term(word: str) -> bool:
-    """Whether the folded ``word`` could be a keyword: no stop word, lone character or quantity."""
+    """Return whether a folded word may be a keyword: no stop word, lone character or quantity."""
     return (
         len(word) > 1
         and word not in stop_words()

@@ -1,4 +1,4 @@
-"""When two spellings are one word. Both functions keep the length, so offsets stay true."""
+"""Normalisation of spellings. Both functions keep the length, so offsets stay valid."""
 
 _ALL_WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WIDE_ALPHANUMERIC = {wide: code for wide, code in _ALL_WIDE.items() if chr(code).isalnum()}
@@ -7,10 +7,10 @@ _FOLDED = _ALL_WIDE | {ord("\u3000"): ord(" "), ord("\xa0"): ord(" "), ord("İ")
 
 
 def to_half_width(text: str) -> str:
-    """Ａ股 -> A股. Chinese punctuation stays as it is."""
+    """Convert full-width letters and digits: Ａ股 -> A股. Chinese punctuation is kept."""
     return text.translate(_WIDE_ALPHANUMERIC)
 
 
 def fold(text: str) -> str:
-    """The form in which words are compared: Ａ股, A股 and a股 all give a股."""
+    """Return the form in which words are compared: Ａ股, A股 and a股 all give a股."""
     return text.translate(_FOLDED).lower()

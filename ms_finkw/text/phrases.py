@@ -1,4 +1,4 @@
-"""Multi-word terms that jieba cuts apart, such as 北向|资金, and boilerplate that is not counted."""
+"""Finding phrases that jieba cuts apart, such as 北向|资金, and repeated boilerplate text."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ MIN_COUNT = 3
 MIN_COHESION = 0.35
 MIN_FREEDOM = 0.3
 
-# jieba's tags for the words that glue a sentence together. An unknown word has none.
+# jieba's tags for function words, such as conjunctions and particles. An unknown word has none.
 GRAMMAR = ("c", "e", "p", "r", "u", "y")
 GRAMMAR_IF_SHORT = (*GRAMMAR, "d", "f")  # adverbs and places: 中 and 后, but not 北向
 
@@ -24,20 +24,22 @@ HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class PhraseStream(NamedTuple):
+    """A token stream in which each phrase is one word."""
+
     stream: TokenStream
-    counted: np.ndarray  # for its places
-    cohesion: np.ndarray  # for its words; 1 for those that are no phrase
+    counted: np.ndarray  # for each place, whether it counts in the statistics
+    cohesion: np.ndarray  # for each word; 1 for a word that is not a phrase
 
 
 def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
-    """With each phrase as one word. Only the places that are ``counted`` are evidence.
+    """Join the words of each phrase into one word. Only ``counted`` places are used as evidence.
 
     A run of words is a phrase if it is cohesive and free:
 
     cohesion = the least, over its splits a|b, of log(P(ab) / (P(a) P(b))) / -log P(ab)
     freedom  = the share of its uses without its commonest neighbour, on the worse side
 
-    The second turns down parts of a longer term. Where two phrases overlap, the longer wins, and
+    Freedom rejects parts of a longer term. Where two phrases overlap, the longer wins, and
     then the more cohesive.
     """
     ids, total = stream.ids, max(counted.sum(), 2)
@@ -47,7 +49,7 @@ def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
     unit = np.array([_is_unit(word) for word in stream.words])[ids]
     inner[1:] &= ~(unit[:-1] & number[1:]) & ~(number[:-1] & unit[1:])  # 沪深300, but no 5月30日
     edge = inner & ~number & ~unit
-    # All numbers are one neighbour. Grammar and punctuation are none, as is that before place 0.
+    # All numbers count as one neighbour. Function words, punctuation and the start count as none.
     neighbours = np.append(np.where(number, len(sizes), np.where(inner, ids, -1)), -1)
 
     # By the length of the run that starts at each place: its code, and that code's count.
@@ -84,7 +86,7 @@ def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
 
 
 def _may_be_part(word: str) -> bool:
-    """Bare digits may, as in 沪深300, though not first."""
+    """Return whether a word may be part of a phrase. Digits may, as in 沪深300, but not first."""
     grammar = GRAMMAR if len(word) > 1 else GRAMMAR_IF_SHORT
     if word in stop_words() or not word.isalnum() or dictionary().tag(word).startswith(grammar):
         return False
@@ -96,7 +98,7 @@ def _is_unit(word: str) -> bool:
 
 
 def _commonest(runs: np.ndarray, neighbours: np.ndarray, use: np.ndarray) -> np.ndarray:
-    """For each run, how often its commonest neighbour is there. -1 is none."""
+    """Return, for each run, the count of its most frequent neighbour. -1 means no neighbour."""
     use = use & (neighbours >= 0)
     pairs, _ = pd.factorize(runs[use].astype(np.int64) << 32 | neighbours[use])
     most = np.zeros(runs.max(initial=0) + 1, np.int64)
@@ -107,7 +109,7 @@ def _commonest(runs: np.ndarray, neighbours: np.ndarray, use: np.ndarray) -> np.
 def _without_overlaps(
     first: np.ndarray, lengths: np.ndarray, order: np.ndarray, size: int
 ) -> list[int]:
-    """The runs that can still be had when their turn in ``order`` comes."""
+    """Go through the runs in ``order``, and return those that overlap no run kept before."""
     taken, kept = bytearray(size), []
     for run, start, length in zip(order.data, first[order].data, lengths[order].data, strict=True):
         if 1 not in taken[start : start + length]:
@@ -117,10 +119,11 @@ def _without_overlaps(
 
 
 def neighbour_dependence(stream: TokenStream, counted: np.ndarray) -> np.ndarray:
-    """For each word, the share of its uses that have its commonest neighbour, on the worse side.
+    """Return, for each word, the share of its uses that are beside its most frequent neighbour.
 
-    It is high for a fragment, and for part of a byline or a menu. Spaces and punctuation are
-    passed over, a paragraph's edge is a neighbour, and a stop word is none.
+    Of the left and the right side, the higher share is taken. It is high for a fragment, and for
+    part of a byline or a menu. Spaces and punctuation are skipped. The edge of a paragraph counts
+    as a neighbour, and a stop word does not.
     """
     kept = stream.is_word | np.array([word == "\n" for word in stream.words])
     ids = stream.ids[counted & kept[stream.ids]]
@@ -133,7 +136,7 @@ def neighbour_dependence(stream: TokenStream, counted: np.ndarray) -> np.ndarray
 
 
 def non_duplicate_mask(ids: np.ndarray) -> np.ndarray:
-    """False at each place within a run of ``DUPLICATE_RUN`` words that has come before."""
+    """Return a mask that is False inside each run of ``DUPLICATE_RUN`` words seen before."""
     runs = max(len(ids) - DUPLICATE_RUN + 1, 0)
     hashes = np.zeros(runs, np.uint64)
     for offset in range(DUPLICATE_RUN):

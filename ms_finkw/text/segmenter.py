@@ -1,4 +1,4 @@
-"""jieba's words of one text."""
+"""Word segmentation of one text with jieba."""
 
 import functools
 import itertools
@@ -14,7 +14,7 @@ with warnings.catch_warnings():  # jieba uses pkg_resources and invalid escapes
     warnings.simplefilter("ignore")
     import jieba
 
-# jieba is quadratic in a run without punctuation, so a longer one is cut.
+# jieba's time is quadratic in the length of a run without punctuation, so long runs are cut.
 PIECE = re.compile(r".{1,1000}(?:[\s,。;!?、]|\Z)|.{1000}", re.DOTALL)
 
 
@@ -25,18 +25,19 @@ class Word(NamedTuple):
 
 
 def segment(text: str) -> list[Word]:
-    """Every character is in exactly one word; spaces and punctuation are words too."""
+    """Split text into words, spaces and punctuation. Every character is in exactly one of them."""
     words = list(cut(fold(text)))
     cuts = itertools.pairwise(itertools.accumulate(map(len, words), initial=0))
     return [Word(word, *span) for word, span in zip(words, cuts, strict=True)]
 
 
 def cut(folded: str) -> Iterator[str]:
+    """Yield jieba's words for a text that is already folded."""
     return itertools.chain.from_iterable(map(_tokenizer().cut, PIECE.findall(folded)))
 
 
 def parts_of_speech(text: str) -> Iterator[tuple[str, str]]:
-    """Each folded word and jieba's tag for it, such as n, vn or eng."""
+    """Yield each folded word with jieba's tag for it, such as n, vn or eng."""
     for piece in PIECE.findall(fold(text)):
         yield from ((pair.word, pair.flag) for pair in _tagger().cut(piece))
 
@@ -52,7 +53,7 @@ def _tagger() -> "jieba.posseg.POSTokenizer":
 
 @functools.cache
 def _tokenizer() -> jieba.Tokenizer:
-    """Built here, since jieba would cache its own in the shared /tmp."""
+    """Build jieba's tokenizer in memory, since jieba would cache its own in the shared /tmp."""
     tokenizer, (counts, _, total) = jieba.Tokenizer(), dictionary()
     prefixes = (word[:end] for word in counts for end in range(1, len(word)))
     tokenizer.FREQ, tokenizer.total = dict.fromkeys(prefixes, 0) | counts, total

@@ -1,4 +1,4 @@
-"""Sentences."""
+"""Finding the boundaries of sentences."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,12 +9,12 @@ QUOTE_REACH = 60  # characters on each side of the word
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each. A semicolon ends none: what it joins belongs together."""
+    """Yield the start and end of each sentence. A semicolon does not end a sentence."""
     return (sentence.span() for sentence in SENTENCE.finditer(text))
 
 
 def sentence_around(text: str, start: int, end: int) -> str:
-    """The sentence around ``text[start:end]``, with … where it had to be shortened."""
+    """Return the sentence around ``text[start:end]``, with … where it had to be shortened."""
     left, right = max(start - QUOTE_REACH, 0), min(end + QUOTE_REACH, len(text))
     before = list(SENTENCE_END.finditer(text, left, start))
     after = SENTENCE_END.search(text, end, right)
@@ -29,5 +29,5 @@ def ends_sentence(line: str) -> bool:
 
 
 def join_lines(lines: Iterable[str]) -> str:
-    """Lines that were one, with a space only between Latin words."""
+    """Join the lines of a wrapped paragraph, with a space only between Latin words."""
     return re.sub("(?<=[!-~])\n(?=[A-Za-z])", " ", "\n".join(lines)).replace("\n", "")

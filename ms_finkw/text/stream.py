@@ -17,21 +17,22 @@ from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import keep_whole
 
 CHARACTERS_PER_TASK = 50_000
-CHARACTERS_PER_WORKER = 500_000  # a worker takes as long to start as to cut about so many
+CHARACTERS_PER_WORKER = 500_000  # starting a worker takes about as long as segmenting these
 SPELLINGS_COMPARED = 50
 CODE = "text/dictionary.py", "text/folding.py", "text/segmenter.py", "text/stream.py"
 
 
 @dataclass(frozen=True)
 class TokenStream:
-    """The paragraphs end to end, each followed by a line break. That is a word, as a comma is.
+    """The words of all paragraphs in one sequence, with a line break after each paragraph.
 
-    A *place* is the number of a word in the stream, and an *id* its number in ``words``.
+    Line breaks and punctuation count as words. A *place* is the position of a word in the stream,
+    and an *id* is its index in ``words``.
     """
 
     text: str
-    openings: np.ndarray  # [paragraphs + 1], in characters
-    cuts: np.ndarray  # [places + 1], in characters
+    openings: np.ndarray  # [paragraphs + 1]: where each paragraph starts, in characters
+    cuts: np.ndarray  # [places + 1]: where each word starts, in characters
     ids: np.ndarray  # [places]
     words: list[str]  # folded
 
@@ -41,12 +42,12 @@ class TokenStream:
 
     @functools.cached_property
     def is_word(self) -> np.ndarray:
-        """For each of ``words``: false for spaces and punctuation."""
+        """Return a mask over ``words`` that is False for spaces and punctuation."""
         return np.array([word[0].isalnum() for word in self.words])
 
     @functools.cached_property
     def paragraphs(self) -> np.ndarray:
-        """That of each place."""
+        """Return the paragraph number of each place."""
         sizes = np.diff(np.searchsorted(self.cuts, self.openings))
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
@@ -54,29 +55,30 @@ class TokenStream:
         return self.text[self.openings[number] : self.openings[number + 1] - 1]
 
     def places(self, word: int) -> np.ndarray:
+        """Return the places at which the word with this id occurs."""
         return nonzero_columns(self._places, word)
 
     def counts(self, where: np.ndarray | slice = slice(None)) -> sparse.csr_array:
-        """[words, paragraphs], over the places ``where``."""
+        """Count the words at the places ``where``, as a matrix [words, paragraphs]."""
         ids, shape = self.ids[where], (len(self.words), len(self.openings) - 1)
         return sparse.csr_array((np.ones_like(ids), (ids, self.paragraphs[where])), shape)
 
     def spans(self, word: int, paragraph: int) -> list[tuple[int, int]]:
-        """Where in the paragraph the word is, in characters."""
+        """Return the start and end, in characters, of each use of the word in the paragraph."""
         places, of = self.places(word), self.paragraphs.__getitem__
         first, last = (bisect.bisect_left(places, n, key=of) for n in (paragraph, paragraph + 1))
         starts = (self.cuts[places[first:last]] - self.openings[paragraph]).tolist()
         return [(start, start + len(self.words[word])) for start in starts]
 
     def spelling(self, word: int) -> str:
-        """The commonest, such as GDP for gdp."""
+        """Return the word's most frequent spelling in the text, such as GDP for gdp."""
         places = self.places(word)
         starts = self.cuts[places[:: len(places) // SPELLINGS_COMPARED + 1]].tolist()
         size = len(self.words[word])
         return Counter(self.text[start : start + size] for start in starts).most_common(1)[0][0]
 
     def joined(self, first: np.ndarray, length: np.ndarray) -> "TokenStream":
-        """With the ``length`` words from each of the places ``first`` made one."""
+        """Return a stream where the ``length`` words from each place in ``first`` are one word."""
         spans = zip(self.cuts[first].tolist(), self.cuts[first + length].tolist(), strict=True)
         index, ids = dict(self.index), self.ids.copy()
         ids[first] = [index.setdefault(fold(self.text[a:b]), len(index)) for a, b in spans]
@@ -92,9 +94,9 @@ class TokenStream:
 
 
 def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> TokenStream:
-    """jieba's words, but never a cut through one of ``whole``.
+    """Segment the texts with jieba, but never cut through one of the words in ``whole``.
 
-    Those are mended afterwards, so jieba's work serves any seeds, and is cached.
+    Such cuts are removed afterwards, so jieba's result does not depend on the seeds, and is cached.
     """
     text = "\n".join([*texts, ""])
     openings = np.cumsum([0, *(len(paragraph) + 1 for paragraph in texts)])
@@ -112,7 +114,7 @@ def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> TokenStream:
 
 
 def nonzero_columns(matrix: sparse.csr_array, number: int) -> np.ndarray:
-    """The columns in which it is not 0."""
+    """Return the columns in which row ``number`` of the matrix is not 0."""
     return matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]]
 
 
@@ -128,7 +130,7 @@ def _cut_on_all_cores(texts: list[str]) -> Iterable[bytes]:
 
 
 def _lengths(texts: list[str]) -> list[bytes]:
-    """Of each text's words, and of its line break."""
+    """Return, for each text, the lengths of its words and its final line break, as uint16 bytes."""
     from ms_finkw.text.segmenter import cut
 
     return [np.array([*map(len, cut(fold(text))), 1], "<u2").tobytes() for text in texts]

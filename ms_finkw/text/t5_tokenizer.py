@@ -1,4 +1,4 @@
-"""T5's text and ids, by SentencePiece or by WordPiece."""
+"""Conversion between text and T5's token ids, with SentencePiece or WordPiece."""
 
 import abc
 import functools
@@ -13,26 +13,29 @@ SENTINEL_NAMES = "<extra_id_{}>", "extra{}", "[unused{}]"
 
 
 class T5Tokenizer(abc.ABC):
+    """The interface of both kinds of T5 tokenizer."""
+
     end: int
     size: int  # of the vocabulary in its file
     file_name: str
     content: bytes  # of that file
-    sentinels: list[int]  # which stand for the hidden spans, in order
+    sentinels: list[int]  # the ids that stand for the masked spans, in order
 
     @abc.abstractmethod
     def ids(self, text: str) -> list[int]:
-        """Without the end."""
+        """Return the token ids of the text, without the end token."""
 
     @abc.abstractmethod
     def text(self, ids: Iterable[int]) -> str:
-        """Without sentinels, padding and the end."""
+        """Decode the ids, leaving out sentinels, padding and the end token."""
 
     def framed(self, ids: Sequence[int], length: int) -> list[int]:
+        """Append the end token, truncating so that there are at most ``length`` ids."""
         return [*ids[: length - 1], self.end]
 
 
 class BySentencePiece(T5Tokenizer):
-    """Unless they are among the pieces, the sentinels follow them, the first one last."""
+    """A SentencePiece tokenizer. Sentinels that it lacks follow its pieces, in reverse order."""
 
     file_name = "spiece.model"
 
@@ -58,7 +61,7 @@ class BySentencePiece(T5Tokenizer):
 
 
 class ByWordPiece(T5Tokenizer):
-    """Which forgets spaces, so only Latin words and numbers get one back between them."""
+    """A WordPiece tokenizer. Decoding restores spaces only between Latin words and numbers."""
 
     file_name = "vocab.txt"
 
@@ -69,7 +72,7 @@ class ByWordPiece(T5Tokenizer):
 
     @classmethod
     def for_new_model(cls, vocabulary: Sequence[str]) -> "ByWordPiece":
-        """With T5's sentinels added, and [SEP] for the end."""
+        """Build a tokenizer with T5's sentinels added, and with [SEP] as the end token."""
         sentinels = map(SENTINEL_NAMES[0].format, range(SENTINELS))
         added = [token for token in sentinels if token not in vocabulary]
         return cls([*vocabulary, *added], vocabulary.index("[SEP]"))
@@ -87,6 +90,7 @@ class ByWordPiece(T5Tokenizer):
 
 
 def _sentinels_in(tokens: Sequence[str], end: int) -> list[int]:
+    """Return the ids of the sentinels among ``tokens``, or an empty list if there are none."""
     places = {token: n for n, token in enumerate(tokens) if n != end}
     for name in SENTINEL_NAMES:
         found = [places[x] for x in map(name.format, range(SENTINELS)) if x in places]

@@ -1,4 +1,4 @@
-"""Finding many words in a text at once, and mending the cuts that jieba made through them."""
+"""Finding many words in a text at once, and removing the cuts that jieba made through them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ UNBROKEN = re.compile("[a-z]{2}|[0-9]{2}")
 
 
 class WordFinder:
-    """For the same words in many texts."""
+    """A reusable search for a fixed set of words (Aho-Corasick)."""
 
     def __init__(self, words: Iterable[str]) -> None:
         self._automaton = ahocorasick.Automaton()
@@ -22,7 +22,7 @@ class WordFinder:
         self._automaton.make_automaton()
 
     def __call__(self, folded: str) -> Iterator[tuple[int, str]]:
-        """Each start and folded word, but not inside a Latin word or a number (ST in "best")."""
+        """Yield each match's start and word, but not inside Latin words or numbers (ST in best)."""
         for last, word in self._automaton.iter(folded) if len(self._automaton) else ():
             start = last + 1 - len(word)
             cuts_left = start and UNBROKEN.match(folded, start - 1)
@@ -30,6 +30,7 @@ class WordFinder:
                 yield start, word
 
     def is_in(self, text: str) -> bool:
+        """Return whether the text contains any of the words."""
         return any(self(fold(text)))
 
 
@@ -38,11 +39,12 @@ def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def occurrences(word: str, folded: str) -> list[int]:
+    """Return the start of each occurrence of ``word`` in the folded text."""
     return [start for start, _ in find_all(folded, [word])]
 
 
 def texts_containing(words: Sequence[str], parts: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """The index of each of the folded ``words`` that contains one of ``parts``, and that part."""
+    """Yield (index, part) for each of ``parts`` that occurs in one of the folded ``words``."""
     found = list(find_all("\n".join(words), parts))
     ends = np.cumsum([len(word) + 1 for word in words])
     indices = np.searchsorted(ends, [start for start, _ in found], "right").tolist()
@@ -50,9 +52,9 @@ def texts_containing(words: Sequence[str], parts: Iterable[str]) -> Iterator[tup
 
 
 def keep_whole(folded: str, cuts: np.ndarray, words: Iterable[str]) -> np.ndarray:
-    """``cuts``, without those inside ``words``: jieba splits S&P 500 even after ``add_word``.
+    """Return ``cuts`` without those inside ``words``. Where two words overlap, the longer wins.
 
-    Where two overlap, the longer wins.
+    jieba's ``add_word`` is not enough: it still splits S&P 500.
     """
     marks = np.zeros(len(folded) + 1, np.uint8)
     marks[cuts] = 1
@@ -66,8 +68,8 @@ def keep_whole(folded: str, cuts: np.ndarray, words: Iterable[str]) -> np.ndarra
         end = start + len(word)
         if 1 in taken[start:end]:
             continue
-        # Inside one word it is a part, as 经济 in 经济学. And two characters often meet by chance:
-        # 扩大|盘子 does not contain 大盘.
+        # A match may be part of a longer word (经济 in 经济学). And two characters often meet by
+        # chance: 扩大|盘子 does not contain 大盘.
         doubtful = 1 not in is_cut[start + 1 : end] or (len(word) == 2 and not word[0].isascii())
         if doubtful and (splits_a_known_word(start) or splits_a_known_word(end)):
             continue

@@ -1,6 +1,7 @@
-"""What word vectors need of a tokenizer.
+"""BERT's WordPiece tokenizer, and the interface that encoders need of a tokenizer.
 
-Spans need each token's place in the text, which the tokenizers library no longer gives from 1.0.
+Spans need each token's offsets in the text, which the tokenizers library no longer gives from
+version 1.0.
 """
 
 import abc
@@ -35,22 +36,23 @@ class Tokenizer(abc.ABC):
 
     @abc.abstractmethod
     def ids(self, text: str) -> list[int]:
-        """Without [CLS] and [SEP]."""
+        """Return the token ids of the text, without [CLS] and [SEP]."""
 
     def framed(self, ids: Sequence[int]) -> list[int]:
+        """Return the ids between [CLS] and [SEP]."""
         return [self.cls, *ids, self.sep]
 
     def unknown_share(self, text: str) -> float:
-        """The share of the tokens that are [UNK]; 1 where there are no tokens."""
+        """Return the share of the tokens that are [UNK], or 1 if there are no tokens."""
         ids = self.ids(text)
         return ids.count(self.unknown) / len(ids) if ids else 1.0
 
 
 def has_capitals(vocabulary: Iterable[str]) -> bool:
-    """Text is lower-cased exactly where this is false, whatever the tokenizer's config says.
+    """Return whether the vocabulary has words with capitals. If not, text must be lower-cased.
 
-    That of bert-base-chinese says not to, although its vocabulary has no capitals; obeying it turns
-    GDP and CPI into the same [UNK].
+    The tokenizer's config is ignored. That of bert-base-chinese says not to lower-case, although
+    its vocabulary has no capitals; obeying it turns GDP and CPI into the same [UNK].
     """
     return any(re.fullmatch("[A-Z][A-Za-z]*", token) for token in vocabulary)
 
@@ -61,7 +63,7 @@ class Tokens(NamedTuple):
 
 
 class WordPiece(Tokenizer):
-    """Lower-cases, and strips accents, exactly when the vocabulary has no capitals."""
+    """BERT's tokenizer. It lower-cases and strips accents if the vocabulary has no capitals."""
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
         self._ids = {token: index for index, token in enumerate(vocabulary)}
@@ -71,7 +73,7 @@ class WordPiece(Tokenizer):
 
     @property
     def content(self) -> bytes:
-        """The vocabulary as vocab.txt holds it."""
+        """Return the vocabulary as the bytes of vocab.txt."""
         return "".join(f"{token}\n" for token in self.vocabulary).encode()
 
     @property
@@ -80,16 +82,16 @@ class WordPiece(Tokenizer):
 
     @functools.cached_property
     def continues(self) -> np.ndarray:
-        """For each id, whether it goes on with a word."""
+        """Return, for each id, whether its token continues a word (starts with ##)."""
         return np.array([token.startswith("##") for token in self.vocabulary])
 
     @functools.cached_property
     def ordinary(self) -> np.ndarray:
-        """The ids of all but such tokens as [SEP] and [unused1]."""
+        """Return the ids of all tokens except special ones such as [SEP] and [unused1]."""
         return np.flatnonzero([not re.fullmatch(r"\[\w+\]", token) for token in self.vocabulary])
 
     def __call__(self, text: str) -> Tokens:
-        """Without [CLS] and [SEP]. A literal "[SEP]" in the text is text."""
+        """Tokenize without adding [CLS] and [SEP]. A literal "[SEP]" is treated as plain text."""
         tokens = Tokens([], [])
         for word, places in words_of(text, self.cased):
             for token, start, end in self._pieces(word):
@@ -101,11 +103,11 @@ class WordPiece(Tokenizer):
         return self(text).ids
 
     def _pieces(self, word: str) -> list[tuple[int, int, int]]:
-        """Greedily the longest known pieces, each as id, start and end; or one [UNK] for all."""
+        """Split a word greedily into the longest known pieces (id, start, end), or one [UNK]."""
         pieces = []
         start, end = 0, len(word) if len(word) <= MAX_WORD_LENGTH else 0
         while start < end:
-            token = self._ids.get("##" * (start > 0) + word[start:end])
+            token = self._ids.get(("##" if start else "") + word[start:end])
             if token is None:
                 end -= 1
             else:
@@ -115,7 +117,7 @@ class WordPiece(Tokenizer):
 
 
 def words_of(text: str, cased: bool) -> Iterator[tuple[str, list[int]]]:
-    """Each normalised word, with the place in ``text`` of each of its characters."""
+    """Yield each normalised word, with the position in ``text`` of each of its characters."""
     word, places = "", list[int]()
     for place, original in enumerate(to_half_width(text) + " "):
         for character in _normalised(original, cased):
@@ -129,7 +131,7 @@ def words_of(text: str, cased: bool) -> Iterator[tuple[str, list[int]]]:
 
 @functools.cache
 def _normalised(character: str, cased: bool) -> str:
-    """What the character becomes. Spaces set a Chinese character or a punctuation mark apart."""
+    """Normalise one character. Chinese characters and punctuation get a space on each side."""
     category = unicodedata.category(character)
     if character in "\t\n\r" or category.startswith("Z"):
         return " "
@@ -148,7 +150,10 @@ def _stands_alone(character: str) -> bool:
 
 
 def vocabulary_mismatch(texts: Sequence[str], tokenizer: WordPiece) -> str | None:
-    """What is wrong, if anything, to follow the model's name. It is judged on a sample."""
+    """Return why the vocabulary does not suit a sample of the texts, or None if it does.
+
+    The reason is worded to follow the model's name in a message.
+    """
     sample = " ".join(text[:500] for text in texts[:: len(texts) // SAMPLE + 1])
     if len(tokenizer.ids(sample)) < FEWEST_TOKENS:
         return None
