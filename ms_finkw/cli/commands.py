@@ -30,7 +30,7 @@ from ms_finkw.keywords.settings import ExpandSettings, ScorerEncoder, ScorerFold
 
 CheckOnly = Annotated[bool, Flag("Only check the files and flags.")]
 LayerNumber = Annotated[int, Flag("The layer to read: -1 is the last, and 0 the embeddings.")]
-DOCUMENTS = Flag("One document to a line; - for standard input.", positional=True)
+DOCUMENTS = Flag("One document per line; - for standard input.", positional=True)
 
 app = command_group(
     "Grow finance seed words into search keywords, and test whether they help a forecast."
@@ -119,7 +119,7 @@ def similarity(
     layer: LayerNumber = defaults.LAYER,
     device: Device = "auto",
 ) -> None:
-    """Print the paper's cosine between WORD and each OTHER."""
+    """Print the paper's cosine similarity between WORD and each OTHER."""
     from ms_finkw.encoders import load_encoder
     from ms_finkw.keywords.extraction import word_similarities
 
@@ -151,7 +151,7 @@ def inspect(
     seeds: Annotated[Path | None, SEEDS] = None,
     csv: Annotated[bool, Flag("Print the clean table instead.")] = False,
 ) -> None:
-    """Show what is understood of an input."""
+    """Show how an input file is read."""
     from ms_finkw.common.outputs import csv_text
     from ms_finkw.inputs.inspection import INSPECTORS
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import Network
 
 
-# What MindSpore's plug-ins load, and what brings each library.
+# The libraries that MindSpore's plug-ins load, and what installs each.
 LIBRARIES = {
     "ascend": {
         "libascend_hal.so": "the Ascend driver",
@@ -48,9 +48,9 @@ LIBRARIES = {
 TOLERANCES = {"fp32": 0.01, "fp16": 0.02, "bf16": 0.1}
 ONLY_FP32 = "LSTM", "Viterbi"
 
-Probe = tuple[str, "Network", Sequence[Batch]]  # whose batches end with the network's inputs
+Probe = tuple[str, "Network", Sequence[Batch]]  # each batch ends with the network's inputs
 ARGUMENTS = TrainingArguments()
-NO_LAYERS = EncoderConfig(99, 64, 0, 2, 128)  # for a head, once the encoders have been seen
+NO_LAYERS = EncoderConfig(99, 64, 0, 2, 128)  # for heads; encoder layers are checked separately
 
 
 class Check(NamedTuple):
@@ -64,6 +64,7 @@ class Check(NamedTuple):
 
 
 def survey() -> Iterator[str]:
+    """Yield a line of versions, and then a line for each device that says whether it works."""
     import mindspore as ms
 
     yield (
@@ -77,6 +78,7 @@ def survey() -> Iterator[str]:
 
 
 def why_not(device: str) -> str:
+    """Return the reason why ``device`` does not work, naming any missing libraries."""
     missing = []
     for library, source in LIBRARIES[device].items():
         try:
@@ -92,6 +94,7 @@ def why_not(device: str) -> str:
 
 
 def examine(device: str = "auto", precision: str = "auto") -> list[Check]:
+    """Run small networks on the device and on the CPU, and return how far their results differ."""
     device = use_device(device)
     precision = choose_precision(precision, device)
     with ThreadPoolExecutor() as background:
@@ -109,7 +112,7 @@ def examine(device: str = "auto", precision: str = "auto") -> list[Check]:
 
 
 def cpu_numbers() -> dict[str, list[float]]:
-    """From another process, since MindSpore allows each only one device."""
+    """Return the CPU's results from a subprocess, as MindSpore allows one device per process."""
     cpu = subprocess.run([sys.executable, "-m", __name__], capture_output=True, text=True)
     if cpu.returncode:
         raise InputError(f"MindSpore fails even on the CPU: {cpu.stderr.strip()[-500:]}")
@@ -117,14 +120,14 @@ def cpu_numbers() -> dict[str, list[float]]:
 
 
 def probe_numbers(device: str, precision: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the name and result of each small test computation on ``device``."""
     from ms_finkw.runtime.graph import set_weights, shapes_of
     from ms_finkw.training.graph_learner import GraphLearner
 
     random, tags = np.random.default_rng(0), len(TAGS)
     for name, network, batches in (*_scorers(random), *_heads(random)):
-        set_weights(
-            network.model, init_missing_weights(shapes_of(network.model), {}, 0, 0.1).items()
-        )
+        weights = init_missing_weights(shapes_of(network.model), {}, 0, 0.1)
+        set_weights(network.model, weights.items())
         learner = GraphLearner(network, ARGUMENTS, device, precision)
         inputs = batches[0][-len(network.inputs) :]
         yield f"{name}: forward", learner.predict(*inputs)

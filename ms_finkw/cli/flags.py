@@ -1,7 +1,7 @@
 """Turning a function into a command whose flags come from its parameters' declarations.
 
 A parameter is one setting, as ``Annotated[type, Flag(...)]``, or a ``Settings`` class, which brings
-a flag for each of its fields. Two that have the same name share a flag.
+a flag for each of its fields. Settings with the same name share a flag.
 """
 
 import collections.abc
@@ -23,7 +23,6 @@ else:
     import tomli as tomllib
 
 CONFIG_HELP = "A TOML file of flags, such as top = 50. Those on the command line win."
-REQUIRED = inspect.Parameter.empty
 
 
 def command_group(help: str) -> typer.Typer:
@@ -122,7 +121,7 @@ def _choices(setting: Setting) -> tuple[str, ...]:
 
 
 def _parameter(setting: Setting) -> inspect.Parameter:
-    """Describe the setting as Typer wants it. Typer only converts, and the setting checks."""
+    """Return the setting as a Typer parameter. Typer converts values but does not check them."""
     flag, kind, repeatable = setting.flag, _flag_type(setting), _is_repeatable(setting)
     kind = str if _choices(setting) else typing.get_args(kind)[0] if repeatable else kind
     metavar = flag.metavar or "|".join(_choices(setting)) or None

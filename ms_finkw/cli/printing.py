@@ -42,7 +42,7 @@ def print_pairs(table: "pd.DataFrame") -> None:
 def print_span_scores(scores: dict[str, Any]) -> None:
     if not scores["sentences"]["test"]:
         print("No sentence was set aside for a test.")
-    if not (test := scores.get("test")):  # which only the first worker has
+    if not (test := scores.get("test")):  # only the first worker has test scores
         return
     print(f"Exact spans in {scores['sentences']['test']} test sentences")
     rows = ((role, *(f"{x:.1f}" for x in found.values())) for role, found in test["spans"].items())
@@ -67,11 +67,8 @@ def print_losses(result: dict[str, Any]) -> None:
     _print_table(("stage", *names, "model"), rows)
     for row in result["stages"]:
         if "filled" in (triples := row["losses"].get("triples", {})):
-            print(
-                "{}: fills in {filled:.1%} of {examples} held-out triples".format(
-                    row["stage"], **triples
-                )
-            )
+            filled, examples = triples["filled"], triples["examples"]
+            print(f"{row['stage']}: fills in {filled:.1%} of {examples} held-out triples")
 
 
 def print_folds(result: dict[str, Any]) -> None:
@@ -170,7 +167,7 @@ def print_frame(table: "pd.DataFrame") -> None:
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Columns line up although a Chinese character is two cells wide."""
+    """Print rows in aligned columns, counting a Chinese character as two cells wide."""
     lines = [header, *rows]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:

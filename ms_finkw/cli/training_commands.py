@@ -257,9 +257,9 @@ def predict_benchmark(
     data: Data,
     out: Out,
     model: Annotated[Path | None, Flag("The folder that `train` has written.", "DIR")] = None,
-    trivial: Annotated[bool, Flag("Give the commonest answer or the lead sentence.")] = False,
+    trivial: Annotated[bool, Flag("Predict the commonest answer or first sentence.")] = False,
     task: TaskNames = (),
-    beams: Annotated[int, Flag("A T5's beams. 1 is greedy search.", at_least=1)] = 1,
+    beams: Annotated[int, Flag("A T5's beam size. 1 is greedy search.", at_least=1)] = 1,
     device: Device = "auto",
 ) -> None:
     """Write each task's predictions as TASK.json."""
@@ -273,10 +273,14 @@ def predict_benchmark(
 @command(cfleb, "score")
 def score_benchmark(
     gold: Annotated[Path, Flag("A task's file or, without --task, the whole benchmark.", "PATH")],
-    predictions: Annotated[Path, Flag("Rows in its order, or a folder of such files.", "PATH")],
-    task: Annotated[TaskName | None, Flag("The task to score. By default the boards.")] = None,
+    predictions: Annotated[
+        Path, Flag("Rows in --gold's order, or a folder of such files.", "PATH")
+    ],
+    task: Annotated[
+        TaskName | None, Flag("The task to score. By default all leaderboards.")
+    ] = None,
     train: Annotated[
-        Path | None, Flag("The task's training rows, to score the unseen ones apart.", "FILE")
+        Path | None, Flag("The task's training rows, to score unseen rows separately.", "FILE")
     ] = None,
 ) -> None:
     """Print any system's score as a line of JSON."""

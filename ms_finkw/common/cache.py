@@ -1,4 +1,4 @@
-"""What has been computed once, kept on disk under a hash of all that it was computed from."""
+"""A disk cache of computed results, keyed by a hash of everything that they depend on."""
 
 import contextlib
 import functools
@@ -17,7 +17,7 @@ from ms_finkw.common.progress import log
 DIGEST = 16
 SECONDS_TO_WAIT = 60  # for another run's write
 DEFAULT_GIGABYTES = 2
-SECONDS_IN_USE = 24 * 3600  # a run may still be reading a model that it opened so long ago
+SECONDS_IN_USE = 24 * 3600  # a run may still be reading a model that it opened this long ago
 
 
 def cache_folder() -> Path:
@@ -37,9 +37,10 @@ def cached_map(
 ) -> list[bytes]:
     """Return the result for each of ``items``, computing only those that are not in the cache.
 
-    ``compute`` gets their indices. ``kind`` names the work, and all else that a result depends on.
-    ``code`` names the package's files and folders that compute it, so a change elsewhere keeps the
-    entries. A cache that is damaged or cannot be written costs time, and never the run.
+    ``compute`` gets the indices of the missing items. ``kind`` names the work and everything else
+    that a result depends on. ``code`` names the package's files and folders that compute it, so a
+    change elsewhere keeps the entries. A damaged or unwritable cache slows the run, but never stops
+    it.
     """
     salt = _digest(repr((*map(_hash_code, code), *kind)).encode())
     keys = [_digest(salt + item.encode(errors="surrogatepass")) for item in items]
@@ -60,7 +61,7 @@ def cached_map(
 
 
 def size_limit() -> float:
-    """Return the most bytes that the results may take, and the converted models too."""
+    """Return the limit in bytes, which applies separately to results and to converted models."""
     text = os.environ.get("FINKW_CACHE_GB") or str(DEFAULT_GIGABYTES)
     if not re.fullmatch(r"\d+(\.\d+)?", text):
         raise InputError(f"FINKW_CACHE_GB must be a number of gigabytes, not {text!r}")
@@ -95,7 +96,7 @@ def _evict_oldest(database: sqlite3.Connection) -> None:
 
 @contextlib.contextmanager
 def _transaction(path: Path) -> Iterator[sqlite3.Connection]:
-    """SQLite's locks let several runs share the file."""
+    """Open the database for one transaction. SQLite's locks let several runs share the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.closing(sqlite3.connect(path, SECONDS_TO_WAIT)) as database, database:
         database.executescript("CREATE TABLE IF NOT EXISTS results (key PRIMARY KEY, value); BEGIN")
@@ -104,6 +105,7 @@ def _transaction(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextlib.contextmanager
 def _ignoring_faults() -> Iterator[Path]:
+    """Yield the database's path, and turn its errors into warnings. Delete it if it is damaged."""
     path = cache_folder() / "results.sqlite"
     try:
         yield path

@@ -1,12 +1,12 @@
-"""The defaults that several parts share. A setting of one part has its default where it is."""
+"""Defaults that several parts share. Other defaults are declared with their settings."""
 
 from pathlib import Path
 
 ASSETS = Path(__file__).parents[1] / "assets"
 
 MODEL = "google-bert/bert-base-chinese"
-MINDNLP = "mindnlp:"  # before a model's name
-LAYER = -2  # the paper's, for word vectors
-BLEND_LAYER = 2 / 3  # of the depth: as good as LAYER, and the built-in scorer runs on it too
+MINDNLP = "mindnlp:"  # prefix of a model's name, to load it through MindNLP
+LAYER = -2  # the layer that the paper takes word vectors from
+BLEND_LAYER = 2 / 3  # share of the depth; as good as LAYER, and the built-in scorer uses it too
 TEST_SHARE = 0.2
 TIMEZONE = "Asia/Shanghai"

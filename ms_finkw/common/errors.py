@@ -1,4 +1,4 @@
-"""The one exception that is the user's to fix."""
+"""The exception for mistakes that the user can fix, and helpers that raise it."""
 
 import contextlib
 import shlex
@@ -15,7 +15,7 @@ class InputError(ValueError):
 
 @contextlib.contextmanager
 def error_context(where: object) -> Iterator[None]:
-    """Puts a file's name, or a place in it, before the message of an ``InputError``."""
+    """Put a file's name, or a place in it, before the message of an ``InputError``."""
     try:
         yield
     except InputError as error:
@@ -25,7 +25,7 @@ def error_context(where: object) -> Iterator[None]:
 
 
 def require_extra(extra: str, purpose: str) -> None:
-    """Refuses to go on without an extra of pyproject.toml, and gives the command to install it."""
+    """Raise an ``InputError`` with the pip command if an optional extra is not installed."""
     declared = map(Requirement, metadata.requires("ms-finkw") or ())
     wanted = [each for each in declared if each.marker and each.marker.evaluate({"extra": extra})]
     if not all(map(_is_installed, wanted)):

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files atomically: completely or not at all."""
 
 import contextlib
 import itertools
@@ -32,7 +32,7 @@ FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
-    """Fail now, not after the work, if ``names`` cannot be written or would replace an input."""
+    """Raise before the work starts if ``names`` cannot be written or would replace an input."""
     given = {path.resolve() for path in inputs}
     for path in (folder / name for name in names):
         if path.resolve() in given:
@@ -61,7 +61,7 @@ def write_results(
 def write_files(
     folder: Path, files: Mapping[str, str | bytes], outdated: Sequence[str] = ()
 ) -> None:
-    """Replace no file until all of them are on the disk. Then move the ``outdated`` ones aside."""
+    """Write all the files before replacing any, and move ``outdated`` files to a subfolder."""
     staged = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
     with reporting_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ def write_files(
 
 
 def _tested_its_keywords(folder: Path) -> bool:
-    """Return whether the forecast in ``folder`` is one of the keywords that are beside it."""
+    """Return whether the forecast in ``folder`` tested the keywords in the same folder."""
     try:
         inputs = json.loads((folder / "metrics.json").read_bytes())
         digests = {entry["sha256"] for entry in inputs["inputs"]}
@@ -104,7 +104,7 @@ def _set_aside(folder: Path, names: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and SIGTERM until the block has ended."""
+    """Delay Ctrl-C and SIGTERM until the block has ended."""
     if threading.current_thread() is not threading.main_thread():  # which alone gets signals
         yield
         return
@@ -128,9 +128,9 @@ def check_empty_folder(folder: Path) -> None:
 
 @contextlib.contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
-    """A hidden folder to fill, whose content becomes that of ``folder`` if nothing is raised."""
+    """Yield a hidden folder to fill, and move its content to ``folder`` if nothing is raised."""
     check_empty_folder(folder)
-    existed = folder.is_dir()  # then it stays: it may be a mount point, or someone's shell is in it
+    existed = folder.is_dir()  # if so, keep it: it may be a mount point or a working directory
     staged = (folder if existed else folder.parent) / f".new.{uuid.uuid4().hex}"
     made = [parent for parent in staged.parents if not parent.exists()]
     with reporting_write_errors(folder):
@@ -156,7 +156,7 @@ def staged_folder(folder: Path) -> Iterator[Path]:
 
 
 def is_staged(path: Path) -> bool:
-    """Whether it is a passing file of this module. Only a killed process leaves one behind."""
+    """Return whether ``path`` is a temporary file of this module, as a killed process leaves."""
     return re.fullmatch(r"\..+\.[0-9a-f]{32}", path.name) is not None
 
 
@@ -169,13 +169,13 @@ def reporting_write_errors(folder: Path) -> Iterator[None]:
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    """Chinese gets the byte-order mark that Excel needs."""
+    """Return the table as CSV. Non-ASCII text gets the byte-order mark that Excel needs."""
     text = csv_text(table)
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """Text stays text in a spreadsheet."""
+    """Return the table as CSV text, escaping cells that a spreadsheet would run as formulas."""
     table = table.map(lambda cell: escape_formula(cell) if isinstance(cell, str) else cell)
     return table.rename(columns=escape_formula).to_csv(
         index=False, float_format="%.12g", lineterminator="\n"

@@ -1,4 +1,4 @@
-"""What a run tells its user on the way. It all goes through the ``ms_finkw`` logger."""
+"""Progress bars and messages for the user. All messages go through the ``ms_finkw`` logger."""
 
 import contextlib
 import logging
@@ -33,7 +33,7 @@ def track(items: Sequence[Item], label: str) -> Iterator[Item]:
 
 
 def track_stream(items: Iterable[Item], label: str) -> Iterator[Item]:
-    """``track``, for a stream of unknown length."""
+    """Yield ``items`` of unknown number, and occasionally log how many are done."""
     last_line = time.monotonic()
     for done, item in enumerate(items):
         if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
@@ -44,7 +44,7 @@ def track_stream(items: Iterable[Item], label: str) -> Iterator[Item]:
 
 @contextlib.contextmanager
 def capture_messages(level: int = logging.WARNING, quietly: bool = False) -> Iterator[list[str]]:
-    """Those from ``level`` up that are logged meanwhile, so that a report can repeat them."""
+    """Collect the messages logged at ``level`` or above in a list. ``quietly`` also hides them."""
     kept, before = list[str](), log.level
 
     def keep(record: logging.LogRecord) -> bool:
@@ -62,7 +62,7 @@ def capture_messages(level: int = logging.WARNING, quietly: bool = False) -> Ite
 
 
 def short_list(names: Iterable[object], most: int = 12) -> str:
-    """``a, b, c and 4 more``, for a message."""
+    """Join names for a message, as in ``a, b, c and 4 more``."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest

@@ -52,10 +52,10 @@ class Flag:
     above: float | None = None
     at_most: float | None = None
     below: float | None = None
-    name: str | None = None  # of the flag, where that is not the setting's own
-    parsed_as: Any = None  # its type on the command line, where Python takes more
+    name: str | None = None  # the flag's name, if it differs from the setting's
+    parsed_as: Any = None  # its type on the command line, if Python accepts more types
     positional: bool = False
-    once: bool = False  # whether to refuse a repeat, where otherwise the last one counts
+    once: bool = False  # whether to refuse a repeated flag; otherwise the last one counts
 
 
 class Setting(NamedTuple):
@@ -68,7 +68,7 @@ class Setting(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Its name on the command line and in a TOML file, with underscores for hyphens."""
+        """Return the name on the command line and in TOML, with underscores for hyphens."""
         return self.flag.name or self.name
 
     @property
@@ -95,7 +95,7 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in self.declared():
             setting.check(value := getattr(self, setting.name))
-            if isinstance(value, numbers.Real) and hasattr(value, "item"):  # one of NumPy's
+            if isinstance(value, numbers.Real) and hasattr(value, "item"):  # a NumPy scalar
                 object.__setattr__(self, setting.name, value.item())
 
     @classmethod

@@ -1,1 +1,1 @@
-"""Users' files as plain records and DataFrames. Never imports MindSpore."""
+"""Readers that turn users' files into records and DataFrames. Never imports MindSpore."""

@@ -1,4 +1,4 @@
-"""Numbers and text as people and spreadsheets write them in a cell."""
+"""Parsing numbers as people and spreadsheets write them in a cell."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ COMMA_DECIMAL = re.compile(r"[-+]?(\d{1,3}([. ']\d{3})+|\d+)(,\d*)?(e[-+]?\d+)?"
 
 
 def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> np.ndarray:
-    """Floats, with NaN for an empty cell. The whole column settles the decimal mark."""
+    """Return the cells as floats, with NaN if empty. The whole column decides the decimal mark."""
     distinct = {cell: _digits_and_power(cell) for cell in set(cells)}
     texts = sorted(text for text, _ in distinct.values() if text not in MISSING and text != "<1")
     point, comma = (all(map(form.fullmatch, texts)) for form in (POINT_DECIMAL, COMMA_DECIMAL))
@@ -30,16 +30,14 @@ def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> n
         raise InputError(f"cannot tell whether {marked} has a decimal mark or a thousands mark")
     marks = str.maketrans("", "", ", '") if point else str.maketrans(",", ".", ". '")
     special = dict.fromkeys(MISSING, np.nan) | {"<1": BELOW_ONE}
-    values = {
-        cell: special[text]
-        if text in special
-        else float(text.translate(marks) + f"e{power}" * (power > 0))
-        for cell, (text, power) in distinct.items()
-    }
+    values = {}
+    for cell, (text, power) in distinct.items():
+        exponent = f"e{power}" if power else ""
+        values[cell] = special[text] if text in special else float(text.translate(marks) + exponent)
     return np.array([values[cell] for cell in cells], float)
 
 
 def _digits_and_power(cell: str) -> tuple[str, int]:
-    """1.5万 -> 1.5 and 4."""
+    """Split a cell into its digits and its power of ten: 1.5万 gives "1.5" and 4."""
     text = fold(cell).replace("\u202f", " ").strip("¥$ ")
     return (m[1], POWERS[m[2]]) if (m := SCALED.fullmatch(text)) else (text, 0)

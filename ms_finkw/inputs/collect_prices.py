@@ -1,4 +1,4 @@
-"""An index's daily prices, through akshare."""
+"""Fetching an index's daily prices through akshare."""
 
 import contextlib
 import re
@@ -15,7 +15,7 @@ CODE = re.compile(r"(?P<before>s[hz])?\.?(?P<digits>\d{6})(?:\.(?P<after>s[hsz])
 
 
 def collect_prices(code: str, out: Path) -> Path:
-    """Days that an earlier file has and the service no longer gives are kept."""
+    """Save an index's prices as CSV and return the path. Days from an earlier file are kept."""
     path = out / f"{(symbol := symbol_of(code))}.csv"
     require_extra("collect", "collecting prices")
     check_writable(out, [path.name])
@@ -39,7 +39,7 @@ def collect_prices(code: str, out: Path) -> Path:
 
 
 def symbol_of(code: str) -> str:
-    """sh000300, for 000300 and 000300.SH too. Shenzhen's indexes begin with 399."""
+    """Return akshare's symbol, such as sh000300 for 000300.SH. Shenzhen's codes begin with 399."""
     if not (match := CODE.fullmatch(code.strip().lower())):
         raise InputError(f"{code} is not the code of an index, such as sh000300 or 399006.SZ")
     usual = "sz" if match["digits"].startswith("399") else "sh"

@@ -1,6 +1,6 @@
 """Fetching the seeds' entries from a MediaWiki site, such as Chinese Wikipedia.
 
-Each entry is a JSON file, written whole. So what is there is done, and a run resumes from that.
+Each entry is one JSON file, written atomically. A run resumes by skipping the files that exist.
 """
 
 import email.utils
@@ -23,11 +23,11 @@ from ms_finkw.common.progress import log, short_list, track
 from ms_finkw.inputs.html_page import page_links, page_text
 
 ATTEMPTS = 6
-FIRST_WAIT = 5  # seconds, and twice as many each time
+FIRST_WAIT = 5  # seconds; it doubles with each attempt
 LONGEST_WAIT = 900
 TIMEOUT = 60
 BUSY = ("maxlag", "ratelimited", "internal_api_error")
-ALWAYS = {"format": "json", "formatversion": 2, "maxlag": 5}
+BASE_PARAMETERS = {"format": "json", "formatversion": 2, "maxlag": 5}
 
 Answer = dict[str, Any]
 
@@ -45,6 +45,8 @@ class ApiError(InputError):
 
 
 class MediaWiki:
+    """A client of MediaWiki's API that pauses between requests and retries temporary errors."""
+
     def __init__(self, site: str, contact: str, pause: float) -> None:
         self.site, self.pause, self._last = site, pause, -pause
         self._session = requests.Session()
@@ -52,7 +54,7 @@ class MediaWiki:
         self._session.headers["User-Agent"] = agent
 
     def query(self, **parameters: Any) -> Iterator[Answer]:
-        """Each part of the result. A request repeats the first, plus the last ``continue``."""
+        """Yield each part of a query's result, following the API's ``continue`` values."""
         more: Answer = {}
         while True:
             answer = self.ask(action="query", **parameters, **more)
@@ -61,6 +63,7 @@ class MediaWiki:
                 return
 
     def ask(self, **parameters: Any) -> Answer:
+        """Return the answer to one request, and retry with longer waits while the site is busy."""
         for attempt in range(ATTEMPTS):
             time.sleep(max(self._last + self.pause - time.monotonic(), 0))
             answer, trouble, asked = self._get(parameters)
@@ -76,14 +79,16 @@ class MediaWiki:
         raise InputError(f"{self.site}: {trouble}. The same command goes on from here")
 
     def _get(self, parameters: Answer) -> tuple[Answer | None, str, float]:
-        """The answer; or what may pass in time, and the seconds that the site asks us to wait."""
+        """Send one request. Return the answer or None, a temporary error, and seconds to wait."""
         try:
-            response = self._session.get(self.site, params=ALWAYS | parameters, timeout=TIMEOUT)
+            response = self._session.get(
+                self.site, params=BASE_PARAMETERS | parameters, timeout=TIMEOUT
+            )
         except ValueError as error:
             raise InputError(f"cannot ask {self.site}: {error}") from error
         except requests.RequestException as error:
             return None, f"no answer ({type(error).__name__})", 0
-        wait = _seconds(response.headers.get("Retry-After", "0"))
+        wait = _seconds_to_wait(response.headers.get("Retry-After", "0"))
         if response.status_code == 429 or response.status_code >= 500:
             return None, f"HTTP {response.status_code}", wait
         if response.status_code == 403:
@@ -104,8 +109,8 @@ class MediaWiki:
         raise ApiError(self.site, answer["error"])
 
 
-def _seconds(retry_after: str) -> float:
-    """It is a number or a date."""
+def _seconds_to_wait(retry_after: str) -> float:
+    """Return the seconds to wait for a Retry-After header, which is a number or a date."""
     if retry_after.isdecimal():
         return int(retry_after)
     date = email.utils.parsedate_tz(retry_after)
@@ -115,7 +120,10 @@ def _seconds(retry_after: str) -> float:
 def collect_text(
     seeds: Sequence[str], out: Path, wiki: MediaWiki, variant: str, max_linked: int | None = None
 ) -> int:
-    """How many entries there now are. Those that the most seeds link to come first."""
+    """Save the seeds' entries and those they link to, and return how many are now saved.
+
+    The entries that the most seeds link to are fetched first.
+    """
     check_writable(out, ())
 
     def path_of(kind: str, key: object) -> Path:
@@ -124,7 +132,7 @@ def collect_text(
     entries = {}
     for seed in track(seeds, "the seeds' entries"):
         path = path_of("seed", seed)
-        if entry := _stored(path) or _store(path, _entry_of_seed(wiki, seed, variant)):
+        if entry := _load_entry(path) or _save_entry(path, _entry_of_seed(wiki, seed, variant)):
             entries[seed] = entry
     if not entries:
         raise InputError(f"{wiki.site} has no entry for any of {short_list(seeds)}")
@@ -136,30 +144,30 @@ def collect_text(
         page for entry in entries.values() for page in entry["links"] if page not in own
     )
     paths = {page: path_of("linked", page) for page, _ in links.most_common(max_linked)}
-    wanted = [page for page, path in paths.items() if not _stored(path)]
+    wanted = [page for page, path in paths.items() if not _load_entry(path)]
     log.info("%d linked entries to fetch, of %d", len(wanted), len(paths))
     for page in track(wanted, "linked entries"):
-        if parsed := _parsed(wiki, page, variant):
-            _store(paths[page], _entry(wiki, page, parsed))
+        if parsed := _fetch_page(wiki, page, variant):
+            _save_entry(paths[page], _entry(wiki, page, parsed))
     return len(entries) + sum(path.exists() for path in paths.values())
 
 
 def _entry_of_seed(wiki: MediaWiki, seed: str, variant: str) -> Entry | None:
-    """Titled with the seed, whatever redirect or change of script leads to it."""
+    """Fetch a seed's entry, titled with the seed even after a redirect or change of script."""
     if NOT_IN_TITLES.intersection(seed):
         return None
-    pages = _pages(wiki, titles=seed, prop="pageprops", ppprop="disambiguation")
-    if not pages or not (parsed := _parsed(wiki, page := next(iter(pages.values())), variant)):
+    pages = _page_ids(wiki, titles=seed, prop="pageprops", ppprop="disambiguation")
+    if not pages or not (parsed := _fetch_page(wiki, page := next(iter(pages.values())), variant)):
         return None
-    links = _pages(wiki, pageids=page, generator="links", gplnamespace=0, gpllimit="max")
+    links = _page_ids(wiki, pageids=page, generator="links", gplnamespace=0, gpllimit="max")
     # The API also lists the links of every template, such as ISBN and whole boxes of navigation.
     addresses = (AROUND_TITLE.sub("", unquote(x)) for x in page_links(parsed["text"]))
     in_text = [links[x] for address in addresses if (x := address.replace("_", " ")) in links]
     return _entry(wiki, page, parsed) | {"title": seed, "links": list(dict.fromkeys(in_text))}
 
 
-def _pages(wiki: MediaWiki, **which: Any) -> dict[str, int]:
-    """The id of each article that exists, by its title and by those that lead to it."""
+def _page_ids(wiki: MediaWiki, **which: Any) -> dict[str, int]:
+    """Return each existing article's id, by its title and by the titles that redirect to it."""
     pages, leads = {}, []
     for part in wiki.query(redirects=1, converttitles=1, **which):
         leads += [*part.get("redirects", ()), *part.get("converted", ())]
@@ -169,7 +177,8 @@ def _pages(wiki: MediaWiki, **which: Any) -> dict[str, int]:
     return pages | {lead["from"]: pages[lead["to"]] for lead in leads if lead["to"] in pages}
 
 
-def _parsed(wiki: MediaWiki, page: int, variant: str) -> Entry | None:
+def _fetch_page(wiki: MediaWiki, page: int, variant: str) -> Entry | None:
+    """Fetch a page's rendered HTML, or return None if the page is deleted or hidden."""
     asked = {"pageid": page, "prop": "text|displaytitle|revid", "variant": variant}
     try:
         return dict(wiki.ask(action="parse", **asked)["parse"])
@@ -191,14 +200,14 @@ def _entry(wiki: MediaWiki, page: int, parsed: Entry) -> Entry:
     }
 
 
-def _stored(path: Path) -> Entry | None:
+def _load_entry(path: Path) -> Entry | None:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError):
         return None
 
 
-def _store(path: Path, entry: Entry | None) -> Entry | None:
+def _save_entry(path: Path, entry: Entry | None) -> Entry | None:
     if entry:
         write_files(path.parent, {path.name: as_json(entry)})
     return entry

@@ -1,4 +1,4 @@
-"""Files of text as clean paragraphs, read whole or as a stream."""
+"""Reading text files as clean paragraphs, all at once or as a stream."""
 
 import email
 import email.policy
@@ -61,19 +61,19 @@ GLOSS = re.compile(r"_|\(| - | \| ")
 WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ％＆＋－．／＝＄＃＠＊]")  # Chinese punctuation stays
 SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
-DOCUMENT_END = ""  # of a document
+DOCUMENT_END = ""  # marks the boundary between documents in a stream of paragraphs
 RECORDS_AT_ONCE = 1000
 LONGEST_TITLE = 60
 
 
 class Document(NamedTuple):
     titles: Sequence[str]
-    lines: Iterable[str]  # which may be read only once, and before the next document
+    lines: Iterable[str]  # can be read only once, and only before the next document
     heading: str = ""  # the Markdown heading that it begins with
 
 
 def documents_in(path: Path, options: TableOptions, stream: bool = False) -> Iterator[Document]:
-    """Yield the documents of any file of text, which its suffix tells how to read.
+    """Yield the documents in a file of text. The file's suffix decides how it is read.
 
     With ``stream``, text and JSON Lines may have any size, and are read as they are needed.
     """
@@ -116,7 +116,7 @@ def markdown_documents(lines: Iterable[str], name: str) -> Iterator[Document]:
 
 
 def _json_chunks(path: Path, stream: bool) -> Iterator[tuple[int, str]]:
-    """Yield the text of a JSON file in pieces of whole records, each with its first line's number."""
+    """Yield a JSON file's text in chunks of whole records, each with its first line number."""
     if stream and _has_a_record_on_each_line(path):
         lines, first = stream_lines(path), 1
         while some := list(itertools.islice(lines, RECORDS_AT_ONCE)):
@@ -130,7 +130,7 @@ def _json_chunks(path: Path, stream: bool) -> Iterator[tuple[int, str]]:
 
 
 def as_document(record: TitledText) -> Document:
-    """Scrapers break the line at each link, so a short piece within a sentence is put back."""
+    """Turn a record into a document, and rejoin sentences that a scraper broke at each link."""
     title, text = record
     if "</p>" in text:
         return Document([title], page_text(text)[1])
@@ -145,7 +145,7 @@ def as_document(record: TitledText) -> Document:
 
 
 def _first_page(archive: bytes) -> bytes:
-    """Of a page saved as a single file, which is in the form of an email."""
+    """Return the first HTML page in an MHTML archive, which has the format of an email."""
     parts = email.message_from_bytes(archive, policy=email.policy.default).walk()
     pages = (
         part.get_payload(decode=True) for part in parts if part.get_content_subtype() == "html"
@@ -162,9 +162,10 @@ class Paragraph:
 def read_corpus(
     paths: Sequence[Path], options: TableOptions = DEFAULT_OPTIONS, short: int = SHORT_PARAGRAPH
 ) -> list[Paragraph]:
-    """The paragraphs of more than ``short`` characters.
+    """Return the distinct paragraphs in ``paths`` that have more than ``short`` characters.
 
-    A file that cannot be read is an error, or skipped and named if it is only in a folder.
+    An unreadable file is an error if it is named in ``paths``. In a folder, it is skipped with a
+    warning.
     """
     files, skipped, sizes = files_under(paths), dict[Path, str](), Counter[bool]()
 
@@ -203,7 +204,7 @@ def read_corpus(
 
 
 def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
-    """Strings are read as the content of a file would be; paragraphs are taken as they are."""
+    """Return a caller's texts as paragraphs. Strings are split and cleaned as a file would be."""
     check_type("texts", texts, Iterable[str])
     if isinstance(texts, pd.DataFrame):
         raise InputError("texts is a whole DataFrame; give the column that holds the text")
@@ -229,7 +230,7 @@ def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
 def distinct_paragraphs(
     lines: Iterable[Paragraph], short: int = SHORT_PARAGRAPH
 ) -> list[Paragraph]:
-    """The long ones, once each, with the titles of all their copies."""
+    """Return each paragraph longer than ``short`` once, with the titles of all its copies."""
     titles: dict[str, set[str]] = {}
     for line in lines:
         if len(line.text) > short:
@@ -242,7 +243,7 @@ def distinct_paragraphs(
 
 
 def strip_markup(line: str) -> str:
-    """``line`` without Markdown, HTML and web addresses."""
+    """Return ``line`` without Markdown, HTML and web addresses."""
     line = URL.sub("", LINK.sub(r"\1", MARKUP.sub("", line)))
     return WIDE.sub(lambda m: chr(ord(m[0]) - 0xFEE0), SPACE.sub(" ", html.unescape(line))).strip()
 
@@ -261,10 +262,10 @@ def stream_paragraphs(paths: Sequence[Path], options: TableOptions) -> Iterator[
 
 
 def stream_titled(paths: Sequence[Path], options: TableOptions) -> Iterator[tuple[str, str]]:
-    """Each clean paragraph, however short, under its title, and ``DOCUMENT_END`` between documents.
+    """Yield (title, clean paragraph) pairs of any length, with ``DOCUMENT_END`` between documents.
 
-    Text and JSON Lines are streamed, and other files are read one at a time. A file that cannot be
-    read is an error, or is skipped and named if it is only in a folder.
+    Text and JSON Lines are streamed, and other files are read one at a time. An unreadable file is
+    an error if it is named in ``paths``. In a folder, it is skipped with a warning.
     """
     for file in files_under(paths):
         has_begun, is_text = False, without_gz(file).suffix.lower() in TEXT_SUFFIXES
@@ -286,7 +287,7 @@ def stream_titled(paths: Sequence[Path], options: TableOptions) -> Iterator[tupl
 
 
 def _has_a_record_on_each_line(path: Path) -> bool:
-    """news2016zh has, although it is named .json."""
+    """Return whether a file is JSON Lines. Some are named .json, as in the news2016zh corpus."""
     try:
         first = next(filter(None, map(str.strip, stream_lines(path))), "")
     except InputError:  # such as one list, on a line too long to stream

@@ -1,4 +1,4 @@
-"""Dates and time stamps as people and programs write them, and the market's day for each."""
+"""Parsing dates and time stamps in many formats, and assigning each to a day of the market."""
 
 import re
 import zoneinfo
@@ -63,7 +63,7 @@ class Stamps(NamedTuple):
         return self.written - self.written.normalize()
 
     def in_zone(self, zone: str) -> pd.DatetimeIndex:
-        """Return the stamps on the clock of ``zone``. Those without a zone are taken to be so."""
+        """Return the stamps as local times in ``zone``. Stamps without a zone are unchanged."""
         converted = _from_utc(self.written - self.offsets, zone)
         return converted.where(self.offsets.notna(), self.written)
 
@@ -93,7 +93,7 @@ def trading_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
 
 
 def market_zone(stamps: Stamps, zone: str) -> str:
-    """Return the time zone that a market's prices are stamped in, or ``zone`` if they do not tell."""
+    """Return the time zone of the prices' stamps, or ``zone`` if the stamps do not show one."""
     local, hours = stamps.in_zone(zone), (stamps.offsets / pd.Timedelta(hours=1)).dropna()
     if not hours.any() or (local == local.normalize()).all() or (local == stamps.written).all():
         return zone
@@ -103,8 +103,9 @@ def market_zone(stamps: Stamps, zone: str) -> str:
 def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
     """Return the market's day that each search value counts for.
 
-    Stamps on the hour in a foreign zone may begin a day of some zone. If that day is not over by
-    the market's next open, its value counts for the next day. So does UTC that does not say so.
+    A stamp on the hour in a foreign zone may mark the start of a day in some zone. If that day is
+    not over when the market next opens, the value counts for the next day. The same holds for
+    stamps without a zone that look like the market's midnight written in UTC.
     """
     local = stamps.in_zone(zone)
     time = local - local.normalize()
@@ -124,17 +125,14 @@ def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
     return local.normalize() + pd.to_timedelta(a_day_later.astype(int), unit="D")
 
 
-def _check_zone(zone: str) -> None:
-    """Refuse a name that is not in the IANA database of time zones."""
-    try:
-        zoneinfo.ZoneInfo(zone)
-    except (KeyError, ValueError, OSError, TypeError) as error:
-        raise InputError(f"--timezone takes a name such as Asia/Shanghai, not {zone!r}") from error
-
-
 def is_date(cell: str, or_serial: bool = False) -> bool:
-    """Any number could be Excel's serial of a day, so allow that only in a column of dates."""
-    forms = YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR, *[SERIAL] * or_serial
+    """Return whether a cell holds a date. ``or_serial`` also accepts Excel's day numbers.
+
+    Any number could be such a day number, so set it only for a column known to hold dates.
+    """
+    forms = [YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR]
+    if or_serial:
+        forms.append(SERIAL)
     cell = _date_text(cell[:60])
     return any(form.fullmatch(cell) for form in forms)
 
@@ -145,7 +143,7 @@ def parse_dates(cells: Sequence[str]) -> pd.DatetimeIndex:
 
 
 def parse_stamps(cells: Sequence[str]) -> Stamps:
-    """Whether 01/02/2021 has the day or the month first is settled by the column, or not at all."""
+    """Parse a column of dates and times. Raise if the order of day and month is ambiguous."""
     codes, distinct = pd.factorize(np.array(cells, object))
     texts = [_date_text(cell) for cell in distinct]
     pairs = [match for text in texts if (match := YEAR_LAST.fullmatch(text))]
@@ -202,5 +200,9 @@ def _minutes_and_offset(text: str) -> tuple[float, float]:
 
 
 def _from_utc(stamps: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
-    _check_zone(zone)
+    """Convert UTC times to local times in ``zone``, which must be an IANA name."""
+    try:
+        zoneinfo.ZoneInfo(zone)
+    except (KeyError, ValueError, OSError, TypeError) as error:
+        raise InputError(f"--timezone takes a name such as Asia/Shanghai, not {zone!r}") from error
     return stamps.tz_localize("UTC").tz_convert(zone).tz_localize(None)

@@ -1,7 +1,8 @@
-"""A search series that comes in several downloads, each scaled to a peak of its own.
+"""Joining a search series that comes in several downloads, each scaled to its own peak.
 
-Google Trends gives daily values for a few months at a time, and calls the highest of them 100.
-Downloads that overlap are put on one scale. Where they only meet, the day is kept as a seam.
+Google Trends gives daily values for a few months at a time, and scales the highest to 100.
+Downloads that overlap are put on one scale. Where they do not overlap, the first day of the new
+scale is recorded as a "seam".
 """
 
 import itertools
@@ -15,14 +16,14 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.inputs.frequency import days_between
 
 PEAKS = (100, 1)
-MIN_VALUES = 5  # in a download, and in an overlap that must tell another scale from a mistake
+MIN_VALUES = 5  # the fewest in a download, or in an overlap that shows a change of scale
 SAMPLING_ERROR, ROUNDING_ERROR = 0.25, 0.03  # how far overlaps may differ, once they are scaled
-SHORTEST = 28  # days in a download that is only known by its peak
+SHORTEST = 28  # the fewest days in a download that is detected only from its peak
 
 
 class Download(NamedTuple):
     values: pd.Series  # by date, oldest first
-    is_scaled: bool  # to a peak, which may be that of another word that was downloaded with it
+    is_scaled: bool  # whether it is scaled to a peak, its own or that of a word downloaded with it
     seams: Sequence[pd.Timestamp] = ()  # the days on which its scale changes
 
 
@@ -63,7 +64,7 @@ def join_downloads(downloads: Sequence[Download]) -> Download:
 
 
 def _pasted_pieces(values: pd.Series) -> list[pd.Series]:
-    """Cut a column in which overlapping downloads were pasted below each other."""
+    """Split a column into the overlapping downloads that were pasted below each other."""
     if not values.index.has_duplicates:
         return [values.sort_index()]
     distinct = values[~pd.MultiIndex.from_arrays([values.index, values]).duplicated()]
@@ -101,8 +102,8 @@ def _is_peak(value: float) -> bool:
 def _hidden_seams(values: pd.Series) -> list[pd.Timestamp]:
     """Return the seams of a series that was put together from three or more equal downloads.
 
-    Such a series reaches its peak in every download. Of the ways to cut it for which that holds,
-    the one is taken that has the most cuts and the largest breaks at them.
+    Such a series reaches its peak in every download. Among the splits with a peak in every piece,
+    choose the one with the most cuts and the largest jumps at the cuts.
     """
     if not _is_peak(peak := values.max()) or values.nunique() < 10:
         return []
@@ -122,7 +123,7 @@ def _hidden_seams(values: pd.Series) -> list[pd.Timestamp]:
 
 
 def _break_sizes(logs: pd.Series) -> np.ndarray:
-    """Score each row by the jump from the row before, and that between the weeks on either side."""
+    """Score each row by its jump from the row before, and the jump between the weeks around it."""
     jumps = logs.diff() - logs.diff().groupby(logs.index.day_of_week).transform("median")
     means = logs.rolling(7, min_periods=1).mean()
     sizes = pd.concat([jumps, means.shift(-6).ffill() - means.shift()], axis=1).abs()
@@ -130,9 +131,9 @@ def _break_sizes(logs: pd.Series) -> np.ndarray:
 
 
 def _regular_cuts(dates: pd.DatetimeIndex, longest: int) -> Iterator[np.ndarray]:
-    """Yield the days on which downloads would begin, for each way that people ask for them.
+    """Yield the downloads' first days, for each usual way of splitting a period into requests.
 
-    They ask for a number of days, rows or months at a time, and count from either end.
+    People request a fixed number of days, rows or months at a time, counted from either end.
     """
     days = _day_numbers(dates)
     for length in range(SHORTEST, longest + 1):

@@ -1,4 +1,4 @@
-"""Paths to text."""
+"""Finding files, and reading them as bytes, text or lines within size limits."""
 
 import contextlib
 import gzip
@@ -23,7 +23,7 @@ OWN_JSON = re.compile(rb'\{\s*"format_version": \d+,')
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
-    """The content, unpacked if the name ends in .gz."""
+    """Return a file's content, decompressed if its name ends in .gz."""
     with _reading(path), _opened(path) as file:
         too_large = os.fstat(file.fileno()).st_size > max_bytes
         raw = b"" if too_large else file.read(max_bytes + 1)  # a pipe has no size
@@ -34,12 +34,12 @@ def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The text of a UTF-8, GBK or UTF-16 file."""
+    """Return the text of a UTF-8, GBK or UTF-16 file."""
     return as_lines(read_bytes(path, max_bytes), path)
 
 
 def as_lines(raw: bytes, path: Path) -> str:
-    """``as_text``, for what is read a line at a time."""
+    """Decode bytes as ``as_text`` does, and refuse a line of over ``MAX_LINE`` characters."""
     if _has_long_line(raw, 4 * MAX_LINE) or _has_long_line(text := as_text(raw, path), MAX_LINE):
         raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
     return text
@@ -50,7 +50,7 @@ def as_text(raw: bytes, path: Path) -> str:
 
 
 def stream_lines(path: Path) -> Iterator[str]:
-    """The lines of such a file of any size, with their ends. Its first MiB gives the encoding."""
+    """Yield the lines of a file of any size, with line ends. Its first MiB decides the encoding."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} is a pipe, and a file is needed that can be read again")
     with _reading(path), _opened(path) as file:
@@ -65,7 +65,7 @@ def stream_lines(path: Path) -> Iterator[str]:
 
 
 def read_opening(path: Path) -> str:
-    """Return the ASCII characters among the first bytes of a file, which tell its format."""
+    """Return the ASCII characters among a file's first bytes, to detect its format."""
     if not path.is_file():  # a pipe can be read only once
         return ""
     with _reading(path), _opened(path) as file:
@@ -73,12 +73,12 @@ def read_opening(path: Path) -> str:
 
 
 def without_gz(path: Path) -> Path:
-    """Its name without .gz."""
+    """Return the path without a final .gz."""
     return path.with_suffix("") if _is_packed(path) else path
 
 
 def read_lines(path: Path) -> list[str]:
-    """Every line, the empty ones too, so that results can be matched to lines by position."""
+    """Return every line, including empty ones, so that results match the lines by position."""
     text = read_text(path)
     if not text.strip():
         raise InputError(f"{path} is empty")
@@ -86,14 +86,14 @@ def read_lines(path: Path) -> list[str]:
 
 
 def lines_of(text: str) -> list[str]:
-    """Lines as an editor shows them. ``str.splitlines`` also breaks at form feeds and the like."""
+    """Split text at line ends only. ``str.splitlines`` also splits at form feeds and the like."""
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """Return each file, and those in each folder, in a fixed order.
+    """Return the given files and the files in the given folders, in a fixed order.
 
-    A folder's hidden files, Office's locks and the results of earlier runs are passed over.
+    In a folder, hidden files, Office lock files and the results of earlier runs are skipped.
     """
     files: list[Path] = []
     for path in paths:
@@ -149,7 +149,7 @@ def _has_long_line(text: AnyStr, limit: int) -> bool:
 
 
 def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:
-    # Left to itself, the library reads a short GBK list as Korean, and UTF-8 with accents as GBK.
+    # By default, the library reads a short GBK list as Korean, and UTF-8 with accents as GBK.
     matches = charset_normalizer.from_bytes(
         raw, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
     )
@@ -161,6 +161,7 @@ def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:
 
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turn errors from opening, decompressing or decoding ``path`` into an ``InputError``."""
     try:
         yield
     except FileNotFoundError as error:

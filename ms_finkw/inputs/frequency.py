@@ -1,9 +1,10 @@
-"""Which values of a search series were really measured, and how many days each one covers.
+"""Finding which values of a search series were really measured, and how many days each covers.
 
 Between two weekly values a file may have no rows, zeros, repeats or interpolated values, and it may
-have trading days only. So what counts is the time from one new value to the next. A series may
-change its frequency, so each value is judged by the rows before it. The two exceptions look ahead
-only to hold a value back: a straight run of values, and the first value of a weekly stretch.
+have trading days only. So the frequency is taken from the time between new values. A series may
+change its frequency, so each value is judged by the rows before it. Two checks look ahead, but only
+to delay or drop a value: those for values on a straight line, and for the first value of a weekly
+stretch.
 """
 
 from collections.abc import Sequence
@@ -14,17 +15,17 @@ import pandas as pd
 
 from ms_finkw.common.progress import short_list
 
-WEEKLY, MONTHLY = 5, 15  # from so many days between new values; a holiday can shorten a week
-RECENT = 5  # gaps, whose median is the usual one
-STRAIGHT_RUN = 5  # so many values in a row never lie on a line by chance
-HABIT, HABIT_WEEKS = 7, 8  # nor does one weekday, in so many of so many weeks
+WEEKLY, MONTHLY = 5, 15  # the fewest days between new values; a holiday can shorten a week
+RECENT = 5  # the usual gap is the median of this many recent gaps
+STRAIGHT_RUN = 5  # this many values in a row never lie on a line by chance
+PATTERN_COUNT, PATTERN_WEEKS = 7, 8  # nor does the same weekday in 7 of 8 weeks
 SMOOTH_DAYS = 84
 
 LONGEST_BREAK = 20  # days: the Spring Festival has closed the market for up to 19
 
 
 class Rhythm(NamedTuple):
-    """Both series have an entry for each day that has a new value."""
+    """The time between new values. Both series have an entry for each day with a new value."""
 
     gap: pd.Series  # the days since the new value before
     usual: pd.Series  # the median of the recent gaps
@@ -33,8 +34,9 @@ class Rhythm(NamedTuple):
 def by_last_day(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Series:
     """Return each measured value, dated by the last day that it covers.
 
-    A week is taken to begin on its date, as in Google Trends, since that reading cannot look ahead.
-    In doubt, a value waits a week. Padding, interpolated values and monthly values are left out.
+    A week is assumed to begin on its date, as in Google Trends, because that cannot leak the
+    future. A doubtful value is delayed by a week. Padding, interpolated and monthly values are left
+    out.
     """
     values = measured(series, holidays)
     gap, usual = rhythm(values)
@@ -62,15 +64,15 @@ def measured(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Ser
     values = series.dropna()
     values = values[(values >= 0) | is_signed(values)]
     interpolated = pd.Series(is_interpolated(values), values.index)
-    # Whoever fills in the weekends fills in the holidays too.
+    # A source that interpolates weekends also interpolates holidays.
     interpolated |= values.index.isin(holidays) & (interpolated.rolling(7).sum() >= 2)
     return values[~interpolated]
 
 
 def is_signed(series: pd.Series) -> pd.Series:
-    """Mark the days from which negative values are real, as those of a z-score or a sentiment are.
+    """Mark the days from which negative values are real, as in a z-score or a sentiment series.
 
-    Amid positive volumes, one negative number that recurs is a code for "missing".
+    Among positive volumes, a single negative number that recurs is a code for "missing".
     """
     is_new = ~series.duplicated() & series.notna()
     negatives = (is_new & (series < 0)).cumsum()
@@ -78,10 +80,10 @@ def is_signed(series: pd.Series) -> pd.Series:
 
 
 def is_interpolated(values: pd.Series) -> np.ndarray:
-    """Mark the values that were computed from their neighbours, and so hold some of the future.
+    """Mark the values that were computed from their neighbours, and so leak the future.
 
-    Where straight lines join weekly values, the weekly values themselves are not marked. On a
-    curve they cannot be found, and all are marked.
+    Where straight lines join weekly values, the weekly values themselves are not marked. On a curve
+    they cannot be identified, so all values are marked.
     """
     if len(values) < 3:
         return np.zeros(len(values), bool)
@@ -94,10 +96,10 @@ def is_interpolated(values: pd.Series) -> np.ndarray:
 
 
 def is_weekly_average(values: pd.Series) -> pd.Series:
-    """Mark the days on which the series has lately been a moving average over seven days.
+    """Mark the days on which the series has recently been a seven-day moving average.
 
-    A day that enters such a mean leaves it a week later, and undoes its move. The mean may be
-    centred on its date, and then holds three days of the future.
+    A day's value leaves such an average a week after it enters, which reverses its effect. The
+    average may be centred on its date, and then contains three days of the future.
     """
     moves = values.diff()
     return moves.rolling(250, min_periods=90).corr(moves.shift(7)).between(-1, -0.28) & (moves != 0)
@@ -117,13 +119,13 @@ def turns_weekly(days: pd.Index) -> pd.Series:
 
 
 def steady_from(values: pd.Series, days: int) -> pd.Timestamp | None:
-    """Return when new values first came ``days`` or more apart, eight times running."""
+    """Return the first day of eight new values in a row at least ``days`` apart, or None."""
     starts = (rhythm(values).usual >= days).rolling(8).sum().shift(-7) == 8
     return starts.idxmax() if starts.any() else None
 
 
 def without_false_zeros(search: pd.DataFrame) -> pd.DataFrame:
-    """A zero is a gap where the series was above zero on four in five of the weekdays before it."""
+    """Replace a zero by NaN where the series was positive on 80% of the recent weekdays."""
     positive = (search > 0).astype(float).where(search.notna())
     positive[pd.DatetimeIndex(search.index).day_of_week >= 5] = np.nan
     usually_positive = positive.rolling(60, min_periods=1).mean().shift() >= 0.8
@@ -141,7 +143,7 @@ def _on_straight_lines(values: pd.Series) -> np.ndarray:
     x, rounding = values.to_numpy(), _rounding(values.to_numpy())
     before, after = np.r_[np.nan, x[:-1]], np.r_[x[1:], np.nan]
     steps = days_between(values.index).to_numpy()
-    # Nearly equal neighbours leave a value no room to be anywhere but between them.
+    # Between nearly equal neighbours, a value looks interpolated even if it was measured.
     can_tell = (np.abs(after - before) >= 4 * rounding) & (steps < WEEKLY)
     straight = can_tell & (np.abs(before - 2 * x + after) <= 1.001 * rounding)
 
@@ -152,19 +154,21 @@ def _on_straight_lines(values: pd.Series) -> np.ndarray:
         rows = np.flatnonzero(weekdays == weekday)
         evidence = rows[can_tell[rows]]
         count, seen = np.r_[0, straight[evidence].cumsum()], np.searchsorted(evidence, rows)
-        lately = count[seen] - count[np.maximum(seen - HABIT_WEEKS, 0)]
-        marked[rows] |= (lately >= HABIT) | ((lately == seen) & (seen >= 4))
+        lately = count[seen] - count[np.maximum(seen - PATTERN_WEEKS, 0)]
+        marked[rows] |= (lately >= PATTERN_COUNT) | ((lately == seen) & (seen >= 4))
     return marked
 
 
 def _is_filled_weekend(values: pd.Series) -> np.ndarray:
-    """Mark the weekends of a series whose weekends have lately led from Friday's value to Monday's."""
+    """Mark weekends, where recent weekends moved steadily from Friday's value to Monday's."""
     moves = np.sign(values.asfreq("D").diff())
     saturday, sunday, monday = moves.shift(2), moves.shift(), moves
     leads_on = (saturday != 0) & (saturday * sunday >= 0) & (saturday * monday >= 0)
     weeks = leads_on[(moves.index.day_of_week == 0) & (saturday + sunday + monday).notna()]
-    is_habit = (weeks.rolling(HABIT_WEEKS).sum() >= HABIT) | (weeks.rolling(26).sum() >= 15)
-    return np.asarray(_carried_forward(is_habit, values) & (values.index.day_of_week >= 5))
+    is_pattern = (weeks.rolling(PATTERN_WEEKS).sum() >= PATTERN_COUNT) | (
+        weeks.rolling(26).sum() >= 15
+    )
+    return np.asarray(_carried_forward(is_pattern, values) & (values.index.day_of_week >= 5))
 
 
 def _days_filled_backwards(values: pd.Series) -> pd.Series:
@@ -180,7 +184,7 @@ def _days_filled_backwards(values: pd.Series) -> pd.Series:
 
 
 def _rounding(x: np.ndarray) -> np.ndarray:
-    """Return the unit of the last decimal that any value so far has had."""
+    """Return each value's rounding unit: the finest decimal place used by any value up to it."""
     sizes = np.maximum.accumulate(np.abs(x))
     units = np.zeros(len(x))
     for unit in 10.0 ** np.arange(-4, 1):
@@ -215,27 +219,22 @@ def is_weekly(days: pd.Index) -> bool:
 
 def describe_dates(bars: pd.DataFrame) -> str:
     frequency = "weekly" if is_weekly(bars.index) else "daily"
-    gaps = (
-        f", with gaps {short_list(found, 3)}"
-        if (found := describe_gaps(bars, LONGEST_BREAK))
-        else ""
-    )
+    found = describe_gaps(bars, LONGEST_BREAK)
+    gaps = f", with gaps {short_list(found, 3)}" if found else ""
     return f"{frequency}, {bars.index[0].date()} to {bars.index[-1].date()}{gaps}"
 
 
 def describe_series(search: pd.DataFrame) -> pd.DataFrame:
-    """A row for each keyword. ``zeros`` is a share of its values."""
+    """Return a row of dates, frequency, share of zeros and gaps for each keyword."""
     rows = []
     for _, column in search.items():
         values = column.dropna()
         first, last = values.index[[0, -1]].date if len(values) else ("", "")
-        gaps = describe_gaps(
-            values, max(2 * days_between(values.index).median(), LONGEST_BREAK // 2)
-        )
+        longest = max(2 * days_between(values.index).median(), LONGEST_BREAK // 2)
+        gaps = describe_gaps(values, longest)
         rows.append((first, last, len(values), _frequency(values), (values == 0).mean(), gaps))
-    return pd.DataFrame(
-        rows, search.columns, ["from", "to", "values", "frequency", "zeros", "gaps"]
-    )
+    columns = ["from", "to", "values", "frequency", "zeros", "gaps"]
+    return pd.DataFrame(rows, search.columns, columns)
 
 
 def describe_gaps(values: pd.Series, longest: float) -> list[str]:
@@ -247,7 +246,7 @@ def describe_gaps(values: pd.Series, longest: float) -> list[str]:
 
 
 def _frequency(values: pd.Series) -> str:
-    """As the forecast will take it: by the time between new values."""
+    """Name the series' frequency as the forecast sees it, from the time between new values."""
     if not values.any():
         return "empty"
     for name, days in ("monthly", MONTHLY), ("weekly", WEEKLY):

@@ -1,6 +1,7 @@
-"""A file as rows of text cells, whether it is delimited text, a workbook, Parquet or HTML.
+"""Reading delimited text, a workbook, Parquet or HTML as rows of text cells.
 
-The content tells which, since an .xls from a trading program is often one of the others.
+The format is detected from the content, because an .xls from a trading program is often text or
+HTML.
 """
 
 import contextlib
@@ -36,11 +37,11 @@ NumberedRow = tuple[int, list[str]]  # with its line number
 
 
 class MalformedRowError(InputError):
-    """A line that cannot be parsed, perhaps only because the separator is another."""
+    """A line that cannot be parsed, perhaps only because the wrong separator was tried."""
 
 
 class Grid(NamedTuple):
-    """One way to read a file: one of its sheets, or by one separator."""
+    """One way to read a file as rows: one of its sheets, or its text split at one separator."""
 
     rows: Callable[[], Iterator[NumberedRow]]  # those that are not empty
     sheet: str = ""
@@ -58,6 +59,7 @@ def is_binary(raw: bytes) -> bool:
 
 
 def grids_in(raw: bytes, path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
+    """Return a grid for each sheet of a workbook, or for each possible separator of a text."""
     if is_binary(raw):
         try:
             return [_parquet(raw)] if raw.startswith(PARQUET) else _workbook(raw, sheets)
@@ -75,7 +77,7 @@ def grids_in(raw: bytes, path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
 def parse_delimited(
     lines: Iterable[str], separator: str, strict: bool = False, multiline: bool = True
 ) -> Iterator[NumberedRow]:
-    """Yield each row that is not empty, with its line number. Every delimited file is read by this.
+    """Yield each non-empty row of delimited text, with its line number.
 
     ``strict`` refuses a stray quotation mark, which would otherwise swallow the rows after it.
     Without ``multiline``, a tab-separated cell is quoted only if it ends with a quotation mark too.
@@ -117,7 +119,7 @@ def _parse_text(text: str, separator: str) -> Iterator[NumberedRow]:
 
 
 def _unwrapped(cell: str) -> str:
-    """Exporters write ="000300" to keep Excel from dropping the zeros."""
+    """Turn ="000300" into 000300. Exporters write it so that Excel keeps the zeros."""
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
@@ -140,7 +142,7 @@ def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
 
 
 def _check_unpacked(archive: zipfile.ZipFile) -> None:
-    """calamine fills the whole rectangle up to the farthest cell."""
+    """Refuse a workbook that is too large. calamine allocates every cell up to the farthest one."""
     _check_size(0, sum(member.file_size for member in archive.infolist()))
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):

@@ -1,4 +1,4 @@
-"""Finding a column by its name, as any vendor writes it."""
+"""Finding a column by its name, in the spellings that data vendors use."""
 
 import re
 from collections.abc import Container, Sequence
@@ -9,17 +9,17 @@ from ms_finkw.common.outputs import unescape_formula
 from ms_finkw.common.progress import short_list
 from ms_finkw.text.folding import fold
 
-HEAD_ROWS = 50  # the header must be among these
+HEAD_ROWS = 50  # the header must be within this many rows of the top
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 def column_key(name: str) -> str:
-    """``Trade Date`` -> ``tradedate``; ``收盘价(元)`` -> ``收盘价``."""
+    """Normalize a column name: ``Trade Date`` -> ``tradedate``, ``收盘价(元)`` -> ``收盘价``."""
     return re.sub(r"\([^()]*\)|[\s_.<>]", "", fold(name[:200]))
 
 
 def column_keys(name: str) -> set[str]:
-    """The key, and for a name in two languages, such as 收盘Close, that of each."""
+    """Return a name's key. A bilingual name such as 收盘Close also gives the key of each half."""
     key = column_key(name)
     parts = re.findall("[\u4e00-\u9fff]+|[a-z]+", key)
     return {key, *parts} if len(parts) == 2 and CHINESE.search(key) else {key}
@@ -27,7 +27,7 @@ def column_keys(name: str) -> set[str]:
 
 @dataclass(frozen=True)
 class Header:
-    """One row of names or several, the likeliest first. The others may hold codes or units."""
+    """A table's header rows, the likeliest row of names first. Others may hold codes or units."""
 
     rows: list[list[str]]
 
@@ -41,7 +41,7 @@ class Header:
         return self.rows[0]
 
     def matching(self, keys: Container[str] | re.Pattern[str]) -> list[int]:
-        """The columns with such a name, in the first row that has any."""
+        """Return the columns whose names match ``keys``, from the first row that has a match."""
         fits = keys.fullmatch if isinstance(keys, re.Pattern) else keys.__contains__
         for row in self.rows:
             if found := [n for n, name in enumerate(row) if any(map(fits, column_keys(name)))]:
@@ -49,17 +49,17 @@ class Header:
         return []
 
     def only(self, pattern: re.Pattern[str]) -> "Header":
-        """Return this header with every name blanked that does not contain ``pattern``."""
+        """Return this header with only the names that contain ``pattern``; others are blank."""
         return Header([[x if pattern.search(fold(x)) else "" for x in row] for row in self.rows])
 
     def without(self, pattern: re.Pattern[str]) -> "Header":
-        """Return this header with every name blanked that contains ``pattern``."""
+        """Return this header with a blank for each name that contains ``pattern``."""
         return Header([["" if pattern.search(fold(x)) else x for x in row] for row in self.rows])
 
     def find(
         self, role: str, asked: str | None, names: Sequence[str | re.Pattern[str]]
     ) -> int | None:
-        """The column that was ``asked`` for, or else that with the first of ``names`` to occur."""
+        """Return the column the user ``asked`` for, else the first match of ``names``, or None."""
         if asked:
             found = [n for row in self.rows for n, x in enumerate(row) if fold(x) == fold(asked)]
             found = found or self.matching([column_key(asked)])
@@ -75,6 +75,7 @@ class Header:
         return found[0] if found else None
 
     def ambiguity(self, role: str, columns: Sequence[int]) -> InputError:
+        """Return the error to raise when several columns could have this role."""
         choices = short_list(f"{self.names[n]} (column {n + 1})" for n in columns)
         return InputError(
             f"more than one column could be the {role}: {choices}. "
@@ -82,6 +83,7 @@ class Header:
         )
 
     def lack(self, role: str, examples: str) -> InputError:
+        """Return the error to raise when no column has this role."""
         if not any(self.names):
             return InputError("it is empty")
         return InputError(

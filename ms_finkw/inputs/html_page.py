@@ -1,4 +1,4 @@
-"""The title and paragraphs of a saved web page."""
+"""Extracting the titles, paragraphs and links of a saved web page."""
 
 import re
 
@@ -10,12 +10,12 @@ BLOCKS = (
     *("p", "div", "br", "li", "dt", "dd", "tr", "td", "th", "blockquote", "pre", "section"),
     *("article", "header", "figcaption", "h1", "h2", "h3", "h4", "h5", "h6"),
 )
-# By class, in Baidu Baike old and new, and in MediaWiki: the entry itself, and what clutters it.
+# The CSS classes of an entry's text and of its clutter, in old and new Baidu Baike and MediaWiki.
 ENTRY = re.compile(r"para(_[\w-]+)?|mw-parser-output")
 CLUTTER = re.compile(
     r"sup--normal|supWrap_[\w-]+|references?|reflist|navbox|mw-editsection|hatnote"
 )
-ENTRYS_SHARE = 0.1  # of the page, or else the class means something else there
+MIN_ENTRY_SHARE = 0.1  # if the entry has less of the page's text, its class means something else
 MOSTLY_LINKS = 0.8
 BREAK = "\u2029"
 
@@ -29,22 +29,22 @@ def parse_html(markup: str) -> lxml.html.HtmlElement:
 
 
 def page_text(markup: str) -> tuple[list[str], list[str]]:
-    """Its titles and its paragraphs."""
+    """Return a page's titles and its paragraphs."""
     page = parse_html(markup)
     titles = [element.text_content().strip() for element in page.xpath("(//h1)[1]|//head/title")]
     _declutter(page)
     for element in page.iter(*BLOCKS):
         element.text, element.tail = BREAK + (element.text or ""), BREAK + (element.tail or "")
     text = BREAK.join(part.text_content() for part in _of_class(page, ENTRY))
-    if len(text) < ENTRYS_SHARE * len("".join(page.text_content().split())):
+    if len(text) < MIN_ENTRY_SHARE * len("".join(page.text_content().split())):
         text = page.text_content()
-    # A line break in the source is a space, which Chinese has no use for.
+    # HTML shows a line break as a space, which is not wanted between Chinese characters.
     text = re.sub(r"(?<=[^\x00-\x7f])[ \t\r]*\n[ \t\r\n]*(?=[^\x00-\x7f])", "", text)
     return titles, [" ".join(line.split()) for line in text.split(BREAK)]
 
 
 def page_links(markup: str) -> list[str]:
-    """The addresses in its running text."""
+    """Return the addresses of the links in a page's main text."""
     _declutter(page := parse_html(markup))
     return list(map(str, page.xpath("//a/@href")))
 

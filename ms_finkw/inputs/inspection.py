@@ -1,4 +1,4 @@
-"""What is understood of an input, besides what its reader says on the way."""
+"""The tables that ``finkw inspect`` shows of each kind of input."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ SHOWN_CHARACTERS = 40
 
 
 class Inspection(NamedTuple):
-    clean: pd.DataFrame  # all of it
+    clean: pd.DataFrame  # the whole input, as it was understood
     overview: pd.DataFrame
 
 
@@ -31,11 +31,11 @@ def inspect_prices(path: Path, options: MarketOptions) -> Inspection:
         "days with a range: %d; with a volume: %d", known["range"].sum(), known["volume"].sum()
     )
     table = prices.set_axis(prices.index.date).rename_axis("date").reset_index()
-    return Inspection(table[["date", "close"]], _ends(table))
+    return Inspection(table[["date", "close"]], _head_and_tail(table))
 
 
 def inspect_search(paths: Sequence[Path], options: MarketOptions) -> Inspection:
-    if "date" in options.columns:  # there are no prices that it could mean
+    if "date" in options.columns:  # without prices, it can only mean the search date
         columns = {"search-date": options.columns["date"], **options.columns}
         options = dataclasses.replace(options, columns=columns)
     search = read_search(paths, options).values
@@ -57,7 +57,7 @@ def inspect_corpus(paths: Sequence[Path], options: MarketOptions) -> Inspection:
     table = pd.DataFrame({"text": texts})
     shown = [
         (paragraphs[n].text[:SHOWN_CHARACTERS] + "…", short_list(sorted(paragraphs[n].titles), 3))
-        for n in _ends(table).index
+        for n in _head_and_tail(table).index
     ]
     return Inspection(table, pd.DataFrame(shown, columns=["text", "titles"]))
 
@@ -76,5 +76,5 @@ INSPECTORS: dict[str, Callable[[Any, MarketOptions], Inspection]] = {
 }
 
 
-def _ends(table: pd.DataFrame) -> pd.DataFrame:
+def _head_and_tail(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[table.index[:SAMPLE].union(table.index[-SAMPLE:])]

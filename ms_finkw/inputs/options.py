@@ -1,4 +1,4 @@
-"""Which files to read, and what the user says of a table that does not speak for itself."""
+"""Settings that name the input files, and the columns and sheets to read from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The paragraphs of a PDF, which holds only lines."""
+"""Rebuilding paragraphs from the lines of a PDF."""
 
 import re
 import unicodedata
@@ -12,14 +12,14 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.text.sentences import ends_sentence, join_lines
 
 MAX_PAGES = 5000
-EDGE_LINES = 2  # of a page, where a running head or a page number may be
+EDGE_LINES = 2  # at the top and bottom of a page, which may be a running head or page number
 PAGE_NUMBER = re.compile(r"[-—\s第共页/#]+|page # of #", re.IGNORECASE)
 # Some fonts give 金 as the radical ⾦.
 RADICALS = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)}
 
 
 def pdf_paragraphs(raw: bytes) -> Iterator[str]:
-    """A paragraph ends at a line that stops well short, or a little short after a sentence."""
+    """Yield a PDF's paragraphs, split at half-empty lines and short lines that end a sentence."""
     lines = _without_running_heads(_pages(raw))
     if not lines:
         raise InputError("it has no text; a scanned PDF needs OCR first")

@@ -1,4 +1,4 @@
-"""Daily or weekly prices: reading them, and finding closed days, other units and splits."""
+"""Reading daily or weekly prices, and detecting closed days, changes of unit and splits."""
 
 import collections
 import math
@@ -25,22 +25,11 @@ _NOT_YESTERDAYS = r"(?!.*(pre|yest|last|chg|change|pct|date|time|前收|昨|涨|
 ANY_CLOSE = re.compile(
     _NOT_YESTERDAYS + r".*(close|closeprice|closingprice|收盘(价|价格|指数|点位?)?(前复权|后复权)?)"
 )
-# The usual names, and then any that ends so, as Idclose and S_DQ_HIGH do.
+# The usual names, and then patterns for names with a prefix, such as Idclose and S_DQ_HIGH.
 COLUMNS: dict[str, tuple[str | re.Pattern[str], ...]] = {
     "close": (
-        "close",
-        "收盘",
-        "收盘价",
-        ANY_CLOSE,
-        "clsindex",
-        "clsprc",
-        "clpr",
-        "price",
-        "last",
-        "close/last",
-        "pxlast",
-        "lastprice",
-        "latest",
+        *("close", "收盘", "收盘价", ANY_CLOSE, "clsindex", "clsprc", "clpr"),
+        *("price", "last", "close/last", "pxlast", "lastprice", "latest"),
     ),
     "high": ("high", "最高", "最高价", "高", re.compile(r"\D*(high|highprice|最高\D*)")),
     "low": ("low", "最低", "最低价", "低", re.compile(r"\D*((?<!f)low|lowprice|最低\D*)")),
@@ -48,7 +37,7 @@ COLUMNS: dict[str, tuple[str | re.Pattern[str], ...]] = {
 }
 CODE_COLUMN = re.compile(r".*(code|代码|名称|简称)|symbol|ticker|name|indexcd|stkcd")
 ADJUSTED = re.compile(r"(?<!un)(?<!not )adj|(?<![不未])复权|[hq]fq")
-ADJUSTED_FROM_THE_START = re.compile("后复权|hfq")  # the other way can make old prices negative
+ADJUSTED_FROM_THE_START = re.compile("后复权|hfq")  # 前复权 can make old prices negative
 FACTOR = re.compile(r".*(adj(ust(ment)?)?factor|复权因子)")
 LONGEST_STEP = 10
 
@@ -57,7 +46,7 @@ CLOSING_HOUR = 16
 UNIT_POWERS = (0, 2, -2, 3, -3, 4, -4, 6, -6, 8, -8)  # of ten: 手, thousands, 万, millions and 亿
 RECENT_VOLUMES = 9
 # A price limit is at most 20% for nearly all shares, and no index has fallen by more in a day.
-SPLIT_FALLS = 0.79, 0.04  # the close as a share of that before; the second is 25 shares for one
+SPLIT_FALLS = 0.79, 0.04  # range of close / previous close; 0.04 is a 25-for-1 split
 REVERSE_SPLITS = range(2, 21)
 SPLIT_DEVIATIONS = 6
 
@@ -66,7 +55,9 @@ SPLIT_DEVIATIONS = 6
 class Prices:
     """A market's prices, and what their source says of the periods that they cover."""
 
-    bars: pd.DataFrame  # by date: close, high, low and volume; positive, or NaN but for the close
+    bars: (
+        pd.DataFrame
+    )  # by date: close, high, low and volume; all positive, and only close has no NaN
     dated_by: DatedBy  # which day of its week a weekly bar is dated by
     missing: pd.DatetimeIndex  # days that have a row but no close, so the market may have been open
     splits: pd.DatetimeIndex  # days whose close cannot be compared with the one before
@@ -83,7 +74,7 @@ class Prices:
 
 
 def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
-    """Read a table of prices, and tell the user what was left out or mended."""
+    """Read a table of prices, and log what was left out or repaired."""
     table = read_table(path, options)
     with error_context(path):
         table = _one_index(table)
@@ -107,7 +98,7 @@ def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
 def as_prices(
     given: Prices | pd.DataFrame | pd.Series, timezone: str = defaults.TIMEZONE
 ) -> Prices:
-    """Tidy a caller's DataFrame, or Series of closes, as a file of prices would be."""
+    """Clean a caller's DataFrame, or Series of closes, in the same way as a file of prices."""
     if isinstance(given, Prices):
         return given
     frame = given.to_frame("close") if isinstance(given, pd.Series) else given
@@ -185,36 +176,42 @@ def _adjusted(bars: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def _one_index(table: Table) -> Table:
-    """Two codes are two indexes. A name may change, so two names are only if they share a day."""
+    """Return the rows of the index that --code names. Without it, refuse a table of several.
+
+    Two codes are two indexes. A name may change, so two names count as two only if they share a
+    day.
+    """
     columns = table.header.matching(CODE_COLUMN)
     labels = [tuple(row[n].lstrip("'") for n in columns) for row in table.rows]
     choices = short_list(" ".join(label) for label in dict.fromkeys(labels))
     if code := table.options.code:
         exact = [fold(code) in map(fold, label) for label in labels]
-        wanted = exact if any(exact) else [any(_alike(code, x) for x in xs) for xs in labels]
+        wanted = exact if any(exact) else [any(_same_code(code, x) for x in xs) for xs in labels]
         if not any(wanted):
             raise InputError(f"no row is of {code}; it has {choices or 'no column of codes'}")
         return table.where(wanted)
     dates = table.texts(table.date_column)
-    codes = {_bare(label[0]) for label in set(labels) if label and _bare(label[0]).isdigit()}
+    codes = {
+        _bare_code(label[0]) for label in set(labels) if label and _bare_code(label[0]).isdigit()
+    }
     if len(codes) > 1 or len(set(zip(labels, dates, strict=True))) > len(set(dates)):
         raise InputError(f"it holds several indexes: {choices}. Choose one with --code")
     return table
 
 
-def _alike(code: str, other: str) -> bool:
-    """000001.SH is an index, and 000001.SZ a bank."""
+def _same_code(code: str, other: str) -> bool:
+    """Return whether two codes name the same security. 000001.SH (an index) is not 000001.SZ."""
     shenzhen = {bool(re.search("sz|she", fold(x))) for x in (code, other) if not x.isdigit()}
-    return _bare(code) == _bare(other) and len(shenzhen) < 2
+    return _bare_code(code) == _bare_code(other) and len(shenzhen) < 2
 
 
-def _bare(code: str) -> str:
-    """300, for 000300, sh000300 and 000300.SH. A spreadsheet drops the zeros."""
+def _bare_code(code: str) -> str:
+    """Strip a code's exchange and leading zeros, which spreadsheets drop: sh000300 gives 300."""
     return m[1] if (m := re.fullmatch(r"[a-z.#]*0*(\d+)(\.[a-z]+)?", fold(code))) else fold(code)
 
 
 def without_rows(bars: pd.DataFrame, unwanted: np.ndarray, why: str) -> pd.DataFrame:
-    """Leave out the rows that are marked, and tell the user which they were."""
+    """Return the bars without the ``unwanted`` rows, and log their dates with the reason."""
     if unwanted.any():
         days = short_list(bars.index[unwanted].sort_values().date, 5)
         log.warning("prices: left out %d rows %s: %s", unwanted.sum(), why, days)
@@ -222,7 +219,7 @@ def without_rows(bars: pd.DataFrame, unwanted: np.ndarray, why: str) -> pd.DataF
 
 
 def on_trading_days(bars: pd.DataFrame) -> pd.DataFrame:
-    """Some vendors carry a close over to a few weekends, and some to every day of the calendar."""
+    """Drop the rows of closed days, which some vendors fill with the previous close."""
     weekend, repeated = bars.index.day_of_week >= 5, (bars["close"].diff() == 0).to_numpy()
     if repeated.mean() > 0.7 and repeated.size > 60 and is_weekly(bars.index[~repeated]):
         return without_rows(bars, repeated, "that only repeat a weekly close")
@@ -257,9 +254,9 @@ def ends_unfinished(bars: pd.DataFrame, times: pd.Series, now: pd.Timestamp) -> 
 
 
 def in_one_unit(bars: pd.DataFrame) -> pd.Series:
-    """Return the volumes in the unit that they begin in, where some are in 手 and some in 股.
+    """Return the volumes in their first unit, where the unit changes, as from 手 to 股.
 
-    A day that was locked at its price limit is passed over, as it really has a tiny volume.
+    Days locked at the price limit are skipped, because their volume really is tiny.
     """
     volumes = np.log10(bars["volume"][bars["high"] != bars["low"]].dropna())
     recent = collections.deque(volumes.iloc[:RECENT_VOLUMES], RECENT_VOLUMES)
@@ -280,7 +277,7 @@ def in_one_unit(bars: pd.DataFrame) -> pd.Series:
 
 
 def in_first_shares(volumes: pd.Series, new_shares: pd.Series) -> pd.Series:
-    """Undo the step that a split makes in the volume, where the vendor has not done so already.
+    """Undo the step that a split makes in the volume, unless the vendor has already done so.
 
     ``new_shares`` is, for each day, how many shares one share of the day before has become.
     """
@@ -294,7 +291,7 @@ def in_first_shares(volumes: pd.Series, new_shares: pd.Series) -> pd.Series:
 
 
 def split_days(bars: pd.DataFrame) -> pd.DatetimeIndex:
-    """Return the days on which the close jumps as only a split or a bonus issue makes it."""
+    """Return the days on which the close jumps as if from a split or a bonus issue."""
     returns = np.log(bars["close"]).diff()
     deviation = 1.5 * returns.abs().rolling(60, min_periods=1).median().shift().fillna(0)
     is_huge = returns.abs() > np.maximum(SPLIT_DEVIATIONS * deviation, -math.log(SPLIT_FALLS[0]))
@@ -316,5 +313,5 @@ def split_days(bars: pd.DataFrame) -> pd.DatetimeIndex:
 
 
 def _is_before_the_close(time: pd.Timedelta, usual: pd.Timedelta) -> bool:
-    """Rows that are stamped at midnight do not tell when the market closes. Most do at 15:00."""
+    """Return whether ``time`` is before the ``usual`` close, or 15:00 if that is midnight."""
     return bool(pd.Timedelta(0) < time < (usual or pd.Timedelta(hours=15)))

@@ -1,4 +1,4 @@
-"""Titles and texts from a table's rows, or from JSON."""
+"""Reading titles and texts from a table's rows or from JSON."""
 
 import itertools
 import json
@@ -20,7 +20,7 @@ TEXT_COLUMNS = (
 
 NOT_SPACE = re.compile(r"\S")
 
-TitledText = tuple[str, str]  # a title and a text
+TitledText = tuple[str, str]  # (title, text)
 
 
 def table_records(grids: list[Grid], options: TableOptions) -> Iterator[TitledText]:
@@ -33,14 +33,14 @@ def table_records(grids: list[Grid], options: TableOptions) -> Iterator[TitledTe
 def text_tables(
     grids: list[Grid], options: TableOptions, names: Sequence[str]
 ) -> Iterator[tuple[Header, str, Iterator[NumberedRow]]]:
-    """Each header that has a column of text among ``names``, its separator, and its rows."""
+    """Yield the header, separator and rows of each table with a text column named in ``names``."""
     found = [(grid, *place) for grid in grids if (place := _find_header(grid, options, names))]
     if not found:
         first = next(grids[0].rows(), (0, [""]))[1] if grids else [""]
         raise Header([[cell[:20] for cell in first]]).lack(
             "text", options.columns.get("text", "content, text or 正文")
         )
-    # Every sheet that has text, but only one way to split a line.
+    # Use every sheet that has text, but only the first separator that works.
     for grid, position, header in found if found[0][0].sheet else found[:1]:
         yield header, grid.separator, _body(grid, position, len(header.names))
 
@@ -54,7 +54,7 @@ def _body(grid: Grid, position: int, width: int) -> Iterator[NumberedRow]:
 
 
 def json_records(text: str, options: TableOptions, first_line: int = 1) -> Iterator[TitledText]:
-    """JSON Lines, or one list of objects. A text may be a list of paragraphs."""
+    """Yield (title, text) from JSON Lines or a JSON list. A text may be a list of paragraphs."""
     values = (x for value in _json_values(text, first_line) for x in _as_list(value))
     records = [value if isinstance(value, dict) else {"text": value} for value in values]
     header = Header([list(dict.fromkeys(name for record in records for name in record))])
@@ -66,7 +66,7 @@ def json_records(text: str, options: TableOptions, first_line: int = 1) -> Itera
     for record in records:
         value = next(filter(None, map(record.get, names)), "")
         parts = (x.get("text", "") if isinstance(x, dict) else x for x in _as_list(value))
-        whole = "\n\n".join(map(str, parts)).encode(errors="ignore").decode()  # half an emoji
+        whole = "\n\n".join(map(str, parts)).encode(errors="ignore").decode()  # lone surrogates
         yield str(record.get(title or "") or ""), whole
 
 

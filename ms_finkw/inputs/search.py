@@ -1,4 +1,4 @@
-"""Search volumes, as a table with a row for each day and a column for each keyword."""
+"""Reading search volumes into a table with a row for each day and a column for each keyword."""
 
 import dataclasses
 import itertools
@@ -42,7 +42,7 @@ WRAPPED = re.compile(r"\['(.*)'\]|(.*?) ?[:：] ?[(（].*[)）]")
 CLOSE = re.compile(
     r"(adj(usted)?)?close|.*clos(e|ing)price|sdqclose|([前后]复权)?收盘(价|指数|点位)?"
 )
-# What else a sheet of prices holds: the rest of each bar, and what an analyst derives from it.
+# The other columns of a price sheet: open, high, low, volume, and values derived from them.
 QUOTE = re.compile(
     r"(adj|pre|prev|sdq)?(open|high|low|close|vol|volume|amount|turnover|turn|vwap)(price|rate)?"
     r"|(pct)?(chg|change)%?|adjfactor|dividends|stocksplits|(ma|ema|rsi)\d+|y|label|target|ret"
@@ -66,7 +66,7 @@ class SearchVolumes:
 
 
 def read_search(paths: Sequence[Path], options: MarketOptions = DEFAULT_OPTIONS) -> SearchVolumes:
-    """Long tables (date, keyword, value) and wide ones (date, then a column for each keyword)."""
+    """Read long tables (date, keyword, value) and wide ones (date, a column for each keyword)."""
     files = files_under(paths)
     tables = [x for x in files if x in paths or without_gz(x).suffix.lower() in SUFFIXES]
     if not tables:
@@ -81,14 +81,14 @@ def read_search(paths: Sequence[Path], options: MarketOptions = DEFAULT_OPTIONS)
         beside_prices |= bool(table.header.matching(CLOSE))
     with error_context(short_list(paths)):
         search = _combined(parts, beside_prices)
-    _tell(search.values)
+    _log_summary(search.values)
     return search
 
 
 def as_search(
     given: SearchVolumes | pd.DataFrame, timezone: str = defaults.TIMEZONE
 ) -> SearchVolumes:
-    """Tidy a wide DataFrame, or a long one with keyword and value, as a file would be."""
+    """Clean a caller's wide DataFrame, or a long one with keyword and value, like a file."""
     if isinstance(given, SearchVolumes):
         return given
     frame, stamps, dated_by = by_date(given, "search volumes")
@@ -114,7 +114,7 @@ def as_search(
     )
 
 
-def _tell(search: pd.DataFrame) -> None:
+def _log_summary(search: pd.DataFrame) -> None:
     first, last = search.index[[0, -1]]
     log.info("search: %d series, %s to %s", search.shape[1], first.date(), last.date())
     facts = describe_series(search)
@@ -128,6 +128,7 @@ def _tell(search: pd.DataFrame) -> None:
 
 
 def _series_in(table: Table, path: Path) -> list[pd.Series]:
+    """Return a series for each keyword in a long or wide table."""
     table = _without_row_numbers(table)
     keyword = table.find("keyword", KEYWORD_COLUMNS)
     if keyword is not None and not re.search(r"[^\d.,\s]", "".join(table.texts(keyword))):
@@ -168,7 +169,7 @@ def _by_keyword(words: Iterable[str], values: np.ndarray, days: pd.Index) -> lis
 
 
 def _is_finished(flags: Iterable[str], days: Iterable[object]) -> list[bool]:
-    """Google Trends marks the period that is still running with isPartial."""
+    """Mark the finished periods, and log those that Google Trends flags as isPartial."""
     finished = [fold(flag) not in TRUE for flag in flags]
     if partial := {str(day)[:10] for day, done in zip(days, finished, strict=True) if not done}:
         log.warning("search: left out the unfinished period of %s", short_list(sorted(partial), 3))
@@ -178,9 +179,9 @@ def _is_finished(flags: Iterable[str], days: Iterable[object]) -> list[bool]:
 def _price_columns(
     names: Sequence[str], numbers: Callable[[int], np.ndarray], close: str = ""
 ) -> list[int]:
-    """Return the columns that hold market data, if the table is a sheet of prices too.
+    """Return the columns that hold market data, if the table also has closing prices.
 
-    People do search for 收盘价 and 成交量, but those volumes are whole numbers.
+    收盘价 and 成交量 can be keywords too, but search volumes are whole numbers.
     """
     keys = list(map(column_key, names))
     closes = [
@@ -198,7 +199,7 @@ def _price_columns(
 
 
 def _dated_by_first_day(values: pd.Series, dated_by: DatedBy) -> pd.Series:
-    """Date weekly values by their week's first day, where the header says that they are not."""
+    """Date weekly values by their week's first day, if the header dates them by its last."""
     days = pd.DatetimeIndex(values.index)
     if dated_by != "last" or not WEEKLY <= days_between(days.unique().sort_values()).median() <= 7:
         return values
@@ -208,7 +209,7 @@ def _dated_by_first_day(values: pd.Series, dated_by: DatedBy) -> pd.Series:
 
 
 def _without_row_numbers(table: Table) -> Table:
-    """pandas calls them index, as Baidu does its volumes."""
+    """Blank the name of a column of row numbers: pandas calls it index, as Baidu calls volumes."""
     first, count = table.texts(0), len(table.rows)
     if first not in (list(map(str, range(start, start + count))) for start in (0, 1)):
         return table
@@ -218,7 +219,7 @@ def _without_row_numbers(table: Table) -> Table:
 
 
 def _totals(table: Table, keyword: int | None) -> Table:
-    """Without the parts of each keyword that has a total."""
+    """Drop the PC and mobile rows of each keyword that also has rows of totals."""
     if (column := table.header.find("type", None, TYPE_COLUMNS)) is None:
         return table
     words = [""] * len(table.rows) if keyword is None else table.texts(keyword)
@@ -232,14 +233,14 @@ def _keyword(name: str) -> str:
 
 
 def _is_series(table: Table, column: int, path: Path) -> bool:
+    """Return whether a column holds search volumes, and warn about one of dates or text."""
     name, texts = table.header.names[column], list(filter(None, table.texts(column)))
     if column == table.date_column or column_key(name) in NOT_SERIES:
         return False
+    is_empty = all(text.lower() in MISSING for text in texts)
     if texts and all(map(is_date, texts)):
         holds = "dates"
-    elif not all(text.lower() in MISSING for text in texts) and not re.search(
-        r"\d", "".join(texts)
-    ):
+    elif not is_empty and not re.search(r"\d", "".join(texts)):
         holds = "no numbers"
     else:
         return True
@@ -253,7 +254,7 @@ def _combined(tables: Sequence[Sequence[pd.Series]], beside_prices: bool) -> Sea
     downloads: dict[str, list[Download]] = {}
     for table in tables:
         for values in table:
-            _check(values)
+            _check_series(values)
         names = [spelling.setdefault(fold(x.name), to_half_width(x.name)) for x in table]
         known = [x.dropna().rename(name) for x, name in zip(table, names, strict=True)]
         for download in downloads_in(known):
@@ -267,7 +268,7 @@ def _combined(tables: Sequence[Sequence[pd.Series]], beside_prices: bool) -> Sea
     return SearchVolumes(wide.sort_index().rename_axis("date"), seams, beside_prices)
 
 
-def _check(values: pd.Series) -> None:
+def _check_series(values: pd.Series) -> None:
     if np.isinf(values).any():
         day = values.abs().idxmax()
         raise InputError(f"{day:%Y-%m-%d} {values.name} has a value that is not finite")

@@ -1,4 +1,4 @@
-"""A table of dated rows, found among its titles, header rows, empty rows and footers."""
+"""Finding a table of dated rows among a file's titles, header rows, empty rows and footers."""
 
 import dataclasses
 import itertools
@@ -57,11 +57,11 @@ class Table:
 
 
 class Start(NamedTuple):
-    """Where a column's dates begin. The greatest is the likeliest start of the table."""
+    """A row and column where dates begin. The largest tuple is the likeliest start of the table."""
 
     named: bool  # whether a cell above calls them dates
     dates: int
-    earliness: int
+    earliness: int  # minus the row number, so that an earlier row is larger
     column: int
 
 
@@ -110,13 +110,16 @@ def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, Dated
 
 
 def _starts(head: list[list[str]]) -> list[Start]:
-    """A title such as "From, 2024-05-08" has a date too, but is above the column's name."""
+    """Return where the dates begin in each column that has some.
+
+    A date above the column's name, as in the title "From, 2024-05-08", is ignored.
+    """
     starts = []
     for column, cells in enumerate(itertools.zip_longest(*head, fillvalue="")):
         rows = [n for n, row in enumerate(head) if len(row) > 1]
         label = next((n for n in rows if _names_dates(cells[n])), -1)
         dated = [n for n in rows if n > label and is_date(cells[n], or_serial=label >= 0)]
-        if label < 0:  # then the first that the next row follows
+        if label < 0:  # with no name, begin at the first two dates in a row
             dated = dated[next((k for k, n in enumerate(dated) if n + 1 in dated), len(dated)) :]
         elif dated:  # a row with a mistyped date is no header
             dated[0] = next(
@@ -139,7 +142,10 @@ def _dated_by(names: Sequence[str]) -> DatedBy:
 
 
 def _header(head: list[list[str]], first: int, dates: list[int]) -> Header:
-    """A row of another width than the table is a title. The likeliest has the most names."""
+    """Return the header above row ``first``, with the row that has the most names on top.
+
+    A row whose width differs from the table's is a title.
+    """
 
     def width(row: list[str]) -> int:
         return max(n for n, cell in enumerate(row, 1) if cell)
@@ -155,7 +161,7 @@ def _header(head: list[list[str]], first: int, dates: list[int]) -> Header:
 
 
 def _date_column(header: Header, columns: list[int], role: str, asked: str | None) -> int:
-    """``columns`` hold dates."""
+    """Choose the date column among ``columns``, which all hold dates."""
     if asked:
         if (column := header.find(role, asked, ())) not in columns:
             raise InputError(f"the column {asked} holds no dates")
@@ -167,7 +173,7 @@ def _date_column(header: Header, columns: list[int], role: str, asked: str | Non
 
 
 def _is_data(row: list[str], column: int) -> bool:
-    """Whether it has numbers, in the dates' column and in another."""
+    """Return whether a row has numbers both in the date column and in another."""
     numbered = [n for n, cell in enumerate(row) if cell[:1].isdigit()]
     return column in numbered and len(numbered) > 1
 
@@ -179,6 +185,7 @@ def _is_another_header(row: list[str], header: Header, column: int) -> bool:
 
 
 def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> list[list[str]]:
+    """Return the dated rows, skip notes and footers, and refuse a row that looks damaged."""
     rows, notes, width = [], [], len(header.names)
     for line, row in itertools.islice(grid.rows(), first, None):
         row = row + [""] * (width - len(row))

@@ -1,4 +1,4 @@
-"""Lists of words: seeds, and keyword sets for a forecast."""
+"""Reading lists of words: seeds, and keyword sets for a forecast."""
 
 import operator
 import re
@@ -23,18 +23,8 @@ MAX_WORDS = 1_000_000
 MAX_WORD_LENGTH = 40
 
 WORD_COLUMNS = (
-    "keyword",
-    "keywords",
-    "word",
-    "words",
-    "term",
-    "关键词",
-    "关键字",
-    "seed",
-    "seeds",
-    "种子词",
-    "词语",
-    "词汇",
+    *("keyword", "keywords", "word", "words", "term", "关键词", "关键字"),
+    *("seed", "seeds", "种子词", "词语", "词汇"),
 )
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
@@ -45,7 +35,7 @@ SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
 def read_seeds(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, str]:
-    """Each word and its group, or "" where it has none.
+    """Return each seed word's group, which is "" where it has none.
 
     The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
     a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
@@ -58,7 +48,10 @@ def read_seeds(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str,
 def read_words(
     path: Path, options: TableOptions = DEFAULT_OPTIONS, or_jiebas: bool = False
 ) -> list[str]:
-    """A list that may be long or empty. It is one of jieba's if most lines have a count or tag."""
+    """Read a list of words, which may be long or empty.
+
+    With ``or_jiebas``, a file whose lines mostly have a count or tag is read as a jieba dictionary.
+    """
     lines = [line.strip() for line in _lines(path, options) if line.strip()]
     bare = [JIEBA_FIELDS.sub("", line) for line in lines] if or_jiebas else lines
     if 2 * sum(map(operator.ne, lines, bare)) > len(lines):
@@ -68,7 +61,7 @@ def read_words(
 
 
 def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
-    """Word -> group, with each word once, in its first spelling."""
+    """Map each distinct word, in its first spelling, to its group. Refuse an empty list."""
     if not (seeds := _distinct(words, MAX_SEEDS)):
         raise InputError("there are no words")
     return seeds
@@ -100,7 +93,7 @@ def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str,
 
 
 def _lines(path: Path, options: TableOptions) -> list[str]:
-    """A workbook's rows come as if it had been saved with tabs."""
+    """Return a text file's lines without comments, or a workbook's rows joined with tabs."""
     if not is_binary(raw := read_bytes(path, MAX_BYTES)):
         return [COMMENT.sub("", line) for line in lines_of(as_lines(raw, path))]
     filled = [grid for grid in grids_in(raw, path, options.sheets) if any(grid.rows())]
@@ -125,7 +118,7 @@ def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None
         header = [column_key(cell) for _, row in parse_delimited([line], separator) for cell in row]
         word = next((header.index(name) for name in names if name in header), None)
         above = [text for text in lines[:number] if any(map(str.isalnum, text))]
-        # Below other words or a group, an English word such as "term" is one of them.
+        # Below other words or a [group] line, a word such as "term" is a list item, not a header.
         listing = len(above) > 1 or any(SECTION.fullmatch(text.strip()) for text in above)
         if word is None or (listing and header[word] in ("word", "words", "term", "seed", "seeds")):
             continue
@@ -147,7 +140,7 @@ def _from_list(lines: list[str]) -> dict[str, str]:
         for line in lines
     ]
     rows = [cells for row in rows if (cells := [unescape_formula(cell) for cell in row if cell])]
-    # Two columns without a header: the second is the group if it repeats, or names the paper's.
+    # Of two columns without a header, the second is a group if it repeats or is the paper's group.
     if rows and all(len(row) == 2 for row in rows):
         seconds = {row[1].lower() for row in rows}
         if 2 * len(seconds) <= len(rows) or seconds <= {"macro", "micro", "宏观", "微观"}:

@@ -17,7 +17,7 @@ BY_DAY = {"hovermode": "x unified", "xaxis_tickformat": "%Y-%m-%d"}
 def forecast_chart(
     forecasts: pd.DataFrame, half_widths: pd.Series, shown: str, labels: Sequence[str]
 ) -> str:
-    """The paper's Figures 6 and 7. ``labels`` name the actual values, the band and the axis."""
+    """Draw the paper's Figures 6 and 7. ``labels`` name the actual values, band and axis."""
     figure, days = go.Figure(), _days(forecasts)
     for sign in (-1, 1):
         figure.add_scatter(
@@ -44,7 +44,7 @@ def forecast_chart(
 
 
 def gain_chart(forecasts: pd.DataFrame) -> str:
-    """Empty where no forecast differs from its model's without keywords."""
+    """Draw the cumulative squared error that keywords save, or return "" if they change nothing."""
     figure, squares = go.Figure(), forecasts.sub(forecasts["actual"], axis=0) ** 2
     for name in forecasts.columns[2:]:
         without = squares[f"{name.partition(':')[0]}:none"]
@@ -56,6 +56,7 @@ def gain_chart(forecasts: pd.DataFrame) -> str:
 
 
 def lag_map(lags: pd.DataFrame, axis: str) -> str:
+    """Draw a heat map of the strongest keywords' correlations by lag, or return "" if empty."""
     strongest = lags.abs().max(axis=1).dropna().nlargest(MAP_ROWS)
     if strongest.empty:
         return ""

@@ -1,8 +1,8 @@
-"""Figures as the report and the terminal show them. None is an empty cell."""
+"""Formatting numbers for the report and the terminal. None gives an empty cell."""
 
 
 def amount(value: float | None, target: str) -> str:
-    """In the target's units: index points, or a log."""
+    """Format a value in the target's units, which are index points or a logarithm."""
     return "" if value is None else f"{value:.{2 if target == 'close' and abs(value) >= 1 else 4}f}"
 
 

@@ -1,4 +1,4 @@
-"""report.html: one file that opens offline."""
+"""Rendering report.html, a single file that opens offline."""
 
 import functools
 import re

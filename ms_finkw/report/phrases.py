@@ -1,4 +1,4 @@
-"""What results say, in English and in Chinese. The Chinese is model-written."""
+"""The phrases used in results, in English and Chinese. The Chinese is model-written."""
 
 import functools
 from importlib import resources
@@ -12,13 +12,13 @@ LANGUAGES = ("en", "zh")
 
 
 class Phrase(str):
-    """A text in English that can say itself in another language."""
+    """An English string that keeps its key and values, so that it can be translated."""
 
     key: str
     values: dict[str, Any]
 
     def __new__(cls, key: str, /, **values: Any) -> "Phrase":
-        self = super().__new__(cls, _say("en", key, values))
+        self = super().__new__(cls, _format_phrase("en", key, values))
         self.key, self.values = key, values
         return self
 
@@ -26,14 +26,14 @@ class Phrase(str):
         return (self.key,), self.values
 
     def text(self, language: str) -> str:
-        return _say(language, self.key, self.values)
+        return _format_phrase(language, self.key, self.values)
 
 
 def translated(text: Any, language: str) -> Any:
     return text.text(language) if isinstance(text, Phrase) else text
 
 
-def _say(language: str, key: str, values: dict[str, Any]) -> str:
+def _format_phrase(language: str, key: str, values: dict[str, Any]) -> str:
     if language not in LANGUAGES:
         raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
     said = {name: translated(value, language) for name, value in values.items()}

@@ -1,4 +1,4 @@
-"""What every page is rendered with."""
+"""The Jinja environment that renders every HTML page."""
 
 import jinja2
 
