@@ -1,4 +1,4 @@
-"""Prices and search volumes in, tested forecasts out."""
+"""The backtest: it runs a protocol on prices and search volumes, and collects the results."""
 
 import dataclasses
 import hashlib
@@ -83,7 +83,7 @@ def backtest(
     device = use_device(settings.device) if any(x.needs_device for x in models) else "cpu"
     series = list(study.search.values)
     sets = {
-        name: _sort_out(words, series)
+        name: _split_by_series(words, series)
         for name, words in {**(keywords or {}), "all": series}.items()
     }
 
@@ -130,11 +130,13 @@ def backtest(
 
 
 def check_set_names(names: Iterable[str], reserved: Iterable[str] = ("none", "all")) -> None:
+    """Raise an InputError if a keyword set has one of the ``reserved`` names."""
     if taken := set(names).intersection(reserved):
         raise InputError(f"the set {min(taken)} is always there; give yours another name")
 
 
-def _sort_out(words: Iterable[str], series: Sequence[str]) -> dict[str, list[str]]:
+def _split_by_series(words: Iterable[str], series: Sequence[str]) -> dict[str, list[str]]:
+    """Split the words into those that have a search series and those that do not."""
     have = {fold(keyword): keyword for keyword in series}
     spelled = {fold(word): word for word in as_words(words)}
     return {
@@ -149,6 +151,7 @@ def _notes(
     prices: Prices,
     settings: ForecastSettings,
 ) -> list[Phrase]:
+    """Return the report's notes about the prices, the target and the words without a series."""
     notes = [Phrase("note_from_returns")] if study.target.from_returns else []
     if prices.is_weekly:
         notes.append(Phrase("note_weekly_prices"))
@@ -162,20 +165,15 @@ def _notes(
         notes.append(Phrase("note_no_target", count=int(lacking.sum()), days=days))
     for name, found in sets.items():
         if missing := found["without_series"]:
-            total = len(missing) + len(found["with_series"])
-            notes.append(
-                Phrase(
-                    "note_no_series",
-                    set=name,
-                    count=len(missing),
-                    total=total,
-                    words=short_list(missing, 8),
-                )
-            )
+            count, words = len(missing), short_list(missing, 8)
+            total = count + len(found["with_series"])
+            notes.append(Phrase("note_no_series", set=name, count=count, total=total, words=words))
     return notes
 
 
 def _next_day(values: pd.Series, widths: pd.Series) -> dict[str, Any]:
+    """Return each forecast for the day after the test, with its interval."""
+
     def bounds(value: float, width: float) -> dict[str, float | None]:
         ends = {"low": value - width, "high": value + width}
         return {"value": value} | {k: None if np.isnan(x) else x for k, x in ends.items()}
@@ -193,6 +191,7 @@ def _as_flags(settings: ForecastSettings, models: Sequence[ForecastModel]) -> di
 
 
 def _digest(table: pd.DataFrame) -> str:
+    """Return the SHA-256 of a table's columns, dates and values."""
     digest = hashlib.sha256("\n".join(table.columns).encode())
     digest.update(table.index.to_numpy("datetime64[D]").tobytes())
     digest.update(table.fillna(-1).to_numpy(float).tobytes())

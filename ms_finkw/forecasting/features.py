@@ -1,4 +1,4 @@
-"""Search volumes as stationary features, in the first period that could have known them.
+"""Search volumes as stationary features, each placed in the first period that could know it.
 
 Every step looks backwards only, so later volumes change no earlier feature.
 """
@@ -30,7 +30,7 @@ class SearchFeatures(NamedTuple):
 
 
 def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> SearchFeatures:
-    """Give each period the mean of all that became known since the period before it began."""
+    """Return each period's features, from the volumes published since the previous period began."""
     volumes = without_false_zeros(volumes_by_last_day(search.values, periods))
     rows = periods.first_to_use(volumes.index, delay)
 
@@ -44,7 +44,7 @@ def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> 
 
     values, known = features_of(_logs(volumes.where(volumes >= 0), search.seams))
     for word in volumes.columns[(volumes < 0).any()]:
-        # A series has no log from the time that it turns out to be signed.
+        # Once a series turns out to be signed, its raw values are used instead of their log.
         signed = by_period(is_signed(volumes[word]).to_frame())[word].ffill().to_numpy() > 0
         own = features_of(volumes[[word]])
         values[signed, volumes.columns.get_loc(word)] = own.values[signed, 0]
@@ -53,13 +53,13 @@ def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> 
 
 
 def _logs(volumes: pd.DataFrame, seams: Seams) -> pd.DataFrame:
-    """Return the log of each volume plus a twentieth of the usual one, so that 0 has a log."""
+    """Return the log of each volume plus a twentieth of the recent mean, so that 0 has a log."""
     floor = 0.05 * _recent_mean(volumes, seams, min_periods=1, lag=0)
     return np.log(volumes + floor.where(floor > 0))
 
 
 def _abnormal(values: pd.DataFrame, holidays: pd.DatetimeIndex, seams: Seams) -> pd.DataFrame:
-    """Subtract the mean of the last eight weeks, and what has been usual for the weekday."""
+    """Subtract the mean of the last eight weeks, and the usual effect of the weekday."""
 
     def usual_for(days: pd.DataFrame) -> pd.DataFrame:
         window = days.rolling(PATTERN_WEEKS, min_periods=0)
@@ -76,7 +76,7 @@ def _abnormal(values: pd.DataFrame, holidays: pd.DatetimeIndex, seams: Seams) ->
 
 
 def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int) -> pd.DataFrame:
-    """Average the last eight weeks, but never across a seam, where the scale changes."""
+    """Average the last eight weeks, but never across a seam (a change of scale between files)."""
 
     def mean(part: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
         return part.rolling(USUAL_DAYS, min_periods).mean().shift(lag)
@@ -89,5 +89,6 @@ def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int)
 
 
 def _standardised(values: pd.DataFrame) -> np.ndarray:
+    """Divide by the recent root mean square and clip. Unknown values become 0."""
     size = np.sqrt(values.pow(2).rolling(SCALE_DAYS, min_periods=20).mean().clip(lower=1e-12))
     return np.asarray((values / size).clip(-MAX_SIZE, MAX_SIZE).fillna(0))

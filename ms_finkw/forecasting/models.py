@@ -1,4 +1,4 @@
-"""The forecast models, behind one interface. To add one, subclass ``ForecastModel`` and list it in MODELS."""
+"""The forecast models. To add one, subclass ``ForecastModel`` and list it in ``MODELS``."""
 
 import abc
 import functools
@@ -33,7 +33,7 @@ class ForecastModel(abc.ABC):
     """A way to forecast, which is fitted again for each training window."""
 
     name: ClassVar[str]
-    takes_keywords: ClassVar[bool] = True  # a baseline does not, and is always there
+    takes_keywords: ClassVar[bool] = True  # False for a baseline, which is always fitted
     is_random: ClassVar[bool] = False  # whether it gives several fits, from different seeds
     needs_device: ClassVar[bool] = False  # whether it runs on MindSpore
     has_placebo: ClassVar[bool] = False  # whether it is quick enough to fit hundreds of times
@@ -47,11 +47,11 @@ class ForecastModel(abc.ABC):
 
     @abc.abstractmethod
     def fit(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Predictor:
-        """Fit on the training days. A weight of 0 leaves a day out."""
+        """Fit on the training days, and return the predictor. A weight of 0 leaves a day out."""
 
 
 class LastValue(ForecastModel):
-    """The baseline that repeats the period before."""
+    """The baseline that repeats the previous period's value."""
 
     name, takes_keywords = "last_value", False
 
@@ -63,7 +63,7 @@ class LastValue(ForecastModel):
 
 
 class Ridge(ForecastModel):
-    """Ridge regression, with the penalty by generalised cross-validation. It shrinks the intercept."""
+    """Ridge regression. Generalised cross-validation sets the penalty, on the intercept too."""
 
     name, has_placebo = "ridge", True
     penalties = np.logspace(0, 7, 29)
@@ -86,7 +86,7 @@ class Ridge(ForecastModel):
 
 
 class LstmEnsemble(ForecastModel):
-    """The LSTM of a walk forward. Each fit stops early on another fifth of the training days."""
+    """The walk-forward LSTM. Each fit holds out a different fifth of the days to stop early."""
 
     name, is_random, needs_device = "lstm", True, True
     window, rate, decay, patience = 10, 3e-3, 0.1, 5
@@ -124,7 +124,7 @@ class LstmEnsemble(ForecastModel):
         held_out: np.ndarray,
         seed: int,
     ) -> Tensors:
-        """Start from a forecast of 0, which stays the result if no epoch does better."""
+        """Train one LSTM and return its weights. It forecasts 0 if no epoch does better."""
         windows, targets, weights = (x[held_out] for x in data)
         random, training = np.random.default_rng(seed), np.setdiff1d(days, held_out)
         start = initial_weights(trainer.model, random)
@@ -149,7 +149,7 @@ class LstmEnsemble(ForecastModel):
 
 
 class PaperLstm(ForecastModel):
-    """The paper's LSTM, on the last 30 days. All is min-max scaled on the training days alone."""
+    """The paper's LSTM, on the last 30 days. Min-max scaling is fitted on training days only."""
 
     name, is_random, needs_device = "lstm", True, True
     window, rate = 30, 6e-4
@@ -158,7 +158,7 @@ class PaperLstm(ForecastModel):
         return np.asarray(target.last_value)[:, None]
 
     def fit(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Predictor:
-        (input_low, input_range), (low, size) = _extent(inputs), _extent(targets)
+        (input_low, input_range), (low, size) = _min_range(inputs), _min_range(targets)
         trainer, first = lstm_trainer(inputs.shape[1]), self.window - 1
 
         def windows(x: np.ndarray) -> np.ndarray:
@@ -169,9 +169,8 @@ class PaperLstm(ForecastModel):
 
         def epochs(random: np.random.Generator, label: str) -> Iterator[Iterator[Batch]]:
             for _ in track(range(self.settings.epochs or 0), label):
-                batches = np.split(
-                    random.permutation(len(scaled)), range(BATCH, len(scaled), BATCH)
-                )
+                order = random.permutation(len(scaled))
+                batches = np.split(order, range(BATCH, len(order), BATCH))
                 yield ([x[rows] for x in data] for rows in batches)
 
         def fit_once(seed: int) -> Tensors:
@@ -195,11 +194,12 @@ MODELS: dict[str, tuple[type[ForecastModel], ...]] = {
 
 
 def chosen_models(settings: ForecastSettings) -> list[ForecastModel]:
-    """Return the baselines, and those of the protocol's models that ``--models`` names, or all."""
+    """Return the baselines and the models that ``--models`` names, by default all of them."""
     known = {kind.name: kind for kind in MODELS[settings.protocol]}
     if unknown := [name for name in settings.models if name not in known]:
         raise InputError(
-            f"there is no model {unknown[0]!r} under --protocol {settings.protocol}: choose {', '.join(known)}"
+            f"there is no model {unknown[0]!r} under --protocol {settings.protocol}: "
+            f"choose {', '.join(known)}"
         )
     asked = settings.models or known
     kinds = [kind for name, kind in known.items() if name in asked or not kind.takes_keywords]
@@ -210,7 +210,7 @@ def chosen_models(settings: ForecastSettings) -> list[ForecastModel]:
 
 
 def lstm_trainer(inputs: int, decay: float = 0.0) -> "SmallTrainer":
-    """Return a trainer for an LSTM that reads so many columns."""
+    """Return a trainer for an LSTM with ``inputs`` input columns."""
     from ms_finkw.models.lstm import Lstm, SquaredError
     from ms_finkw.training.small_models import SmallTrainer
 
@@ -225,7 +225,7 @@ def initial_weights(model: "Lstm", random: np.random.Generator) -> Tensors:
 
 
 def standard_scaler(training: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function that standardises columns. One that never changed in training is 0."""
+    """Return a function that standardises columns. A column constant in training becomes 0."""
     mean, deviation = training.mean(axis=0), training.std(axis=0)
     deviation = np.where(deviation > 1e-9, deviation, np.inf)
     return lambda x: np.clip((x - mean) / deviation, -MAX_INPUT, MAX_INPUT)
@@ -241,6 +241,7 @@ def _equal_batches(rows: np.ndarray, size: int) -> np.ndarray:
     return np.resize(rows, (math.ceil(len(rows) / size), size))
 
 
-def _extent(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _min_range(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's minimum and range. A constant column gets a range of 1."""
     width = np.ptp(values, axis=0)
     return values.min(axis=0), np.where(width > 0, width, 1.0)

@@ -1,4 +1,4 @@
-"""``--protocol paper``: stage 3 of the paper, with the baselines and the test that it lacks."""
+"""``--protocol paper``: stage 3 of the paper, with baselines and a significance test added."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -74,7 +74,7 @@ def run(
 
 
 def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
-    """As in the paper, searches on days without trading are dropped. So are weekly values."""
+    """Return the daily volumes on trading days only, as in the paper. Weekly values are dropped."""
     search, holidays = study.search.values, study.periods.holidays
     daily = pd.DataFrame(
         {word: only_daily(x, holidays) for word, x in search.items()}, search.index
@@ -85,7 +85,7 @@ def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
 def screen(
     study: Study, volumes: pd.DataFrame, min_correlation: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """By keyword: the correlation at each lag, and ``screen_table``.
+    """Return each keyword's correlation with the close at each lag, and the ``screen_table``.
 
     Only the training days are seen. The paper's Table 7 very likely saw its test days too.
     """
@@ -107,7 +107,7 @@ def screen(
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> float:
-    """Over the days when both are known; NaN where either is constant."""
+    """Return the correlation over the days when both are known, or NaN if either is constant."""
     known = ~np.isnan(x + y)
     x, y = x[known], y[known]
     if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:

@@ -1,4 +1,4 @@
-"""What a forecast run gives back, and its files."""
+"""The result of a forecast run, and its output files."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,16 +22,18 @@ BAIDU_GROUP = 5  # Baidu Index compares at most five words at a time
 
 @dataclass(frozen=True)
 class Forecast:
+    """The forecasts of a run, with their metrics and verdicts."""
+
     forecasts: pd.DataFrame  # by date: actual, last_value and MODEL:SET
-    half_widths: pd.DataFrame  # of their intervals
+    half_widths: pd.DataFrame  # of the forecasts' prediction intervals
     drivers: pd.DataFrame  # which keyword at which lag was chosen, how often, and for what gain
     lags: pd.DataFrame  # by keyword, the correlation at each lag
     screen: pd.DataFrame  # by keyword: lag, correlation, coverage, result
-    metrics: dict[str, Any]  # metrics.json, but for the notes
-    notes: list[str]  # on what was left out of the inputs
+    metrics: dict[str, Any]  # metrics.json, without the notes
+    notes: list[str]  # about what was left out of the inputs
 
     def helping(self) -> list[str]:
-        """The forecasts whose keywords help, the most accurate first."""
+        """Return the names of the forecasts whose keywords help, the most accurate first."""
         scores = self.metrics["forecasts"]
         names = [name for name, score in scores.items() if score.get("verdict") == "helps"]
         return sorted(names, key=lambda name: scores[name]["rmse"])
@@ -88,6 +90,7 @@ class Forecast:
         return sum(map(len, self.metrics["sets"][name].values()))
 
     def _described(self, name: str, forecast: str) -> Phrase:
+        """Return the set's name, with how many of its words could be tested."""
         tested = self.metrics["forecasts"][forecast]["tested"]
         return Phrase("set_described", name=name, tested=tested, total=self._word_count(name))
 
@@ -108,7 +111,7 @@ class Forecast:
 
         Args:
             folder: Where to write them. It is made if need be.
-            language: That of the report, en or zh.
+            language: The report's language, en or zh.
             keywords: Rows of ``expand``'s table, to show in the report.
             notice: A line to show at the top of the report.
         """
@@ -118,7 +121,7 @@ class Forecast:
     def files(
         self, language: str = "en", keywords: pd.DataFrame | None = None, notice: str = ""
     ) -> dict[str, str | bytes]:
-        """``keywords`` are rows of ``expand``'s table, and ``notice`` a line, for the report."""
+        """Return the content of each output file, by name. The arguments are as for ``save``."""
         sets = self.metrics["sets"].values()
         data = ForecastPage(**vars(self), verdict=self.verdict(language), helping=self.helping())
         return {
@@ -132,7 +135,7 @@ class Forecast:
 
 
 def in_baidu_groups(words: Iterable[str]) -> str:
-    """Lines of five words, each ready to paste into Baidu Index's search box."""
+    """Return the words five to a line, each line ready to paste into Baidu Index's search box."""
     distinct = list({fold(word): word for word in words}.values())
     groups = (distinct[i : i + BAIDU_GROUP] for i in range(0, len(distinct), BAIDU_GROUP))
     return "".join(",".join(group) + "\n" for group in groups)

@@ -1,4 +1,4 @@
-"""From a protocol's forecasts and evidence to errors, intervals and verdicts."""
+"""The errors, prediction intervals and verdicts of a protocol's forecasts."""
 
 import itertools
 import math
@@ -36,11 +36,11 @@ MAX_ERRORS = 500
 
 
 class Evidence(NamedTuple):
-    """For a forecast with keywords."""
+    """The test results for a forecast with keywords."""
 
-    test: Hashable  # the same for sets that come to the same test, and None where there is none
+    test: Hashable  # a key that is equal for sets with the same test, or None if there is no test
     tested: int = 0  # how many of the set's series could be used
-    p: float = 1.0  # before any correction
+    p: float = 1.0  # before the correction for multiple tests
     keywords: Sequence[str] = ()  # those that were used, the most useful first
     placebo_p: float | None = None
     smallest_gain: float | None = None
@@ -49,7 +49,10 @@ class Evidence(NamedTuple):
 def screen_table(
     lags: pd.DataFrame, coverage: pd.Series, results: Mapping[str, Phrase]
 ) -> pd.DataFrame:
-    """By keyword, from correlations [keywords, lags]: the strongest, and what became of it."""
+    """Tabulate each keyword's strongest lag and correlation, its coverage and its result.
+
+    ``lags`` has the correlations, [keywords, lags].
+    """
     best = np.nan_to_num(lags.abs().to_numpy(float)).argmax(axis=1)
     correlation = pd.Series(lags.to_numpy(float)[np.arange(len(lags)), best], lags.index)
     lag = pd.Series(lags.columns[best], lags.index, "Int64").where(correlation.notna())
@@ -65,12 +68,12 @@ class Fitted(NamedTuple):
     model: ForecastModel
     keyword_set: str
     fits: np.ndarray  # [fits, the test days and the day after], in the target's own units
-    evidence: Evidence | None  # if it has keywords
+    evidence: Evidence | None  # None without keywords
 
 
 @dataclass
 class Outcome:
-    """What a protocol hands over to be scored."""
+    """The forecasts, tables and notes that a protocol returns to be scored."""
 
     forecasts: dict[str, Fitted] = field(default_factory=dict)  # by name
     lags: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -87,7 +90,7 @@ class Outcome:
         fits: np.ndarray,
         evidence: Evidence | None = None,
     ) -> str:
-        """Keep a forecast, and return its name."""
+        """Add a forecast, and return its name."""
         name = forecast_name(model, keyword_set)
         self.forecasts[name] = Fitted(model, keyword_set, fits, evidence)
         return name
@@ -124,16 +127,19 @@ def score(
             scores[name].update(
                 rmse_mean=float(np.mean(by_seed)), rmse_std=spread, rmse_by_seed=by_seed
             )
-    _judge(scores, outcome.forecasts, table)
+    _add_verdicts(scores, outcome.forecasts, table)
     return scores
 
 
 def compare_sets(
     table: pd.DataFrame, spread: pd.Series, forecasts: Mapping[str, Fitted]
 ) -> list[dict[str, Any]]:
-    """Each two sets against each other, such as seeds and generated words. Neither is nested."""
+    """Compare each pair of keyword sets, such as seeds and generated words.
+
+    The forecasts are not nested, so the test is Diebold-Mariano.
+    """
     errors = table.sub(table["actual"], axis=0).dropna()
-    scaled = errors.div(spread[errors.index], axis=0)  # or a few wild days would decide
+    scaled = errors.div(spread[errors.index], axis=0)  # or a few volatile days would decide
     tested = [
         name
         for name, x in forecasts.items()
@@ -160,7 +166,9 @@ def compare_sets(
     ]
 
 
-def _judge(scores: ScoresByName, forecasts: Mapping[str, Fitted], table: pd.DataFrame) -> None:
+def _add_verdicts(
+    scores: ScoresByName, forecasts: Mapping[str, Fitted], table: pd.DataFrame
+) -> None:
     """Add the verdict and the figures behind it to the scores of each forecast with keywords."""
     evidence = {name: x.evidence for name, x in forecasts.items() if x.evidence}
     to_beat = min(
@@ -196,7 +204,7 @@ def _judge(scores: ScoresByName, forecasts: Mapping[str, Fitted], table: pd.Data
 
 
 def _gain(error: float, baseline: float) -> float:
-    """The share of the squared error that is gone: the out-of-sample R^2."""
+    """Return the share of the baseline's squared error that is removed: the out-of-sample R^2."""
     return 1 - (error / baseline) ** 2 if baseline else 0.0
 
 
@@ -205,9 +213,10 @@ def _share(flags: pd.Series) -> float | None:
 
 
 def conformal_half_widths(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """For each day, from the errors before it; NaN until there are enough. NaN errors are skipped.
+    """Return the half-width of each day's conformal interval, from the errors before that day.
 
-    Errors are ranked in units of their day's ``spread``, so the interval widens in wild times.
+    It is NaN until there are enough errors, and NaN errors are skipped. Errors are ranked in units
+    of their day's ``spread``, so the interval widens in volatile times.
     """
     sizes = np.abs(errors) / spread
     known = np.isfinite(sizes)

@@ -13,27 +13,32 @@ import numpy as np
 from ms_finkw.forecasting.study import MAX_LAG
 
 MAX_PICKS = 5
-FURTHER = 0.75  # added to the threshold after the first pick
+EXTRA_THRESHOLD = 0.75  # added to the threshold after the first pick
 MIN_KNOWN_DAYS = 60
 
 
 class Pick(NamedTuple):
+    """A selected column of the features, and its lag."""
+
     column: int
     lag: int
 
 
 class Selection(NamedTuple):
+    """The result of forward selection in one training window."""
+
     picks: list[Pick]
     inputs: np.ndarray  # [days, picks]: what each adds to the market's past, on every day
-    correlations: np.ndarray  # [lags, columns]: partial ones, NaN where there is too little to tell
+    correlations: np.ndarray  # [lags, columns]: partial correlations, or NaN with too little data
     threshold: float  # the |t| that a pick had to exceed
 
 
 class Selector:
-    """For the windows that run from day 0 to each of ``ends``. A weight of 0 leaves a day out.
+    """Forward selection in each training window, from day 0 to each of ``ends``.
 
-    The placebo repeats all of this hundreds of times. So sums over the days are carried from one
-    window to the next, and no lagged copy of the features is ever made.
+    A weight of 0 leaves a day out. The placebo test repeats the selection hundreds of times. So
+    sums over the days are carried from one window to the next, and no lagged copy of the features
+    is ever made.
     """
 
     def __init__(
@@ -46,7 +51,10 @@ class Selector:
         self.bases = [_orthonormal_basis(self.past[:end], weights[:end]) for end in ends]
 
     def __call__(self, features: np.ndarray) -> Iterator[Selection]:
-        """``features`` [MAX_LAG + days, columns] begin ``MAX_LAG`` days before the first day."""
+        """Yield the selection for each window.
+
+        ``features`` is [MAX_LAG + days, columns], and begins ``MAX_LAG`` days before the first day.
+        """
         lagged, squared = _lagged(features), _lagged(np.square(features))
         weights = self.weights.astype(np.float32)
         products = np.zeros((MAX_LAG, features.shape[1], self.weighted.shape[1]))
@@ -67,10 +75,11 @@ class Selector:
         end: int,
         basis: np.ndarray,
     ) -> Selection:
-        """Forward selection, while the best |t| exceeds sqrt(2 log candidates).
+        """Pick candidates one by one, while the best |t| exceeds sqrt(2 log candidates).
 
-        That is about the largest |t| that so many useless candidates reach by chance. They pass
-        it in one window of five, so further picks must do better: a false one spoils a true one.
+        That is about the largest |t| that so many useless candidates reach by chance. They still
+        pass it in one window of five. So later picks face a higher threshold, since a false pick
+        spoils a true one.
         """
         weights, targets = self.weights[:end], self.targets[:end]
         along = products[:, :-1] @ basis  # each candidate along each direction already in the model
@@ -90,7 +99,7 @@ class Selector:
         picks, inputs, directions = list[Pick](), list[np.ndarray](), list[np.ndarray]()
         while len(picks) < MAX_PICKS and left > 1e-30:
             shares = np.nan_to_num(correlations() ** 2)
-            best, bar = int(shares.argmax()), threshold + FURTHER * bool(picks)
+            best, bar = int(shares.argmax()), threshold + EXTRA_THRESHOLD * bool(picks)
             if shares[best] * (days - basis.shape[1] - len(picks)) <= bar**2:
                 break
             lag, column = divmod(best, before.shape[1])
@@ -103,22 +112,20 @@ class Selector:
             size = math.sqrt(variances[best])
             directions.append(shared / size)
             explained = covariances[best] / size
-            variances, covariances = (
-                variances - directions[-1] ** 2,
-                covariances - directions[-1] * explained,
-            )
+            variances = variances - directions[-1] ** 2
+            covariances = covariances - directions[-1] * explained
             left -= explained**2
         columns = np.column_stack(inputs) if inputs else np.zeros((len(self.past), 0))
         return Selection(picks, columns, before, threshold)
 
 
 def _lagged(features: np.ndarray) -> list[np.ndarray]:
-    """A row of features is already what its day knows, which is lag 1."""
+    """Return a view of the features for each lag. A row is what its day knows, so it is lag 1."""
     return [features[MAX_LAG - lag : len(features) - lag] for lag in range(MAX_LAG)]
 
 
 def _orthonormal_basis(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """R such that the columns of x R are orthonormal under ``weights``, and span those of x."""
+    """Return R such that the columns of x R are orthonormal under ``weights``, and span x's."""
     gram = x.T @ (x * weights[:, None])
     sizes = np.sqrt(np.diag(gram).clip(1e-30))
     values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))

@@ -1,4 +1,4 @@
-"""All that decides a forecast, besides the data."""
+"""The settings of a forecast."""
 
 import datetime
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ms_finkw.inputs.options import Timezone
 
 Day = str | datetime.date | None
 
-# For each protocol, the settings that it alone takes or has a default of its own for.
+# The defaults that depend on the protocol. A protocol refuses a setting that only another lists.
 DEFAULTS: dict[str, dict[str, float]] = {
     "walk-forward": {"epochs": 50, "refit_every": 250},
     "paper": {"epochs": 500, "min_correlation": 0.6},

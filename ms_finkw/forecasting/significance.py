@@ -1,4 +1,4 @@
-"""Whether a lower error could be chance."""
+"""Tests of whether a lower forecast error could be due to chance."""
 
 import functools
 import math
@@ -9,16 +9,16 @@ import numpy as np
 
 ALPHA = 0.05
 POWER = 0.8
-# The part of a keyword's share that reaches the test. The rest is lost in estimating its usual
-# level, its weekdays, its coefficient and the days' weights. It was set on simulations.
+# The part of a keyword's true gain that the test sees. The rest is lost in estimating its usual
+# level, its weekday effects, its coefficient and the days' weights. It was set by simulation.
 EFFICIENCY = 0.75
-ENOUGH_PLACEBOS = 10  # as good as the real series; then more of them would change no verdict
+ENOUGH_PLACEBOS = 10  # once so many match the real series, more would change no verdict
 MIN_GAIN = 0.005  # of the squared error; a smaller gain is negligible, however sure it is
 MIN_PERIODS = 60  # on fewer, the tests reject a true null up to 9% of the time
 
 
 class Hurdle(NamedTuple):
-    """What a forecast with keywords must save of the squared error, besides passing the test."""
+    """The share of squared error that keywords must remove, besides passing the test."""
 
     gain: float
     evenness: float  # 1 if all days have the same variance, and less where a few days decide
@@ -29,7 +29,7 @@ def rmse(errors: np.ndarray) -> float:
 
 
 def hac_t(values: np.ndarray) -> float:
-    """The mean over its Newey-West standard error, with 4 (n / 100)^(2/9) lags."""
+    """Return the t of the mean, using a Newey-West standard error with 4 (n / 100)^(2/9) lags."""
     from statsmodels.stats.sandwich_covariance import S_hac_simple
 
     if np.ptp(values) == 0:
@@ -39,18 +39,19 @@ def hac_t(values: np.ndarray) -> float:
 
 
 def upper_tail(t: float, days: int) -> float:
+    """Return the one-sided p-value of a t statistic that was computed over ``days`` days."""
     from scipy import stats
 
     return float(stats.t.sf(t, days - 1))
 
 
 def diebold_mariano(errors: np.ndarray, baseline_errors: np.ndarray) -> float:
-    """The one-sided p-value against "the squared errors are no smaller than the baseline's"."""
+    """Return the one-sided p-value for "the squared errors are no smaller than the baseline's"."""
     return upper_tail(hac_t(np.square(baseline_errors) - np.square(errors)), len(errors))
 
 
 def clark_west(baseline_errors: np.ndarray, added: np.ndarray) -> float:
-    """The t of Clark and West (2007), for a forecast that is the baseline's plus ``added``.
+    """Return the t of Clark and West (2007), for a forecast that is the baseline plus ``added``.
 
     A useless addition makes a nested model worse, not equal, which biases Diebold-Mariano against
     it. So added^2 is given back: e^2 - (e - added)^2 + added^2 = 2 e added.
@@ -59,7 +60,7 @@ def clark_west(baseline_errors: np.ndarray, added: np.ndarray) -> float:
 
 
 def placebo_p(real: float, placebos: Iterable[float]) -> float:
-    """The share of statistics that reach the real one, stopped early as by Besag and Clifford."""
+    """Return the share of placebos that reach ``real``, stopping early (Besag and Clifford)."""
     count = reached = 0
     for count, statistic in enumerate(placebos, 1):
         reached += statistic >= real
@@ -69,7 +70,7 @@ def placebo_p(real: float, placebos: Iterable[float]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """``p_values`` corrected for how many there are."""
+    """Return the p-values with Holm's correction for multiple tests."""
     from statsmodels.stats.multitest import multipletests
 
     return [float(p) for p in multipletests(p_values, method="holm")[1]] if p_values else []

@@ -20,11 +20,14 @@ TEST_SHARE = {"walk-forward": 0.6, "paper": 0.1}
 
 @dataclass(frozen=True)
 class Study:
-    """``target`` has a row for each of ``days``, of which the last is the day after the test."""
+    """The data of a backtest, split into training and test days.
+
+    ``target`` has a row for each of ``days``, of which the last is the day after the test.
+    """
 
     target: Target
     search: SearchVolumes
-    periods: Periods  # every row of the prices up to that last one
+    periods: Periods  # every row of the prices, up to the day after the test
     first_test: int
 
     @property
@@ -41,14 +44,19 @@ class Study:
 
 
 def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastSettings) -> Study:
-    """By default a study ends with the first input to end, and begins with the search volumes."""
+    """Choose the training and test days, check that there are enough, and build the target.
+
+    By default a study begins with the search volumes, and ends when the first input ends.
+    """
     prices, search = given.finished_bars, volumes.values if volumes else None
-    first, split, last = map(_day, (settings.train_from, settings.test_from, settings.test_to))
+    first, split, last = map(
+        _parse_day, (settings.train_from, settings.test_from, settings.test_to)
+    )
     if split and last and split > last:
         raise InputError(f"the test would start on {split.date()}, after its end on {last.date()}")
-    covered = f"prices run from {_extent(prices)}"
+    covered = f"prices run from {_date_span(prices)}"
     if search is not None:
-        covered += f" and search volumes from {_extent(search)}"
+        covered += f" and search volumes from {_date_span(search)}"
         if (
             search.index[0] > min(prices.index[-1], last or prices.index[-1])
             or search.index[-1] < prices.index[0]
@@ -62,7 +70,7 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
         if settings.protocol == "paper":
             if search.index.intersection(prices.index).empty:
                 raise InputError("no search volume falls on a trading day; see --protocol")
-            first = first or _half_begun(search.loc[: split or last])
+            first = first or _median_start(search.loc[: split or last])
         first = first or search.index[0]
 
     past = prices.loc[:last]
@@ -94,17 +102,20 @@ def _check_counts(train_days: int, test_days: int, cause: str) -> None:
         )
 
 
-def _half_begun(search: pd.DataFrame) -> pd.Timestamp:
-    """The paper's screen takes only series that are known on nearly all training days."""
+def _median_start(search: pd.DataFrame) -> pd.Timestamp:
+    """Return the first day by which half of the series have begun.
+
+    The paper's screen takes only series that are known on nearly all training days.
+    """
     begun = search.notna().cummax().sum(axis=1)
     if begun.empty:
         raise InputError("the dates do not overlap: the search volumes begin after the test does")
     return pd.Timestamp((2 * begun >= begun.iloc[-1]).idxmax())
 
 
-def _day(day: Day | None) -> pd.Timestamp | None:
+def _parse_day(day: Day) -> pd.Timestamp | None:
     return None if day is None else parse_dates([str(day)])[0]
 
 
-def _extent(data: pd.DataFrame) -> str:
+def _date_span(data: pd.DataFrame) -> str:
     return f"{data.index[0]:%Y-%m-%d} to {data.index[-1]:%Y-%m-%d}"

@@ -13,13 +13,13 @@ class Market(NamedTuple):
     prices: pd.DataFrame
     search: pd.DataFrame  # on every calendar day
     planted: str  # the series that leads the return, if any does
-    lead: int  # by so many trading days
+    lead: int  # how many trading days it leads by
 
 
 def synthetic_market(
     seed: int, days: int = 2500, series: int = 30, planted: float = 0.0, echo: float = 0.0
 ) -> Market:
-    """A random walk with clustered volatility, and trending, seasonal search volumes.
+    """Simulate a random walk with clustered volatility, and trending, seasonal search volumes.
 
     One series explains the share ``planted`` of the return's variance. The share ``echo`` of the
     series, which is never that one, react to the market's return and volume.
@@ -31,7 +31,7 @@ def synthetic_market(
     trading = calendar.get_indexer(dates)
 
     interest = np.column_stack(
-        [_wander(random, len(calendar), memory) for memory in random.uniform(0.3, 0.9, series)]
+        [_ar1(random, len(calendar), memory) for memory in random.uniform(0.3, 0.9, series)]
     )
     chosen, lead = int(random.integers(series)), int(random.integers(1, 6))
     led_by = interest[np.r_[trading[0] - lead : trading[0], trading[:-lead]], chosen]
@@ -49,7 +49,7 @@ def synthetic_market(
 
 
 def _prices(random: np.random.Generator, shocks: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-    """GARCH(1, 1). Also the return, its size and the volume, each standardised: [days, 3]."""
+    """Return GARCH(1, 1) prices, and the standardised return, its size and volume: [days, 3]."""
     variances = np.ones(len(shocks))
     for day, shock in enumerate(shocks[:-1]):
         variances[day + 1] = 0.02 + (0.08 * shock**2 + 0.9) * variances[day]
@@ -70,6 +70,7 @@ def _prices(random: np.random.Generator, shocks: np.ndarray) -> tuple[pd.DataFra
 def _trends_and_seasons(
     random: np.random.Generator, calendar: pd.DatetimeIndex, dates: pd.DatetimeIndex, series: int
 ) -> np.ndarray:
+    """Return log volumes [calendar, series] from trend, drift, seasons and closed-day effects."""
     years = np.arange(len(calendar))[:, None] / 365.25
     trend = random.uniform(6, 10, series) + random.normal(0, 0.12, series) * years
     drift = random.normal(0, 0.01, (len(calendar), series)).cumsum(axis=0)
@@ -79,8 +80,8 @@ def _trends_and_seasons(
     return np.asarray(trend + drift + yearly + weekly + closed)
 
 
-def _wander(random: np.random.Generator, length: int, memory: float) -> np.ndarray:
-    """x[t] = memory x[t - 1] + noise, with unit variance."""
+def _ar1(random: np.random.Generator, length: int, memory: float) -> np.ndarray:
+    """Simulate the AR(1) process x[t] = memory x[t - 1] + noise, with unit variance."""
     return np.asarray(
         signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=length))
     )

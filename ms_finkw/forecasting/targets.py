@@ -1,6 +1,6 @@
-"""What is forecast, and what the market's own past says about it.
+"""The series to forecast, and the features from the market's own past.
 
-Every row holds only what was known before its day's open, but for ``actual`` and ``modelled``.
+Except for ``actual`` and ``modelled``, every row holds only what was known before its day's open.
 """
 
 import dataclasses
@@ -14,17 +14,21 @@ from ms_finkw.inputs.prices import Prices
 
 LAGS = (1, 2, 3, 4, 5)
 SPANS = (5, 10, 22, 44)
-# Added to an absolute return that stands in for the range, as the log of 0 is no number.
+# Added to an absolute return that stands in for the range, since 0 has no log.
 SMALL_RETURN = 0.001
-MIN_RANGES = 50  # on the first training days, or else the returns stand in
+MIN_RANGES = 50  # with fewer ranges in the first training window, absolute returns are used
 
 
 @dataclass(frozen=True)
 class Target:
-    """Models see ``modelled``: the log return, or else the distance from the 22-day mean."""
+    """The series to forecast, with what the models need to forecast it.
+
+    Models see ``modelled``: the log return for the close, or else the distance from the 22-day
+    mean. ``base`` is the last close or that mean.
+    """
 
     name: str
-    from_returns: bool  # a volatility, where the prices have no range
+    from_returns: bool  # whether volatility comes from returns, as the prices have no range
     actual: pd.Series  # as reported; NaN on a day that has none
     last_value: pd.Series
     spread: pd.Series  # the size of last_value's recent errors
@@ -34,11 +38,12 @@ class Target:
     features: pd.DataFrame
 
     def reported(self, modelled: np.ndarray) -> np.ndarray:
-        """For forecasts [..., N] of the last N days."""
+        """Convert forecasts [..., N] of ``modelled`` for the last N days to the target's units."""
         base = self.base.to_numpy()[-modelled.shape[-1] :]
         return base * np.exp(modelled) if self.name == "close" else base + modelled
 
     def tail(self, days: int) -> "Target":
+        """Return the target for the last ``days`` days only."""
         tables = {
             k: v.tail(days)
             for k, v in vars(self).items()
@@ -83,7 +88,10 @@ def make_target(
 
 
 def _expected_variance(returns: pd.Series) -> pd.Series:
-    """Mostly that of recent days. An unchanged price, as in a suspension, says nothing of it."""
+    """Return each day's expected variance of the return, mostly from the recent days before it.
+
+    Days with an unchanged price, as in a suspension, are skipped.
+    """
     squares = returns.pow(2).where(returns != 0).shift()
     long_run = (squares.fillna(0).cumsum() + 1e-4) / (squares.notna().cumsum() + 1)  # from 1% a day
     return 0.9 * squares.ewm(halflife=10).mean().fillna(long_run) + 0.1 * long_run
@@ -92,9 +100,10 @@ def _expected_variance(returns: pd.Series) -> pd.Series:
 def _features(
     returns: pd.Series, levels: dict[str, pd.Series], variance: pd.Series
 ) -> pd.DataFrame:
-    """People search because the market has just moved. A keyword must know more than that.
+    """Return the features from the market's past, which a keyword must improve on.
 
-    So these are generous: all four series at each recent lag and over longer spans, and the forms
+    People search because the market has just moved, and a keyword must know more than that. So
+    there are many features: all four series at each recent lag and over longer spans, and the forms
     in which a GARCH model would take the returns.
     """
     columns: dict[str, pd.Series] = {}

@@ -21,14 +21,14 @@ COPY_LEADS, COPY_HORIZONS = (1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22,
 
 
 class Periods(NamedTuple):
-    """The rows of the prices, oldest first."""
+    """The periods that the rows of the prices cover, oldest first."""
 
     dates: pd.DatetimeIndex  # as the prices give them
     starts: pd.DatetimeIndex  # the first day whose trading a row may include
     holidays: pd.DatetimeIndex  # the weekdays without trading, where the rows are days
 
     def first_to_use(self, last_days: pd.DatetimeIndex, delay: int = 0) -> np.ndarray:
-        """Return the row of the first period that may use a value, for each day that one ends on.
+        """Return the first period that may use each value, given the last day that it covers.
 
         ``delay`` is how many further days it takes to be published.
         """
@@ -37,7 +37,7 @@ class Periods(NamedTuple):
 
 
 def periods_of(prices: Prices, dates: pd.DatetimeIndex) -> Periods:
-    """Find when each period began. ``dates`` are rows of ``prices``, and the one to come after."""
+    """Find when each period began. ``dates`` are the rows of ``prices`` and the next period."""
     days = dates.to_numpy("datetime64[D]")
     if prices.is_weekly:
         starts, holidays = _week_starts(days, prices.dated_by == "first"), dates[:0]
@@ -60,7 +60,7 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
     Such a series moves exactly as a figure from the bars does, but for its rounding. If it looks
     like a return, it is enough that it moves mostly as one of the coming returns does.
     """
-    (derived, is_future_return), copies = _derived(bars), []
+    (derived, is_future_return), copies = _derived_series(bars), []
     for word, series in search.values.reindex(bars.index).items():
         rows = np.flatnonzero(series.notna())[:COPY_ROWS]
         values = series.to_numpy()[rows]
@@ -80,7 +80,10 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
 
 
 def _week_starts(days: np.ndarray, dated_by_first_day: bool) -> np.ndarray:
-    """Unless the file says otherwise, a date is its week's last day, since that cannot leak."""
+    """Return the first day of each weekly period.
+
+    Unless the file says otherwise, a date is its week's last day, since that reading cannot leak.
+    """
     before = np.r_[days[0] - 7, days[:-1]]
     if dated_by_first_day:
         return np.busday_offset(np.minimum(days, before + 7), 0, roll="forward")
@@ -92,10 +95,11 @@ def _week_starts(days: np.ndarray, dated_by_first_day: bool) -> np.ndarray:
 
 
 def _day_starts(days: np.ndarray, missing: pd.DatetimeIndex) -> np.ndarray:
-    """A day begins on its date, unless the days without a row before it may have had trading.
+    """Return the first day whose trading each daily row may include.
 
-    Those days are taken for a holiday if such breaks are short and rare, and if the file does not
-    list them with an empty close.
+    That is the row's date, unless the days without a row before it may have had trading. Those days
+    are taken for a holiday if such breaks are short and rare, and if the file does not list them
+    with an empty close.
     """
     weekmask = "1111100" if np.mean(~np.is_busday(days)) < RARE else "1111111"
     earliest = np.busday_offset(np.r_[days[0] - 1, days[:-1]], 1, "backward", weekmask)
@@ -104,24 +108,17 @@ def _day_starts(days: np.ndarray, missing: pd.DatetimeIndex) -> np.ndarray:
     steps = days_between(index)
     in_doubt = (breaks.sum() > np.maximum(MAX_BREAKS * breaks.count(), 5)) | (steps > LONGEST_BREAK)
     in_doubt |= turns_weekly(index).shift(fill_value=False)
-    if (missing.day_of_week < 5).all():  # a file with a row for every day says nothing by them
+    if (missing.day_of_week < 5).all():  # empty closes mean nothing if weekends are listed too
         in_doubt |= np.isin(np.arange(len(days)), index.searchsorted(missing))
     return np.where(in_doubt, np.minimum(earliest, days), days)
 
 
-def _derived(bars: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return what analysts put beside search volumes, [days, columns], and mark the future returns."""
+def _derived_series(bars: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return series often derived from prices, [days, columns], and a mask of future returns."""
     close = bars["close"]
     returns, ranges = np.log(close).diff(), np.log(bars["high"] / bars["low"])
-    moves = [
-        close.diff(),
-        returns,
-        np.expm1(returns),
-        returns.abs(),
-        returns**2,
-        np.sign(returns),
-        ranges,
-    ]
+    forms = returns, np.expm1(returns), returns.abs(), returns**2, np.sign(returns)
+    moves = [close.diff(), *forms, ranges]
     others = [bars, np.log(bars), np.log(bars["volume"]).diff()]
     plain = pd.concat(
         [*moves, *(x.shift(-lead) for lead in (0, *COPY_LEADS) for x in others)], axis=1

@@ -50,11 +50,11 @@ class KeywordEffect(NamedTuple):
     """What keywords add to a forecast, over the test days and the day after."""
 
     total: np.ndarray  # [fits, days]
-    by_pick: dict[Pick, np.ndarray]  # [days]: the part that would go with that pick
+    by_pick: dict[Pick, np.ndarray]  # [days]: the part that would be lost without that pick
 
 
 class WalkForward:
-    """Days are counted from the first training day."""
+    """The training windows of a study, and the fits in each. Day 0 is the first training day."""
 
     def __init__(self, study: Study, refit_every: int) -> None:
         target = study.target
@@ -69,7 +69,7 @@ class WalkForward:
         self.choose = Selector(self.past, self.targets, self.weights, ends)
 
     def without_keywords(self, model: ForecastModel) -> list[np.ndarray]:
-        """For each window, the fitted values and forecasts [fits, days up to its second end]."""
+        """Return each window's fitted values and forecasts, [fits, days up to the next refit]."""
         inputs = model.inputs(self.target)[MAX_LAG:]
         return [
             model.fit(inputs[:end], self.targets[:end], self.weights[:end])(inputs[:stop])
@@ -77,8 +77,9 @@ class WalkForward:
         ]
 
     def forecasts(self, by_window: Sequence[np.ndarray]) -> np.ndarray:
-        parts = (fits[:, end:] for fits, (end, _) in zip(by_window, self.windows, strict=True))
-        return np.concatenate(list(parts), axis=1)
+        """Join the windows' out-of-sample forecasts into one array [fits, days]."""
+        parts = [fits[:, end:] for fits, (end, _) in zip(by_window, self.windows, strict=True)]
+        return np.concatenate(parts, axis=1)
 
     def added(
         self,
@@ -87,14 +88,13 @@ class WalkForward:
         selections: Iterable[Selection],
         by_pick: bool = True,
     ) -> KeywordEffect:
+        """Fit the selected keywords to the baseline's errors, and return what they add."""
         added = KeywordEffect(np.zeros((len(own[0]), len(self.past) - self.first_test)), {})
         for (end, stop), fits, selection in zip(self.windows, own, selections, strict=True):
             if not selection.picks:
                 continue
-            inputs, errors = (
-                selection.inputs[:stop],
-                self.targets[:end] - fits[:, :end].mean(axis=0),
-            )
+            inputs = selection.inputs[:stop]
+            errors = self.targets[:end] - fits[:, :end].mean(axis=0)
             errors -= np.average(errors, weights=self.weights[:end])  # a bias is no keyword's gain
             predict = model.fit(inputs[:end], errors, self.weights[:end])
             days = slice(end - self.first_test, stop - self.first_test)
@@ -106,7 +106,7 @@ class WalkForward:
         return added
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
-        """Of the test days that have a target, in units of the expected standard deviation."""
+        """Keep the test days that have a target, and divide by the expected standard deviation."""
         weights = self.weights[self.first_test :]
         return (values * np.sqrt(weights))[weights > 0]
 
@@ -117,7 +117,7 @@ def run(
     sets: Mapping[str, Sequence[str]],
     settings: ForecastSettings,
 ) -> Outcome:
-    """Forecast with each model and set. ``sets`` hold the names of series, and the last is ``all``."""
+    """Forecast with each model and set. ``sets`` hold names of series; the last set is ``all``."""
     assert settings.refit_every
     walk, outcome = WalkForward(study, settings.refit_every), Outcome()
     members = {name: tuple(sorted(words)) for name, words in sets.items()}
@@ -128,9 +128,8 @@ def run(
             columns = found.values[-len(study.days) :, found.known.columns.get_indexer(words)]
             selections = list(walk.choose(features := columns.reshape(len(study.days), -1)))
             known = found.known[list(words)][-len(walk.weights) :]
-            candidates[words] = Candidates(
-                words, features, selections, _usable(walk, known, selections)
-            )
+            usable = _usable(walk, known, selections)
+            candidates[words] = Candidates(words, features, selections, usable)
         _describe_series(outcome, study, found, candidates[members["all"]])
     candidates = {words: x for words, x in candidates.items() if len(x.known.columns)}
 
@@ -186,7 +185,10 @@ def _placebo(
     features: np.ndarray,
     real: float,
 ) -> float:
-    """Selection, fits and test again, with all the series moved in time together, in a circle."""
+    """Return the placebo p-value: select, fit and test again on circular shifts of the features.
+
+    All the series are shifted together.
+    """
     margin = min(MIN_SHIFT, len(features) // 4)
     shifts = np.random.default_rng(0).permutation(np.arange(margin, len(features) - margin))
 
@@ -207,7 +209,7 @@ def _usable(
 
 
 def _hurdle(study: Study, without_keywords: np.ndarray) -> Hurdle:
-    """Return the gain that keywords must bring for a forecast to be called a help."""
+    """Return the gain that keywords must bring for the verdict "helps"."""
     target, days = study.target, slice(study.first_test, None)
     actual = target.actual.iloc[days]
     own, naive = (((x - actual) ** 2).sum() for x in (without_keywords, target.last_value[days]))
@@ -219,7 +221,7 @@ def _hurdle(study: Study, without_keywords: np.ndarray) -> Hurdle:
 def _smallest_gain(
     walk: WalkForward, selection: Selection, known: pd.DataFrame, tests: int, hurdle: Hurdle
 ) -> float | None:
-    """Return it for the median series, judging each by the days that it is known on."""
+    """Return the smallest detectable gain of the median series, given the days each is known on."""
     days = known.to_numpy() & (walk.weights > 0)[:, None]
     refits = np.array([end for end, _ in walk.windows])
     gains = []
@@ -239,9 +241,10 @@ def _drivers(
     words: Sequence[str],
     selections: Sequence[Selection],
 ) -> Rows:
-    """A pick's gain is what the squared error would grow by without it, as a share of ``errors``'.
+    """Return a row of drivers.csv for each pick, with keywords in the order of their total gain.
 
-    Keywords come in the order of their picks' total gain.
+    A pick's gain is how much the squared error would grow without it, as a share of the baseline's
+    squared ``errors``.
     """
     left = errors - walk.standardised(added.total.mean(axis=0))
     times = Counter(pick for selection in selections for pick in selection.picks)
@@ -249,28 +252,20 @@ def _drivers(
     for pick, part in added.by_pick.items():
         word, form = divmod(pick.column, len(FORMS))
         gain = (np.sum((left + walk.standardised(part)) ** 2) - left @ left) / (errors @ errors)
-        signs = [c.correlations[pick.lag - 1, pick.column] for c in selections if pick in c.picks]
-        values = (
-            words[word],
-            pick.lag,
-            FORMS[form],
-            np.mean(signs),
-            times[pick],
-            len(selections),
-            gain,
-        )
+        partials = [
+            c.correlations[pick.lag - 1, pick.column] for c in selections if pick in c.picks
+        ]
+        described = words[word], pick.lag, FORMS[form], np.mean(partials)
+        values = *described, times[pick], len(selections), gain
         rows.append(dict(zip(DRIVER_COLUMNS[1:], values, strict=True)))
         totals[words[word]] += gain
     return sorted(rows, key=lambda row: (-totals[row["keyword"]], -row["gain"]))
 
 
 def _describe_series(
-    outcome: Outcome,
-    study: Study,
-    found: SearchFeatures,
-    candidates: Candidates,
+    outcome: Outcome, study: Study, found: SearchFeatures, candidates: Candidates
 ) -> None:
-    """Each series as the last training window saw it, and what was odd about it."""
+    """Fill in the outcome's lags and screen from the last window, and add notes on odd series."""
     words, selections = candidates.words, candidates.selections
     by_form = selections[-1].correlations.reshape(MAX_LAG, len(words), len(FORMS))
     stronger = np.nan_to_num(np.abs(by_form), nan=-1).argmax(axis=2, keepdims=True)
