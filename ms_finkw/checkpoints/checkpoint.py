@@ -1,4 +1,4 @@
-"""A model of any family in any format, checked whole, and a trained one as files again."""
+"""Reading and checking a model of any family and format, and saving a trained model."""
 
 import dataclasses
 import fnmatch
@@ -34,7 +34,7 @@ class Checkpoint:
     """
 
     def __init__(self, files: ModelFiles, name: str = "", drop: Sequence[str] = ()) -> None:
-        """``drop`` has patterns for tensors to leave out."""
+        """Open and check the files. Tensors that match a pattern in ``drop`` are left out."""
         self.files, self.name = files, name or str(files.weights.parent)
         self.settings, self._tensors = read_settings(files.config), open_tensors(files.weights)
         self.family, self.naming = family_of(self.settings), detect_naming_scheme(self._tensors)
@@ -42,7 +42,7 @@ class Checkpoint:
         self.tokenizer = self.family.read_tokenizer(files.vocabulary, self.config)
         self.stored_names: dict[str, str] = {}  # by transformers' name
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)  # by the reason
-        self._sort_tensors(drop)
+        self._classify_tensors(drop)
 
     def depth(self, layer: float) -> int:
         """Return how many of an encoder's layers it takes to compute ``layer``."""
@@ -55,7 +55,10 @@ class Checkpoint:
     def weights(
         self, depth: int | None = None, prefix: str = ""
     ) -> Iterator[tuple[str, np.ndarray]]:
-        """Yield the parameters by their names in our cell, without heads and beyond ``depth``."""
+        """Yield (our cell's name, value) for each parameter of the first ``depth`` layers.
+
+        Heads are not included.
+        """
         config = self.config if depth is None else self.config_to(depth)
         for ours, stack in self.family.name_table(config).items():
             yield prefix + ours, np.concatenate([self.read(name) for name in stack.names])
@@ -113,7 +116,7 @@ class Checkpoint:
         return cached_map(["fingerprint", depth], [self.digest], compute, ["checkpoints"])[0].hex()
 
     def identity(self, depth: int | None = None) -> str:
-        """Return a hash of all that the model, or its first ``depth`` layers, computes with."""
+        """Return a hash of all that decides the outputs of the model, or of ``depth`` layers."""
         return self.family.identity(self, depth)
 
     @functools.cached_property
@@ -121,15 +124,11 @@ class Checkpoint:
         """A hash of the model's files."""
         return hash_files(self.files)
 
-    def _sort_tensors(self, drop: Sequence[str]) -> None:
+    def _classify_tensors(self, drop: Sequence[str]) -> None:
         """Fill ``stored_names`` and ``dropped``, and refuse a missing or unexpected tensor."""
         names = {stored: self.naming.canonical(stored) for stored in self._tensors}
-        family, config, path, found = (
-            self.family,
-            self.config,
-            self.files.weights,
-            {*names.values()},
-        )
+        family, config, path = self.family, self.config, self.files.weights
+        found = set(names.values())
         for stored, name in names.items():
             if any(fnmatch.fnmatchcase(stored, pattern) for pattern in drop):
                 self.dropped["as asked"].append(stored)
@@ -180,8 +179,8 @@ def model_files(
 ) -> Files:
     """Return a cell's weights as the files of a Hugging Face folder, which transformers reads too.
 
-    ``settings`` are further ones for transformers, and ``about`` our own. The config comes last,
-    so a folder that has one has the rest.
+    ``settings`` are added to the config for transformers, and ``about`` under our own key. The
+    config comes last, so a folder that has a config has all the other files.
     """
     family: Family = T5S if isinstance(config, T5Config) else ENCODERS
     tensors = family.stored_tensors(config, weights)
@@ -195,7 +194,7 @@ def model_files(
 
 
 def depth_of(layer: float, layers: int, model: str) -> int:
-    """How many layers give ``layer``, counted as transformers does: 0 is the embeddings.
+    """Return how many layers must run to get ``layer``. As in transformers, 0 is the embeddings.
 
     A fraction between 0 and 1 is that share of the layers.
     """

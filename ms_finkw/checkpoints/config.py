@@ -32,6 +32,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
+    """Read a model's JSON or YAML config, and refuse one that a later ms-finkw saved."""
     settings = _read_zoo_yaml(path) if path.suffix in (".yaml", ".yml") else read_json(path)
     ours = settings.get("finkw")
     if isinstance(ours, dict) and ours.get("format_version") != FORMAT_VERSION:
@@ -40,7 +41,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def checked_config(kind: type[Config], values: Mapping[str, Any], path: Path) -> Config:
-    """Build a config from those of ``values`` that it has a field for, and refuse a wrong size."""
+    """Build a ``kind`` of config from the ``values`` that it has fields for, and check them."""
     taken = {}
     for field in dataclasses.fields(kind):
         taken[field.name] = value = values.get(field.name, field.default)
@@ -64,7 +65,10 @@ def model_info(provenance: Mapping[str, Any], **about: Any) -> dict[str, Any]:
 
 
 def read_model_info(folder: str | Path, kind: str, command: str, *needed: str) -> dict[str, Any]:
-    """Return ``model_info`` with the keys ``needed``, for a ``kind`` that ``command`` has made."""
+    """Return the ``model_info`` of a model that ``command`` has trained.
+
+    Refuse the folder if its model is of another ``kind``, or lacks one of the keys ``needed``.
+    """
     if not (path := Path(folder)).is_dir():
         raise InputError(f"{folder}: no such folder; `{command}` makes one")
     about = read_settings(path / "config.json").get("finkw")
@@ -81,15 +85,13 @@ def warn_if_unfinished(folder: Path) -> None:
 
 
 def read_vocabulary(path: Path, size: int | None = None) -> list[str]:
-    """From vocab.txt, or from tokenizer.json, which is all that transformers 5 saves."""
-    vocabulary = (
-        _vocabulary_in_tokenizer(path) if path.suffix == ".json" else _vocabulary_in_lines(path)
-    )
-    if size and len(vocabulary) != size:
-        added = "; tokens from add_tokens() are not supported" * (len(vocabulary) < size)
+    """Read the tokens from vocab.txt, or from tokenizer.json (all that transformers 5 saves)."""
+    read = _vocabulary_in_tokenizer if path.suffix == ".json" else _vocabulary_in_lines
+    vocabulary = read(path)
+    if size and (count := len(vocabulary)) != size:
+        hint = "; tokens from add_tokens() are not supported" if count < size else ""
         raise InputError(
-            f"{path}: this vocabulary has {len(vocabulary)} tokens, but the config says {size}"
-            + added
+            f"{path}: this vocabulary has {count} tokens, but the config says {size}{hint}"
         )
     if missing := [token for token in SPECIAL if token not in vocabulary]:
         raise InputError(f"{path} has no {short_list(missing)}")
@@ -110,7 +112,7 @@ def _vocabulary_in_tokenizer(path: Path) -> list[str]:
     match read_json(path):
         case {"model": {"vocab": dict(ids), "continuing_subword_prefix": "##"}}:
             tokens = {str(index): token for token, index in ids.items()}
-            # A token that vocab.txt had twice leaves a hole, which no text reaches.
+            # A token that vocab.txt had twice leaves an unused id, which gets a placeholder.
             count = max((int(index) + 1 for index in tokens if index.isdecimal()), default=0)
             if count <= 2 * len(tokens):
                 return [tokens.get(str(index), f"[hole{index}]") for index in range(count)]
@@ -118,7 +120,7 @@ def _vocabulary_in_tokenizer(path: Path) -> list[str]:
 
 
 def _read_zoo_yaml(path: Path) -> dict[str, Any]:
-    """A task's file describes one network. That for pre-training has several, and picks one."""
+    """Return the network's settings. A pre-training YAML has several, and names the one to use."""
     try:
         content = next(yaml.safe_load_all(path.read_bytes()), None)
     except (OSError, yaml.YAMLError) as error:

@@ -1,4 +1,4 @@
-"""``finkw convert``."""
+"""Converting a model to another format, for ``finkw convert``."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +28,8 @@ EXTRAS = {"pytorch": "bin", "onnx": "onnx"}
 
 
 class Conversion(NamedTuple):
+    """A report of what ``convert`` read, kept, dropped and checked."""
+
     source: str
     model: str
     heads: list[str]
@@ -75,7 +77,7 @@ def convert(
             f"{source} is {model.family.title}, which goes only to {', '.join(WRITERS)}"
         )
     _drop_tied(model)
-    heads = _heads(model) if model.family is ENCODERS else {}
+    heads = _tensors_by_head(model) if model.family is ENCODERS else {}
     with staged_folder(dest) as staged:
         if to in WRITERS:
             check = f"all {write_copy(model, staged, to)} tensors read back bit for bit"
@@ -92,7 +94,7 @@ def convert(
 
 
 def _drop_tied(model: Checkpoint) -> None:
-    """A decoder that was trained apart from its twin is carried."""
+    """Drop the decoder tensors that are copies of their tied tensors. Keep any that differ."""
     for name, twin in TIED.items():
         if model.shape(name) and not model.shape(twin):
             model.stored_names[twin] = model.stored_names.pop(name)
@@ -100,8 +102,8 @@ def _drop_tied(model: Checkpoint) -> None:
             model.dropped["a copy of another"].append(model.stored_names.pop(name))
 
 
-def _heads(model: Checkpoint) -> dict[str, list[str]]:
-    """The tensors of each. A head must be whole, or transformers would make up the rest."""
+def _tensors_by_head(model: Checkpoint) -> dict[str, list[str]]:
+    """Return each head's tensor names. Refuse a partial head, which transformers fills randomly."""
     labels = (model.shape("classifier.weight") or (2,))[0]
     heads = {}
     for head, shapes in head_shapes(model.config, labels).items():
@@ -115,11 +117,14 @@ def _heads(model: Checkpoint) -> dict[str, list[str]]:
 
 
 def _keep_for_export(model: Checkpoint, heads: dict[str, list[str]]) -> dict[str, list[str]]:
-    """An export has one output: a classifier's logits on [CLS], or else the encoder's states."""
-    on_tokens = "TokenClassification" in architecture(
-        model.config, model.settings, model.stored_names
+    """Drop the tensors that an export does not use, and return the heads that remain.
+
+    An export has one output: a classifier's logits on [CLS], or else the encoder's states.
+    """
+    model_class = architecture(model.config, model.settings, model.stored_names)
+    classifies = (
+        heads.keys() >= {"pooler", "classifier"} and "TokenClassification" not in model_class
     )
-    classifies = heads.keys() >= {"pooler", "classifier"} and not on_tokens
     kept = {head: heads[head] for head in ("pooler", "classifier") if classifies}
     stacks = encoder_name_table(model.config).values()
     used = set[str]().union(*(stack.names for stack in stacks), *kept.values())

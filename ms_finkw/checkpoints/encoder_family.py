@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The zoo's NEZHA has a type of its own, so that no other library takes it for Huawei's.
 MODEL_TYPES = {"absolute": "bert", "sinusoidal": "nezha", "learned": "zoo_nezha"}
 TANH_GELUS = ("gelu_new", "gelu_pytorch_tanh", "gelu_fast")
-ZOO_REACH = 16  # its max_relative_position, which is in its code and not in its configs
+ZOO_MAX_DISTANCE = 16  # the zoo's max_relative_position, which is in its code, not its configs
 KINDS = {"absolute": "BERT", "sinusoidal": "NEZHA", "learned": "the model zoo's NEZHA"}
 WORD_TABLE = "embeddings.word_embeddings.weight"
 POSITION_TABLE = "embeddings.position_embeddings.weight"
@@ -90,7 +90,7 @@ class EncoderFamily(Family):
         elif model_type == "nezha" or settings.get("use_relative_position"):  # Huawei's own mark
             values["positions"] = naming.relative
         if values["positions"] == "learned":
-            values.setdefault("max_relative_position", ZOO_REACH)
+            values.setdefault("max_relative_position", ZOO_MAX_DISTANCE)
         config = checked_config(EncoderConfig, values, path)
         if config.hidden_size % config.num_attention_heads:
             raise InputError(f"{path}: hidden_size is not a multiple of num_attention_heads")
@@ -124,7 +124,7 @@ class EncoderFamily(Family):
         return f"these look like {KINDS[positions]} tensors with a {kind} config"
 
     def stored_name(self, config: EncoderConfig, name: str) -> str:
-        """The encoder and the pooler lie under the model's name, and heads do not."""
+        """Return the name with the model's prefix, which the encoder and pooler have, not heads."""
         is_inside = name.startswith(("embeddings.", "encoder.", "pooler."))
         return f"{config.family}.{name}" if is_inside else name
 
@@ -158,12 +158,8 @@ class EncoderFamily(Family):
 
     def identity(self, checkpoint: "Checkpoint", depth: int | None) -> str:
         config = checkpoint.config
-        shape = (
-            config.num_attention_heads,
-            config.positions,
-            config.gelu,
-            config.max_relative_position,
-        )
+        heads, max_distance = config.num_attention_heads, config.max_relative_position
+        shape = heads, config.positions, config.gelu, max_distance
         fingerprint = checkpoint.fingerprint(depth or config.num_hidden_layers)
         return hashlib.sha256(f"{fingerprint} {shape}".encode()).hexdigest()
 
@@ -180,13 +176,13 @@ ENCODERS = EncoderFamily()
 
 
 def encoder_name_table(config: EncoderConfig) -> dict[str, StackedTensors]:
+    """Return the stored tensors behind each parameter of ``Encoder``, by the parameter's name."""
     width, inner = config.hidden_size, config.intermediate_size
     table: dict[str, StackedTensors] = {}
 
     def embedding(ours: str, theirs: str, rows: int) -> None:
-        table[f"embeddings.{ours}"] = StackedTensors(
-            (f"embeddings.{theirs}.weight",), (rows, width)
-        )
+        names = (f"embeddings.{theirs}.weight",)
+        table[f"embeddings.{ours}"] = StackedTensors(names, (rows, width))
 
     def dense(ours: str, *theirs: str, shape: tuple[int, int] = (width, width)) -> None:
         table[f"{ours}.weight"] = StackedTensors(tuple(f"{name}.weight" for name in theirs), shape)
@@ -218,7 +214,7 @@ def encoder_name_table(config: EncoderConfig) -> dict[str, StackedTensors]:
 
 
 def head_shapes(config: EncoderConfig, labels: int = 2) -> dict[str, Shapes]:
-    """The tensors of each head that transformers knows."""
+    """Return the tensor shapes of each head that transformers knows."""
     width = config.hidden_size
 
     def dense(name: str, outputs: int) -> dict[str, tuple[int, ...]]:
@@ -239,10 +235,12 @@ def head_shapes(config: EncoderConfig, labels: int = 2) -> dict[str, Shapes]:
 
 
 def own_head(name: str) -> str | None:
+    """Return the title of the head in ``OWN_HEADS`` that this tensor belongs to, or None."""
     return OWN_HEADS.get(name.partition(".")[0])
 
 
 def head_name(ours: str) -> str:
+    """Return transformers' name for a parameter of one of our heads."""
     return PRETRAINING_HEADS.get(ours, ours)
 
 

@@ -1,4 +1,4 @@
-"""A model as a graph for other runtimes, for any batch size and length."""
+"""Exporting a model as a graph for other runtimes, for any batch size and length."""
 
 import gc
 import itertools
@@ -21,12 +21,13 @@ TOLERANCE = 1e-3  # far above rounding, and far below any mistake
 
 
 def export(checkpoint: Checkpoint, classifies: bool, folder: Path, to: str) -> float:
-    """Returns the largest difference between what the file and our own graph compute."""
+    """Write the graph, run it, and return the largest difference from our own model's outputs."""
     from ms_finkw.runtime.graph import Graph
 
-    head, path = _classifier(checkpoint) if classifies else {}, folder / EXPORTS[to]
-    graph, probes = Graph(_cell(checkpoint, head), *TOKEN_INPUTS), list(_probes(checkpoint))
-    expected = [graph(*batch) for batch in probes]
+    head, path = _classifier_weights(checkpoint) if classifies else {}, folder / EXPORTS[to]
+    graph = Graph(_build_cell(checkpoint, head), *TOKEN_INPUTS)
+    batches = list(_test_batches(checkpoint))
+    expected = [graph(*batch) for batch in batches]
     if to == "mindir":
         from ms_finkw.checkpoints.mindir import load, write_cell
 
@@ -39,7 +40,7 @@ def export(checkpoint: Checkpoint, classifies: bool, folder: Path, to: str) -> f
     del graph
     gc.collect()
     run = load(path)
-    pairs = zip(probes, expected, strict=True)
+    pairs = zip(batches, expected, strict=True)
     difference = float(np.max([np.abs(run(*batch) - output).max() for batch, output in pairs]))
     if not difference <= TOLERANCE:
         raise InputError(
@@ -49,25 +50,25 @@ def export(checkpoint: Checkpoint, classifies: bool, folder: Path, to: str) -> f
     return difference
 
 
-def _classifier(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
+def _classifier_weights(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
     names = (f"{layer}.{kind}" for layer in ("pooler", "classifier") for kind in ("weight", "bias"))
     return checkpoint.head_weights({name: checkpoint.head_shape(name) or () for name in names})
 
 
-def _cell(checkpoint: Checkpoint, head: dict[str, np.ndarray]) -> "nn.Cell":
+def _build_cell(checkpoint: Checkpoint, head: dict[str, np.ndarray]) -> "nn.Cell":
     from ms_finkw.models.encoder import Encoder
     from ms_finkw.models.heads import Classifier, WithoutDropout
     from ms_finkw.runtime.graph import set_weights
 
     config = checkpoint.config
     cell = Classifier(Encoder(config), len(head["classifier.bias"])) if head else Encoder(config)
-    encoder = checkpoint.weights(config.num_hidden_layers, "encoder." * bool(head))
+    encoder = checkpoint.weights(prefix="encoder." if head else "")
     set_weights(cell, itertools.chain(encoder, head.items()))
     return WithoutDropout(cell) if head else cell
 
 
-def _probes(checkpoint: Checkpoint) -> Iterator[tuple[np.ndarray, ...]]:
-    """Two batches of different shapes: one padded, and one longer than NEZHA's reach."""
+def _test_batches(checkpoint: Checkpoint) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield two test batches: one with padding, and one longer than NEZHA's largest distance."""
     config, random = checkpoint.config, np.random.default_rng(0)
     for lengths in ([9, 4, 1], [min(config.max_relative_position, 128) + 6]):
         rows = [random.integers(config.vocab_size, size=min(n, config.max_tokens)) for n in lengths]

@@ -24,13 +24,13 @@ class StackedTensors(NamedTuple):
 
 
 class Family(abc.ABC):
-    """How the models of one family are stored. Tensors go by transformers' names, less a prefix."""
+    """How one family of models is stored. Tensors have transformers' names, without the prefix."""
 
     title: str  # with its article, for messages
 
     @abc.abstractmethod
     def read_config(self, settings: Mapping[str, Any], naming: NamingScheme, path: Path) -> Any:
-        """Return the config, and refuse any setting that our cells would compute otherwise."""
+        """Return the config, and refuse any setting that our cells do not implement."""
 
     @abc.abstractmethod
     def read_tokenizer(self, path: Path, config: Any) -> Any:
@@ -49,7 +49,7 @@ class Family(abc.ABC):
         """Return why this tensor can be dropped, or None. ``names`` are all that the file has."""
 
     def mismatch(self, config: Any, names: Collection[str]) -> str | None:
-        """Return what the tensors look like, if that is another model than the config's."""
+        """Return a message if the tensors look like another model than the config's, or None."""
         return None
 
     def stored_name(self, config: Any, name: str) -> str:
@@ -60,7 +60,7 @@ class Family(abc.ABC):
     def stored_tensors(
         self, config: Any, weights: Mapping[str, np.ndarray]
     ) -> dict[str, np.ndarray]:
-        """Turn the weights of one of our cells into tensors."""
+        """Convert the weights of one of our cells to tensors under transformers' names."""
 
     @abc.abstractmethod
     def text_files(
@@ -70,7 +70,7 @@ class Family(abc.ABC):
 
     @abc.abstractmethod
     def identity(self, checkpoint: "Checkpoint", depth: int | None) -> str:
-        """Return a hash of all that the model computes with. Training runs store it."""
+        """Return a hash of all that decides the model's outputs. Training runs store it."""
 
     @abc.abstractmethod
     def summary(self, checkpoint: "Checkpoint") -> str:

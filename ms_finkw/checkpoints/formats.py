@@ -1,7 +1,8 @@
 """Reading and writing tensors in safetensors, PyTorch, MindSpore and TensorFlow files.
 
-They are taken one at a time, with MindSpore's own schema. ``load_checkpoint`` holds the file twice
-over, and in 2.10 refuses one that is larger than the memory left beside the page cache.
+Tensors are read one at a time, and a .ckpt is parsed with MindSpore's own protobuf schema.
+``mindspore.load_checkpoint`` keeps two copies of the file in memory, and in 2.10 it refuses a file
+that is larger than the memory left beside the page cache.
 """
 
 import contextlib
@@ -44,7 +45,7 @@ class LazyTensor(NamedTuple):
     reader: Callable[[], np.ndarray]
 
     def read(self) -> np.ndarray:
-        if self.dtype == "bfloat16":  # this teaches NumPy the name, and takes up to a second
+        if self.dtype == "bfloat16":  # the import adds this dtype to NumPy, but can take a second
             import ml_dtypes  # noqa: F401
         return self.reader()
 
@@ -133,10 +134,8 @@ def _read_mindspore(path: Path) -> LazyTensors:
                 place, record = file.tell(), _mindspore_record(file)
                 places[record.tag].append(place)
                 shape, dtype = tuple(record.tensor.dims), record.tensor.tensor_type.lower()
-                tensor = functools.partial(
-                    _mindspore_tensor, path, places[record.tag], shape, dtype
-                )
-                entries[record.tag] = LazyTensor(shape, dtype, tensor)
+                read = functools.partial(_mindspore_tensor, path, places[record.tag], shape, dtype)
+                entries[record.tag] = LazyTensor(shape, dtype, read)
             if not entries or tag + file.read(len(CHECKSUM) - 1) not in (b"", CHECKSUM):
                 raise ValueError("no record begins here")
     except (ValueError, MemoryError, OverflowError) as error:
@@ -149,11 +148,8 @@ def _write_mindspore(path: Path, tensors: TensorStream) -> None:
 
     with path.open("wb") as file:
         for name, value in tensors:
-            tensor = {
-                "dims": value.shape,
-                "tensor_type": "Float32",
-                "tensor_content": value.tobytes(),
-            }
+            content = value.tobytes()
+            tensor = {"dims": value.shape, "tensor_type": "Float32", "tensor_content": content}
             file.write(Checkpoint(value=[{"tag": name, "tensor": tensor}]).SerializeToString())
 
 
@@ -187,7 +183,7 @@ def _damaged_ckpt(path: Path) -> InputError:
 def _read_tensorflow(path: Path) -> LazyTensors:
     require_extra("tf", f"reading {path}")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # which it would announce, and not use
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # else it prints a notice; oneDNN is unused
     import tensorflow as tf
 
     @contextlib.contextmanager
@@ -247,7 +243,7 @@ def format_of(path: Path) -> Format | None:
 
 
 def files_of(path: Path) -> list[Path]:
-    """``path``, and the files that it stands for if it is an index."""
+    """Return ``path`` and, if it is an index, the data files or shards that it refers to."""
     if format_of(path) is TENSORFLOW:
         if data := sorted(path.parent.glob(f"{glob.escape(path.stem)}.data-*-of-*")):
             return [path, *data]
@@ -256,6 +252,7 @@ def files_of(path: Path) -> list[Path]:
 
 
 def open_tensors(path: Path) -> LazyTensors:
+    """Return the tensors in a file, or in all the shards of an index, without reading them yet."""
     kind, entries = format_of(path), LazyTensors()
     assert kind
     for shard in _shards(path) if path.name.endswith(SHARDED) else [path]:

@@ -1,4 +1,4 @@
-"""Opening a model by its name. What is not safetensors is converted once, and the copy is kept."""
+"""Opening a model by its name. Other formats are converted to safetensors once, and cached."""
 
 import contextlib
 import hashlib
@@ -69,11 +69,9 @@ def write_copy(source: Checkpoint, folder: Path, to: str) -> int:
     WRITERS[to].write(folder / WRITERS[to].file, tensors())
     write_text_files(source, folder)
     copy = Checkpoint(locate(str(folder)))
-    is_same = {name: _hash_tensor(copy.read(name)) for name in copy.stored_names} == digests
-    if not is_same or (copy.config, copy.tokenizer.content) != (
-        source.config,
-        source.tokenizer.content,
-    ):
+    same_tensors = {name: _hash_tensor(copy.read(name)) for name in copy.stored_names} == digests
+    same_tokenizer = copy.tokenizer.content == source.tokenizer.content
+    if not (same_tensors and same_tokenizer and copy.config == source.config):
         raise InputError(
             f"the copy of {source.name} differed from it when read back, and was removed"
         )

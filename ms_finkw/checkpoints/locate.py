@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,29 +42,29 @@ class ModelFiles(NamedTuple):
 
 
 def locate(name: str, config: Path | None = None, vocabulary: Path | None = None) -> ModelFiles:
-    """``name`` is a folder, the weights in one, or a model on the hub."""
+    """Return a model's files. ``name`` is a folder, a file of weights, or a name on the hub."""
     if name.startswith(MINDNLP):
         raise InputError(
             f"{name}: a mindnlp model gives word vectors only; here, give BERT or NEZHA"
         )
     files = _files_in(*_resolve(name), config, vocabulary)
     for file in files.all():
-        _check_present(file)
+        _check_readable(file)
     return files
 
 
 def locate_any(name: str) -> Path:
-    """The weights of a model of any architecture, whose other files are left to its library."""
+    """Return the weights file of a model of any architecture, for another library to load."""
     folder, weights = _resolve(name)
     if not (weights := weights or _weights_in(folder)) or not (folder / "config.json").is_file():
         raise InputError(f"{folder}: this model folder lacks its weights or config.json")
     for file in files_of(weights):
-        _check_present(file)
+        _check_readable(file)
     return weights
 
 
 def _resolve(name: str) -> tuple[Path, Path | None]:
-    """The folder, and the weights if ``name`` picks them."""
+    """Return the model's folder, and the weights file if ``name`` names one."""
     try:
         path = Path(name).expanduser()
         if name and path.is_dir():
@@ -82,15 +82,15 @@ def _resolve(name: str) -> tuple[Path, Path | None]:
         return path.parent, path
     if not HUB_NAME.fullmatch(name) or format_of(path):
         raise InputError(f"{name}: no such model folder or file")
-    return hub_folder(name, _is_whole), None
+    return _download(name), None
 
 
 def _files_in(
     folder: Path, weights: Path | None, config: Path | None, vocabulary: Path | None
 ) -> ModelFiles:
     weights = weights or _weights_in(folder)
-    config = config or _only(folder, map(folder.glob, CONFIGS), "name one as --config")
-    vocabulary = vocabulary or _only(folder, map(folder.glob, VOCABULARIES), "name one as --vocab")
+    config = config or _pick(folder, map(folder.glob, CONFIGS), "name one as --config")
+    vocabulary = vocabulary or _pick(folder, map(folder.glob, VOCABULARIES), "name one as --vocab")
     if weights and config and vocabulary:
         return ModelFiles(weights, config, vocabulary)
     if not weights and any(path.suffix in (".mindir", ".onnx") for path in folder.iterdir()):
@@ -105,17 +105,17 @@ def _weights_in(folder: Path) -> Path | None:
     files = [path for path in folder.iterdir() if not NOT_WEIGHTS.fullmatch(path.name)]
     choices = [[path for path in files if path.name == name] for name in USUAL_WEIGHTS]
     choices += [[path for path in files if format_of(path) is kind] for kind in FORMATS]
-    found = _only(folder, choices, "give the path of one instead of the folder")
+    found = _pick(folder, choices, "give the path of one instead of the folder")
     others = {path for path in files if format_of(path) and path.name not in USUAL_WEIGHTS}
     if found and (others := {path for path in others - {found} if "-of-" not in path.name}):
         log.warning("reading %s, and not %s", found, short_list(sorted(x.name for x in others), 4))
     return found
 
 
-def _only(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path | None:
-    """The one file of the first choice that has any."""
+def _pick(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path | None:
+    """Return the file in the first group that is not empty, and refuse a group with several."""
     for choice in choices:
-        found: Sequence[Path] = sorted(path for path in choice if not path.name.startswith("."))
+        found = sorted(path for path in choice if not path.name.startswith("."))
         if len(found) > 1:
             raise InputError(f"{folder} holds {short_list((x.name for x in found), 4)}; {remedy}")
         if found:
@@ -123,14 +123,14 @@ def _only(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path 
     return None
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     try:
         return bool(_files_in(folder, None, None, None).all())
     except InputError:
         return False
 
 
-def _check_present(path: Path) -> None:
+def _check_readable(path: Path) -> None:
     try:
         with path.open("rb") as file:
             start = file.read(len(LFS_POINTER))
@@ -140,14 +140,14 @@ def _check_present(path: Path) -> None:
         raise InputError(f"{path} is a Git LFS pointer, not the file; run `git lfs pull` there")
 
 
-def hub_folder(name: str, is_whole: Callable[[Path], bool]) -> Path:
-    """A model that is already whole in the hub's cache is used without asking the network."""
+def _download(name: str) -> Path:
+    """Download a model and return its folder. A complete cached copy needs no network."""
     from huggingface_hub import constants, errors, snapshot_download, try_to_load_from_cache
 
     try:
         for file in HUB_CONFIGS:
             cached = try_to_load_from_cache(name, file)
-            if isinstance(cached, str) and is_whole(Path(cached).parent):
+            if isinstance(cached, str) and _is_complete(Path(cached).parent):
                 return Path(cached).parent
         log.info("fetching %s from %s", name, constants.ENDPOINT)
         for weights in HUB_WEIGHTS:

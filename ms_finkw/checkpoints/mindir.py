@@ -1,4 +1,4 @@
-"""MindIR, by MindSpore's own exporter."""
+"""Writing and loading MindIR, with MindSpore's own exporter."""
 
 import os
 from collections.abc import Callable
@@ -15,11 +15,11 @@ from ms_finkw.runtime.graph import placeholders
 
 
 def write_cell(cell: nn.Cell, path: Path) -> None:
-    """Writes the graph, and its weights beside it."""
+    """Write the graph to ``path``, and its weights beside it."""
     before = Path.cwd()
     os.chdir(path.parent)  # the exporter refuses a path with a space or a Chinese character in it
     try:
-        # The layout that MindSpore itself takes from 1 GB. For one file, it holds four copies.
+        # Separate the weights, as MindSpore does above 1 GB. One file needs 4 copies in memory.
         with mock.patch.object(serialization, "TOTAL_SAVE", 0):
             ms.export(cell, *placeholders(TOKEN_INPUTS), file_name=path.name, file_format="MINDIR")
     finally:

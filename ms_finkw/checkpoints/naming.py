@@ -1,6 +1,6 @@
-"""What each code base calls its tensors, and what its code computes that no config records.
+"""How each code base names its tensors, and the settings that it has in code but in no config.
 
-A naming's rules are applied in order, and lead to transformers' names without the model's prefix.
+A scheme's rules are applied in order, and give transformers' names without the model's prefix.
 """
 
 import re
@@ -22,10 +22,10 @@ TRAINING_STATE = re.compile(
 
 class NamingScheme(NamedTuple):
     title: str
-    mark: str  # found in a name of every such checkpoint
+    mark: str  # a pattern that some tensor name matches in every such checkpoint
     rules: Mapping[str, str]
     gelu: str  # what a config means by "gelu"
-    relative: str = "sinusoidal"  # and by NEZHA
+    relative: str = "sinusoidal"  # the kind of positions that a config means by NEZHA
     fixed: Mapping[str, Any] = {}  # sizes that the code does not take from a config
 
     def canonical(self, name: str) -> str:
@@ -35,7 +35,7 @@ class NamingScheme(NamedTuple):
 
 
 def is_transposed(name: str) -> bool:
-    """TensorFlow's dense layers are [inputs, outputs]. Its other matrices are as everyone's."""
+    """Return whether this is a TensorFlow dense kernel, the only matrix as [inputs, outputs]."""
     return name.endswith("/kernel")
 
 

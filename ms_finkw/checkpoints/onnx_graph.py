@@ -11,9 +11,11 @@ from typing import Any, BinaryIO
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import TensorProto, external_data_helper, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.formats import TensorStream
 from ms_finkw.models.config import EncoderConfig
 from ms_finkw.models.encoder import MASKED
 from ms_finkw.models.gelu import SQRT_8_OVER_PI, SQRT_HALF
@@ -25,23 +27,19 @@ PAGE = 4096  # a tensor that starts on one can be mapped into memory
 
 
 def write_model(checkpoint: Checkpoint, head: Mapping[str, np.ndarray], path: Path) -> None:
-    """Writes the graph, and its weights beside it."""
+    """Write the graph to ``path``, and its weights beside it."""
     config, builder = checkpoint.config, Builder(checkpoint.config)
     states = builder.encoder(*INPUTS)
     name, shape = "last_hidden_state", ["batch", "length", config.hidden_size]
     if head:
-        pooled = builder.op(
-            "Tanh", builder.dense("pooler", builder.op("Gather", states, 0, axis=1))
-        )
+        first = builder.op("Gather", states, 0, axis=1)
+        pooled = builder.op("Tanh", builder.dense("pooler", first))
         states = builder.dense("classifier", pooled)
         name, shape = "logits", ["batch", len(head["classifier.bias"])]
     builder.nodes.append(helper.make_node("Identity", [states], [name]))
 
     with path.with_suffix(".onnx.data").open("wb") as file:
-        weights = [
-            *_stored_in(file, checkpoint.weights(config.num_hidden_layers)),
-            *_stored_in(file, iter(head.items())),
-        ]
+        weights = [*_write_weights(file, checkpoint.weights()), *_write_weights(file, head.items())]
     graph = helper.make_graph(
         builder.nodes,
         config.family,
@@ -54,7 +52,10 @@ def write_model(checkpoint: Checkpoint, head: Mapping[str, np.ndarray], path: Pa
 
 
 class Builder:
-    """Each method adds nodes, and returns the name of their result. Weights go by name too."""
+    """An ONNX graph being built. Each method adds nodes, and returns the name of their result.
+
+    Weights are referred to by name too.
+    """
 
     def __init__(self, config: EncoderConfig) -> None:
         self.config = config
@@ -65,21 +66,16 @@ class Builder:
         op, config = self.op, self.config
         length = op("Gather", op("Shape", ids), 1)
         places = op("Range", 0, length, 1)
-        x = op(
-            "Add",
-            op("Gather", "embeddings.words", ids),
-            op("Gather", "embeddings.segments", segments),
-        )
+        words = op("Gather", "embeddings.words", ids)
+        x = op("Add", words, op("Gather", "embeddings.segments", segments))
         padding = op("Mul", op("Sub", 1.0, op("Cast", mask, to=TensorProto.FLOAT)), MASKED)
         padding = op("Unsqueeze", padding, [1, 2])
         rows = relative = None
         if config.positions == "absolute":
             x = op("Add", x, op("Gather", "embeddings.positions", places))
         else:
-            reach, distances = (
-                config.max_relative_position,
-                op("Sub", places, op("Unsqueeze", places, [1])),
-            )
+            reach = config.max_relative_position
+            distances = op("Sub", places, op("Unsqueeze", places, [1]))
             rows = op("Add", op("Clip", distances, -reach, reach), reach)
         if config.positions == "sinusoidal":
             relative = op("Gather", sinusoids(2 * reach + 1, config.head_size), rows)
@@ -95,7 +91,7 @@ class Builder:
         return x
 
     def attention(self, name: str, x: str, padding: str, relative: str | None) -> str:
-        """``relative`` is T[p] for each pair of tokens, [L, L, d]."""
+        """Add self-attention. ``relative`` is T[p] for each pair of tokens, [L, L, d]."""
         op, heads, size = self.op, self.config.num_attention_heads, self.config.head_size
         qkv = op("Reshape", self.dense(f"{name}.qkv", x), [0, 0, 3 * heads, size])
         q, k, v = outputs = [f"{name}.{part}" for part in "qkv"]
@@ -127,7 +123,7 @@ class Builder:
         return self.op("LayerNormalization", x, f"{name}.gamma", f"{name}.beta", epsilon=epsilon)
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
-        """An input is a name, or else a constant."""
+        """Add one operator. An input is the name of a result or weight, or else a constant."""
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         result = f"{kind}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [result], result, **attributes))
@@ -140,15 +136,16 @@ class Builder:
         return name
 
 
-def _stored_in(file: BinaryIO, weights: Iterator[tuple[str, np.ndarray]]) -> Iterator[TensorProto]:
-    """Outside the graph, so that they pass one at a time and protobuf's 2 GB are no limit."""
+def _write_weights(file: BinaryIO, weights: TensorStream) -> Iterator[TensorProto]:
+    """Write the weights to ``file`` one at a time, and yield references to them for the graph.
+
+    Outside the graph, protobuf's limit of 2 GB does not apply to them.
+    """
     for name, value in weights:
         value = np.ascontiguousarray(value.T if name.endswith(".weight") else value)
         file.write(bytes(-file.tell() % PAGE))
         tensor = TensorProto(name=name, dims=value.shape, data_type=TensorProto.FLOAT, raw_data=b"")
-        external_data_helper.set_external_data(
-            tensor, Path(file.name).name, file.tell(), value.nbytes
-        )
+        set_external_data(tensor, Path(file.name).name, file.tell(), value.nbytes)
         tensor.ClearField("raw_data")
         file.write(value.data)
         yield tensor

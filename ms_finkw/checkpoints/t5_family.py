@@ -90,8 +90,9 @@ T5S = T5Family()
 
 
 def t5_name_table(config: T5Config) -> dict[str, StackedTensors]:
-    """By the names in our cells."""
+    """Return the stored tensor behind each parameter of ``T5``, by the parameter's name."""
     width, inner, wide = config.d_model, config.num_heads * config.d_kv, config.d_ff
+    buckets = config.relative_attention_num_buckets
     table: dict[str, StackedTensors] = {}
 
     def add(ours: str, theirs: str, *shape: int) -> None:
@@ -101,15 +102,11 @@ def t5_name_table(config: T5Config) -> dict[str, StackedTensors]:
     add("head.weight", "lm_head", config.vocab_size, width)
     for stack, layers in ("encoder", config.num_layers), ("decoder", config.num_decoder_layers):
         bias = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"
-        add(
-            f"{stack}.positions.table",
-            bias,
-            config.relative_attention_num_buckets,
-            config.num_heads,
-        )
+        add(f"{stack}.positions.table", bias, buckets, config.num_heads)
         add(f"{stack}.norm.gamma", f"{stack}.final_layer_norm", width)
-        attentions = [("attention", "SelfAttention"), ("cross", "EncDecAttention")]
-        attentions = attentions[: 1 + (stack == "decoder")]
+        attentions = [("attention", "SelfAttention")]
+        if stack == "decoder":
+            attentions.append(("cross", "EncDecAttention"))
         for n in range(layers):
             ours, theirs = f"{stack}.layers.{n}", f"{stack}.block.{n}.layer"
             for k, (branch, name) in enumerate(attentions):

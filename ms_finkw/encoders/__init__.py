@@ -1,4 +1,4 @@
-"""Text in, vectors out."""
+"""Encoders, which turn texts into vectors."""
 
 from pathlib import Path
 

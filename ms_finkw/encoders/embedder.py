@@ -1,4 +1,4 @@
-"""The vector of a text, whatever computes its states."""
+"""Embedding a text as the mean of its token states, with any encoder."""
 
 import abc
 import dataclasses
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ms_finkw.runtime.graph import Graph
 
 
-# What the vectors in the cache were computed by.
+# The code that computes the vectors. A change to it invalidates those in the cache.
 ENCODER_CODE = (
     "checkpoints",
     "encoders/embedder.py",
@@ -31,6 +31,8 @@ ENCODER_CODE = (
 
 
 class Embedder(abc.ABC):
+    """The base class of encoders. A subclass computes the token states of a padded batch."""
+
     name: str
     tokenizer: Tokenizer
     width: int
@@ -42,11 +44,11 @@ class Embedder(abc.ABC):
 
     @property
     def identity(self) -> tuple[object, ...] | None:
-        """All that its states depend on besides the text, if that is known."""
+        """All that the states depend on besides the text, for cache keys, or None if unknown."""
         return None
 
     def embed_once(self, texts: Sequence[str]) -> np.ndarray:
-        """``embed``, through the cache."""
+        """Return ``embed(texts)``, and compute only the vectors that are not in the cache."""
         if self.identity is None:
             return self.embed(texts)
 
@@ -58,10 +60,10 @@ class Embedder(abc.ABC):
         return np.frombuffer(vectors, "<f4").reshape(-1, self.width)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """[N, D]: the mean over all of each text's tokens, [CLS] and [SEP] included.
+        """Return the mean of each text's token states, [CLS] and [SEP] included: [N, D].
 
-        Those two belong in the mean: the paper's Table 3 comes out only with them. A text too long
-        for one pass is read in several, and texts with the same tokens are read once.
+        The paper's Table 3 is reproduced only with those two in the mean. A text too long for one
+        pass is read in several, and texts with the same tokens are read once.
         """
         texts = as_texts("texts", texts)
         rows: dict[tuple[int, ...], int] = {}
@@ -83,7 +85,7 @@ class Embedder(abc.ABC):
     def states(
         self, sequences: Sequence[Sequence[int] | np.ndarray], label: str = "encoding"
     ) -> Iterator[tuple[int, np.ndarray]]:
-        """Each sequence's index and its states [L, D], in the order of computing."""
+        """Yield each sequence's index and its states [L, D], the longest sequences first."""
         lengths = [len(sequence) for sequence in sequences]
         for batch in track(batches_by_length(lengths, TOKENS_PER_BATCH[self.device]), label):
             ids, mask = pad([sequences[index] for index in batch])
@@ -92,11 +94,11 @@ class Embedder(abc.ABC):
 
     @abc.abstractmethod
     def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """[B, L] -> [B, L, D]."""
+        """Return the states [B, L, D] for ids and a mask [B, L]."""
 
 
 class TextEncoder(Embedder):
-    """The states of one layer. The layers above it are neither loaded nor computed."""
+    """A BERT or NEZHA that gives one layer's states. The layers above it are never loaded."""
 
     tokenizer: WordPiece
 
@@ -117,7 +119,7 @@ class TextEncoder(Embedder):
 
     @functools.cached_property
     def graph(self) -> "Graph":
-        """One graph for every batch size and length."""
+        """The compiled encoder, which takes any batch size and length."""
         from ms_finkw.models.encoder import Encoder
         from ms_finkw.runtime.graph import Graph, set_weights
 

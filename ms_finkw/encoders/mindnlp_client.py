@@ -32,6 +32,8 @@ from ms_finkw.text.wordpiece import Tokenizer, has_capitals
 
 
 class MindnlpEncoder(Embedder):
+    """An encoder that mindnlp runs in a worker process, on the CPU."""
+
     def __init__(self, name: str, layer: float, device: str = "auto") -> None:
         require_extra("mindnlp", f"{name} is best run in an environment of its own, as it")
         self.name = name
@@ -42,7 +44,7 @@ class MindnlpEncoder(Embedder):
         with _as_safetensors(weights) as folder:
             about = self._worker.ask("load", str(folder))
         self.width, self.max_tokens = about["width"], about["max_tokens"]
-        self.tokenizer = WorkersTokenizer(self._worker, about)
+        self.tokenizer = RemoteTokenizer(self._worker, about)
         self._depth = depth_of(layer, about["layers"], name)
 
     def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -69,6 +71,7 @@ class Worker:
         weakref.finalize(self, self._process.kill)
 
     def ask(self, *request: Any) -> Any:
+        """Call a method of ``MindnlpModel``, given its name and arguments, in the worker."""
         try:
             self._pipe.send(request)
             return self._pipe.recv()
@@ -80,7 +83,7 @@ class Worker:
             raise InputError(f"{self._name}: mindnlp cannot run this model ({cause})") from error
 
 
-class WorkersTokenizer(Tokenizer):
+class RemoteTokenizer(Tokenizer):
     def __init__(self, worker: Worker, about: dict[str, Any]) -> None:
         self._worker, self._cased = worker, has_capitals(about["vocabulary"])
         self.unknown, self.cls, self.sep = about["special"]
@@ -91,7 +94,10 @@ class WorkersTokenizer(Tokenizer):
 
 @contextlib.contextmanager
 def _as_safetensors(weights: Path) -> Iterator[Path]:
-    """mindnlp's own reader of a .bin ignores weights_only, and would run the file's code."""
+    """Yield a folder with the model as safetensors, making a temporary one if needed.
+
+    mindnlp's own reader of a .bin ignores weights_only, and would run the file's code.
+    """
     writer = WRITERS["safetensors"]
     if weights.name.removesuffix(SHARDED) == writer.file:
         yield weights.absolute().parent

@@ -1,15 +1,15 @@
-"""The shapes of the Transformers."""
+"""The configurations of the Transformer models."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 MAX_TRAINING_TOKENS = 512
-DRAWS = 4096  # a token's draw, below this, picks its dropout masks
+DRAWS = 4096  # each token draws a random number below this, which selects its dropout masks
 
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """Sizes carry their Hugging Face names.
+    """The configuration of a BERT or NEZHA. Sizes have their Hugging Face names.
 
     BERT's ``positions`` are absolute. NEZHA's are relative: sinusoidal as Huawei released it, and
     learned in the model of that name in MindSpore's model zoo.
@@ -43,7 +43,7 @@ class EncoderConfig:
 
 @dataclass(frozen=True)
 class T5Config:
-    """T5 v1.1, under its Hugging Face names."""
+    """The configuration of a T5 v1.1. Fields have their Hugging Face names."""
 
     vocab_size: int
     d_model: int

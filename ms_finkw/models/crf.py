@@ -12,15 +12,15 @@ from mindspore import Tensor, nn, ops
 
 from ms_finkw.models.layers import TensorTuple, add_up, length_of, with_row
 
-ANY = -100  # as a label
+ANY = -100  # a label that allows any tag
 FORBIDDEN = -1e9
-FLOOR = 1e-12  # under a tag's weight: a product of three must not underflow
+FLOOR = 1e-12  # the least weight of a tag, so that a product of three does not underflow
 
 
 class CrfLoss(nn.Cell):
     """-log P(labels) = log Z(all paths) - log Z(those that agree with the labels): [B].
 
-    With ``ANY`` around a span, that is the surprise at this span alone.
+    With the label ``ANY`` all around a span, that is -log of the span's marginal probability.
     """
 
     def __init__(self, legal: np.ndarray) -> None:
@@ -33,7 +33,7 @@ class CrfLoss(nn.Cell):
     def construct(
         self, emissions: Tensor, transitions: Tensor, mask: Tensor, labels: Tensor
     ) -> Tensor:
-        """[B, L, K], [K, K], and [B, L] twice."""
+        """Return the losses for emissions [B, L, K], transitions [K, K], mask and labels [B, L]."""
         real = by_step(mask).astype(ms.int32)
         free, labels = real * self.tags, by_step(labels) * real
         allowed = ops.concat((free, ops.select(ops.less(labels, real * 0), free, labels)), 1)
@@ -63,7 +63,7 @@ class LogPartition(nn.Cell):
         return add_up(ops.log(add_up(reaching * weights, 2)), 0)
 
     def sweep(self, weights: Tensor, moves: Tensor) -> Tensor:
-        """For each step, the distribution of the tag before it, given only the steps before it."""
+        """Return, for each step, the distribution of the previous tag given the earlier steps."""
         steps, before = length_of(weights, 0), weights * 0.0
         step = steps * 0
         shares = ops.gather(before, step, 0) + self.start
@@ -80,7 +80,10 @@ class LogPartition(nn.Cell):
     def bprop(
         self, weights: Tensor, moves: Tensor, totals: Tensor, d_totals: Tensor
     ) -> TensorTuple:
-        """Forward-backward: at any one step, Z is a constant times (before E) . (p * leaving)."""
+        """Return the gradients by the forward-backward algorithm.
+
+        At any one step, Z is a constant times (before E) . (p * leaving).
+        """
         back = moves.transpose(1, 0)
         before = self.sweep(weights, moves)
         leaving = self.moved(ops.flip(self.sweep(ops.flip(weights, (0,)), back), (0,)), back)
@@ -124,6 +127,6 @@ class Viterbi(nn.Cell):
 
 
 def by_step(x: Tensor) -> Tensor:
-    """[B, L, ...] -> [L + 1, B, ...], with a step of padding at the end."""
+    """Put time first, and add a step of padding at the end: [B, L, ...] -> [L + 1, B, ...]."""
     x = x.swapaxes(0, 1)
     return ops.concat((x, x[:1] * 0))

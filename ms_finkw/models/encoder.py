@@ -45,7 +45,7 @@ class Encoder(nn.Cell):
     def encode(
         self, tokens: Tensor, segments: Tensor, mask: Tensor, draws: Tensor | None
     ) -> Tensor:
-        """With ``draws`` [B, L], as in training.
+        """Return the states [B, L, D], with dropout if ``draws`` [B, L] are given.
 
         ``tokens`` are ids, or the states [B, L, D] that the frozen layers have already given.
         """
@@ -72,7 +72,7 @@ class Encoder(nn.Cell):
         return x.reshape(batch, length, self.hidden_size)
 
     def drop(self, x: Tensor, draws: Tensor | None, site: int) -> Tensor:
-        """Dropout of x [N, D]. Site 0 is the embeddings', and site 1 is free for a head."""
+        """Apply dropout to x [N, D]. Site 0 is for the embeddings, and site 1 for a head."""
         if draws is None or self.masks is None:
             return x
         return x * self.masks.states(draws, site)
@@ -111,7 +111,7 @@ class Layer(nn.Cell):
         self.output_norm = layer_norm(config)
 
     def construct(self, x: Tensor, layout: Layout, keep: TensorTuple) -> Tensor:
-        """``keep``, if any, are the dropout masks of the attention weights and of the two f(x)."""
+        """Run the layer. ``keep`` is empty, or the dropout masks of attention and the two f(x)."""
         change = self.attention(x, layout, keep)
         x = self.attention_norm(x + (change * keep[1] if keep else change))
         change = self.down(self.gelu(self.up(x)))
@@ -154,9 +154,9 @@ class Attention(nn.Cell):
 
 
 def head_orders(mask: Tensor, heads: int, parts: int = 3) -> TensorTuple:
-    """The rows of size d that make [B, L, parts * H] into [B, parts * H, L], and [B, H, L] back.
+    """Return gather indices for [B, L, parts * H] -> [B, parts * H, L] and [B, H, L] -> [B, L, H].
 
-    Gathering them is ten times as fast as MindSpore's CPU transpose, which moves single numbers.
+    Gathering rows of size d is ten times as fast as MindSpore's element-wise CPU transpose.
     """
     batch, length = mask.shape
     ones = ops.broadcast_to(ops.ones_like(mask).reshape(-1, 1), (batch * length, parts * heads))

@@ -1,4 +1,4 @@
-"""GELU(x) = x Phi(x), written out, as ``ops.gelu`` broadcasts."""
+"""GELU(x) = x Phi(x). ``ops.gelu`` is not used, as it broadcasts, which costs memory on a CPU."""
 
 import math
 
@@ -15,7 +15,7 @@ def by_erf(x: Tensor) -> Tensor:
 
 
 def by_fit(x: Tensor) -> Tensor:
-    """``by_erf`` within 1e-6, for inference on a CPU, where erf is not vectorised."""
+    """Return ``by_erf`` within 1e-6, for inference on a CPU, where erf is not vectorised."""
     square = x * x
     series = square * FIT[0] + FIT[1]
     for coefficient in FIT[2:]:
@@ -24,7 +24,7 @@ def by_fit(x: Tensor) -> Tensor:
 
 
 def by_tanh(x: Tensor) -> Tensor:
-    """The approximation that Google's code trains with, through 1 + tanh(u) = 2 sigmoid(2u)."""
+    """Return the tanh approximation of Google's code, through 1 + tanh(u) = 2 sigmoid(2u)."""
     return x * ops.sigmoid(x * (x * x * 0.044715 + 1.0) * SQRT_8_OVER_PI)
 
 

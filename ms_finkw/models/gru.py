@@ -56,7 +56,7 @@ class Recurrence(nn.Cell):
         return states
 
     def gates(self, x: Tensor, h: Tensor, weight: Tensor) -> TensorTuple:
-        """r, z, n and U_n h, each [2, N, H]."""
+        """Return r, z, n and U_n h, each [2, N, H]."""
         h = h.reshape(2, -1, self.units)
         x_r, x_z, x_n = ops.Split(2, 3)(x.reshape(2, -1, 3 * self.units))
         h_r, h_z, h_n = ops.Split(2, 3)(self.times_transposed(h, weight))
@@ -67,7 +67,7 @@ class Recurrence(nn.Cell):
         return ops.tensor_scatter_update(x, self.directions + self.one_step * step, value)
 
     def bprop(self, x: Tensor, weight: Tensor, states: Tensor, d_states: Tensor) -> TensorTuple:
-        """Back through time, with all that needs no order done for all steps at once.
+        """Backpropagate through time. What needs no order is done for all steps at once.
 
         MindSpore's own gradient of the loop would keep a copy of ``states`` for every step.
         """
@@ -97,7 +97,7 @@ def thrice(x: Tensor) -> Tensor:
 
 
 def reading_orders(mask: Tensor) -> TensorTuple:
-    """The rows that make [B, L, 2] into [2, L, B], and those that make it back.
+    """Return the gather indices that turn [B, L, 2] into [2, L, B], and those that undo it.
 
     The second direction reads a sequence from its last real token, so padding comes last in both.
     """

@@ -1,4 +1,4 @@
-"""What sits on top of the encoder."""
+"""The classification heads on top of the encoder, and their losses."""
 
 import mindspore as ms
 from mindspore import Tensor, nn, ops
@@ -101,7 +101,7 @@ class SpanHead(nn.Cell):
 
 
 class WithoutDropout(nn.Cell):
-    """A classifier, for inference."""
+    """A classifier that is called without dropout, for inference."""
 
     def __init__(self, classifier: nn.Cell) -> None:
         super().__init__(auto_prefix=False)

@@ -1,4 +1,4 @@
-"""The networks' parts: products in a chosen precision, and dropout that can be resumed."""
+"""Building blocks: matrix products in a chosen precision, and dropout that can be resumed."""
 
 import mindspore as ms
 import numpy as np
@@ -15,7 +15,7 @@ add_up = ops.ReduceSum()
 
 
 class Product(nn.Cell):
-    """a @ b, or a @ b^T, from fp32 to fp32 by way of ``dtype``.
+    """a @ b, or a @ b^T, computed in ``dtype``, with inputs and output in fp32.
 
     Mixed precision is this cell alone: weights, sums, softmax and LayerNorm stay in fp32.
     """
@@ -52,7 +52,9 @@ class Dense(nn.Cell):
 
 
 class DropoutMasks(nn.Cell):
-    """A fixed pool of random masks, from which each token takes the rows at its draw + a site.
+    """A fixed pool of random dropout masks. A token takes the row at its draw + a site.
+
+    A draw is the token's random number, and a site numbers a place in the network with dropout.
 
     The generator inside MindSpore's Dropout cannot be saved, and differs from device to device.
     Here the only random state is the draws, which come with the batch. So a resumed run, or one on
@@ -69,11 +71,11 @@ class DropoutMasks(nn.Cell):
         self.head_sites = Tensor(np.arange(heads, dtype=np.int32).reshape(1, heads, 1))
 
     def states(self, draws: Tensor, site: int) -> Tensor:
-        """Draws [...] -> [N, D], for N draws."""
+        """Return the masks [N, D] for hidden states, given N draws of any shape."""
         return ops.gather(self.by_unit, draws.reshape(-1) + site, 0)
 
     def attention(self, draws: Tensor, site: int) -> Tensor:
-        """Draws [B, L] -> [B, H, L, L]. Each head takes a site of its own."""
+        """Return the masks [B, H, L, L] for draws [B, L]. Each head has a site of its own."""
         pool = self.by_key[:, : draws.shape[1]]
         return ops.gather(pool, draws.expand_dims(1) + self.head_sites + site, 0)
 
@@ -83,15 +85,15 @@ def parameter(*shape: int) -> ms.Parameter:
 
 
 def length_of(x: Tensor, axis: int) -> Tensor:
-    """As a tensor. A loop up to a plain number would be unrolled, or refused for a free size."""
+    """Return a size as a tensor. A loop up to a plain int is unrolled, or fails if sizes vary."""
     return ops.TensorShape()(x)[axis].astype(ms.int32)
 
 
 def with_row(x: Tensor, index: Tensor, row: Tensor) -> Tensor:
-    """How a loop collects its results: what it carries must keep its shape."""
+    """Return ``x`` with one row replaced. Loops collect results so, as shapes must stay fixed."""
     return ops.tensor_scatter_update(x, index.reshape(1, 1), row.expand_dims(0))
 
 
 def cross_entropies(logits: Tensor, answers: Tensor) -> Tensor:
-    """[N, C] and [N] -> [N]."""
+    """Return each row's cross-entropy [N], for logits [N, C] and class indices [N]."""
     return -ops.gather_elements(ops.log_softmax(logits, -1), 1, answers.reshape(-1, 1)).reshape(-1)

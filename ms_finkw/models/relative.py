@@ -21,7 +21,7 @@ class RelativePositions(nn.Cell):
         self.times_transposed = Product(transposed=True)
 
     def key_term(self, q: Tensor, distances: TensorTuple) -> Tensor:
-        """q_i . T[p]: [B, H, L, d] -> [B, H, L, L]."""
+        """Return q_i . T[p]: [B, H, L, d] -> [B, H, L, L]."""
         batch, heads, length, _ = q.shape
         rows = ops.gather(self.table, distances[0], 0)
         by_distance = self.times_transposed(q.reshape(-1, self.head_size), rows)
@@ -30,7 +30,7 @@ class RelativePositions(nn.Cell):
         return skewed.reshape(batch, heads, length, -1)[..., :length]
 
     def value_term(self, weights: Tensor, distances: TensorTuple) -> Tensor:
-        """sum_j weights_ij T[p]: [B, H, L, L] -> [B, H, L, d]."""
+        """Return sum_j weights_ij T[p]: [B, H, L, L] -> [B, H, L, d]."""
         batch, heads, length, _ = weights.shape
         _, key_of_row, row_has_key, far_right, ones = distances
         # Each inner row of T belongs to one key, and the last row to all the keys from K on. The
@@ -64,7 +64,7 @@ class Distances(nn.Cell):
         self.inner = Tensor(np.arange(1 - self.reach, self.reach, dtype=np.int32))
 
     def construct(self, like: Tensor) -> TensorTuple:
-        """``like`` has the shape of the attention weights, [B, H, L, L]."""
+        """Return the five tensors, given one shaped like the attention weights, [B, H, L, L]."""
         batch, heads, length, _ = like.shape
         maps, reach = batch * heads, self.reach
         i = self.places[:length].reshape(-1, 1)
@@ -82,7 +82,7 @@ class Distances(nn.Cell):
 
 
 def sinusoids(rows: int, size: int) -> np.ndarray:
-    """T[p, 2k] = sin(p / 10000^(2k / d)), and T[p, 2k + 1] is the cosine.
+    """Return the table T[p, 2k] = sin(p / 10000^(2k / d)), with the cosine at T[p, 2k + 1].
 
     The released weights were trained with p = distance + K. The NEZHA paper's formula takes the
     signed distance instead, and a model written from it loads them and computes something else.

@@ -26,7 +26,7 @@ MASKED = -1e9  # T5's scores are not scaled, and reach the thousands. They are s
 
 
 class T5(nn.Cell):
-    """Dropout is on the embeddings and on what each branch adds."""
+    """The encoder and the decoder. Dropout is on the embeddings and on what each branch adds."""
 
     def __init__(self, config: T5Config, dropout: float = 0.0) -> None:
         super().__init__()
@@ -40,12 +40,7 @@ class T5(nn.Cell):
         self.masks = DropoutMasks(dropout, config.d_model, 1, sites) if dropout else None
 
     def construct(
-        self,
-        draws: Tensor | None,
-        source: Tensor,
-        mask: Tensor,
-        target: Tensor,
-        places: Tensor,
+        self, draws: Tensor | None, source: Tensor, mask: Tensor, target: Tensor, places: Tensor
     ) -> Tensor:
         """Source [B, S], its mask, and the shifted target [B, T] -> the logits at ``places``.
 
@@ -65,7 +60,7 @@ class T5(nn.Cell):
         return self.head(self.decoder.norm(ops.gather(x, places, 0)))
 
     def encode(self, draws: Tensor | None, source: Tensor, mask: Tensor) -> TensorTuple:
-        """The keys and the values [B, H, S, d] that each layer of the decoder attends to."""
+        """Return the keys and values [B, H, S, d] that each layer of the decoder attends to."""
         orders, bias = head_orders(mask, self.heads, 1), self.encoder.positions(mask, mask)
         x = self.embed(source, draws, 0)
         for n, layer in enumerate(self.encoder.layers):
@@ -83,7 +78,7 @@ class T5(nn.Cell):
         return self.drop(ops.gather(self.words, ids.reshape(-1), 0), draws, ids, site)
 
     def drop(self, x: Tensor, draws: Tensor | None, ids: Tensor, site: int) -> Tensor:
-        """``draws`` is as long as the longer of the source and the target."""
+        """Apply dropout to x. ``draws`` is as long as the longer of the source and the target."""
         if draws is None or self.masks is None:
             return x
         return x * self.masks.states(draws[:, : ids.shape[1]], site)
@@ -135,7 +130,7 @@ class Attention(nn.Cell):
         return self.o(self.in_order(mixed, orders[1]).reshape(-1, self.inner))
 
     def pairs(self, x: Tensor, orders: TensorTuple) -> TensorTuple:
-        """Keys and values."""
+        """Return the keys and the values of x, each [B, H, L, d]."""
         return self.in_order(self.k(x), orders[0]), self.in_order(self.v(x), orders[0])
 
     def in_order(self, x: Tensor, order: Tensor) -> Tensor:
@@ -193,16 +188,18 @@ class PositionBias(nn.Cell):
 
 
 def buckets_of(distances: np.ndarray, config: T5Config, causal: bool) -> np.ndarray:
-    """For key - query. Half of a direction's buckets are exact, and the rest grow by a factor."""
+    """Return the bucket of each distance, key - query.
+
+    Half of a direction's buckets hold one distance each, and the rest grow by a constant factor.
+    """
     count = config.relative_attention_num_buckets // (1 if causal else 2)
     exact, sizes = count // 2, np.maximum(-distances, 0) if causal else np.abs(distances)
-    # In fp32 and in this order, as transformers has it: a bucket's edge may hang on the rounding.
+    # In fp32 and in this order, as transformers has it: a bucket's edge may depend on the rounding.
     logs = np.log(np.maximum(sizes, 1).astype(np.float32) / np.float32(exact))
     shares = logs / np.float32(math.log(config.relative_attention_max_distance / exact))
     far = np.minimum(exact + (shares * np.float32(count - exact)).astype(int), count - 1)
-    return (np.where(sizes < exact, sizes, far) + count * (distances > 0) * (not causal)).astype(
-        "i4"
-    )
+    buckets = np.where(sizes < exact, sizes, far)
+    return (buckets if causal else buckets + count * (distances > 0)).astype("i4")
 
 
 class T5Wrapper(nn.Cell):
@@ -234,7 +231,7 @@ class Encoding(T5Wrapper):
 
 
 class Decoding(T5Wrapper):
-    """One token more for each of K beams of B sources, with a cache of what came before.
+    """One decoding step for each of K beams of B sources, with a cache of the earlier steps.
 
     ``tokens`` [B, K] go on from the beams ``parents`` [B * K]. ``caches`` are the keys and values
     [B * K, H, T, d] of each layer, and then those of ``Encoding``, which a source's beams share.

@@ -1,4 +1,4 @@
-"""Grouping sequences so that little of a batch is padding."""
+"""Grouping sequences into batches with little padding."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ TOKENS_PER_BATCH = {"cpu": 2048, "gpu": 16384, "ascend": 16384}
 
 
 def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
-    """Indices in batches of at most ``budget`` tokens, padding included, the longest first.
+    """Group indices into batches of at most ``budget`` tokens with padding, the longest first.
 
     A sequence over the budget goes alone. No sequence is padded by more than an eighth, so single
     words are never padded at all.
@@ -32,7 +32,7 @@ def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
 
 
 def pad(sequences: Sequence[Sequence[int] | np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Ids [B, L], and a mask that is 1 on real tokens."""
+    """Pad the sequences with 0. Return ids [B, L], and a mask that is 1 on real tokens."""
     ids = np.zeros((len(sequences), max(map(len, sequences))), np.int32)
     mask = np.zeros(ids.shape, np.float32)
     for row, sequence in enumerate(sequences):

@@ -1,4 +1,4 @@
-"""Choosing the device, of which MindSpore allows one for each process, and its precision."""
+"""Choosing the device and the precision. MindSpore allows one device for each process."""
 
 import functools
 
@@ -40,8 +40,10 @@ def use_device(device: str = "auto") -> str:
 
 
 def check_device(device: str) -> str:
-    """Refuses a device that is absent. ``auto`` and ``cpu`` are there without importing MindSpore,
-    which a run that finds everything in the cache never needs."""
+    """Return ``device``, and refuse one that is absent.
+
+    ``auto`` and ``cpu`` pass without importing MindSpore, which a fully cached run never needs.
+    """
     return device if device in ("auto", "cpu") else use_device(device)
 
 
@@ -59,7 +61,7 @@ def is_available(device: str) -> bool:
 
 
 def precisions(device: str) -> tuple[str, ...]:
-    """What MindSpore offers on ``device``, the default first."""
+    """Return the precisions that MindSpore offers on ``device``, the default first."""
     if device == "cpu":
         return ("fp32", "fp16")  # fp16 is no faster here, and serves to test it
     if device == "ascend" and _ascend_has_bf16():
@@ -68,6 +70,7 @@ def precisions(device: str) -> tuple[str, ...]:
 
 
 def choose_precision(asked: str, device: str) -> str:
+    """Return the precision to use for ``asked``, and refuse one that the device lacks."""
     offered = precisions(device)
     if asked == "auto":
         return offered[0]
@@ -77,11 +80,8 @@ def choose_precision(asked: str, device: str) -> str:
 
 
 def _ascend_has_bf16() -> bool:
-    """It came with the 910B. MindSpore calls the 910A ascend910."""
+    """Return whether the card is a 910B or later. MindSpore calls the 910A ascend910."""
     from mindspore._c_expression import MSContext
 
-    return MSContext.get_instance().get_ascend_soc_version() not in (
-        "ascend910",
-        "ascend310b",
-        "ascend310p",
-    )
+    chip = MSContext.get_instance().get_ascend_soc_version()
+    return chip not in ("ascend910", "ascend310b", "ascend310p")

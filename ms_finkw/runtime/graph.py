@@ -11,7 +11,7 @@ from ms_finkw.runtime.batching import Signature
 
 
 class Graph:
-    """``cell`` in graph mode. With ``inputs`` it compiles once for all sizes, else once a shape.
+    """A cell in graph mode. It compiles once if ``inputs`` are given, else once for each shape.
 
     ``compile_and_run`` is what a cell does under ``GRAPH_MODE``, without changing the mode of the
     whole process. ``ms.jit`` would start a thread that spins beside the CPU kernels: on 2 cores it
@@ -29,14 +29,14 @@ class Graph:
         return np.array(self.run(*arrays).asnumpy())
 
     def run(self, *inputs: np.ndarray | ms.Tensor) -> Any:
-        """What the cell returns, as tensors that stay on the device."""
+        """Run the cell, and return its outputs as tensors that stay on the device."""
         tensors = (
             x if isinstance(x, ms.Tensor) else ms.Tensor(np.asarray(x, order="C")) for x in inputs
         )
         return self.cell.compile_and_run(*tensors)
 
     def release(self) -> None:
-        """Frees the weights, which MindSpore keeps with a compiled graph even after ``del``."""
+        """Free the weights, which MindSpore keeps with a compiled graph even after ``del``."""
         for weight in self.cell.get_parameters():
             weight.set_data(ms.Tensor(np.zeros(1, np.float32)), slice_shape=True)
 
@@ -57,7 +57,7 @@ def placeholders(inputs: Iterable[Signature]) -> list[ms.Tensor]:
 
 
 def set_weights(cell: nn.Cell, weights: Iterable[tuple[str, np.ndarray]]) -> None:
-    """Give every parameter its value. Unlike ``load_param_into_net``, guess and skip nothing."""
+    """Set every parameter. Unlike in ``load_param_into_net``, a wrong or missing name fails."""
     unset = dict(cell.parameters_and_names())
     for name, value in weights:
         unset.pop(name).set_data(ms.Tensor(value, ms.float32))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Workers:
+    """The rank of this process, and the number of processes in its job. Rank 0 leads."""
+
     rank: int = 0
     size: int = 1
 
@@ -23,15 +25,15 @@ class Workers:
         return self.rank == 0
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        """Over all workers, each of which must call this."""
+        """Return the sum of ``values`` over all workers. Every worker must call this."""
         return values if self.size == 1 else _all_reduce()(values.astype(np.float32))
 
     def wait(self) -> None:
-        """Until all workers have called this."""
+        """Wait until all workers have called this."""
         self.sum(np.zeros(1))
 
     def agree(self, value: object) -> bool:
-        """Whether all workers have the same ``value``."""
+        """Return whether all workers have the same ``value``."""
         checksums = np.zeros(self.size)
         checksums[self.rank] = zlib.crc32(repr(value).encode()) >> 8  # 24 bits are exact in fp32
         return len(set(self.sum(checksums))) == 1
@@ -43,14 +45,14 @@ def under_msrun() -> bool:
 
 @functools.cache
 def join_workers() -> Workers:
-    """Call it once the device is chosen, and before making any tensor."""
+    """Connect to the other workers, if any. Call this after ``use_device``, before any tensor."""
     if not under_msrun():
         return Workers()
     from mindspore import communication
 
     communication.init()
     if os.environ["MS_ROLE"] == "MS_SCHED":
-        sys.exit(0)  # it only introduces the workers, and MindSpore's exit hook waits for them
+        sys.exit(0)  # the scheduler only connects the workers; MindSpore's exit hook waits
     return Workers(communication.get_rank(), communication.get_group_size())
 
 

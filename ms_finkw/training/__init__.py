@@ -1,1 +1,1 @@
-"""Fitting cells to data."""
+"""Training loops, optimizers, checkpoints and metrics that all tasks share."""

@@ -25,7 +25,7 @@ PLACE = struct.Struct("qq")  # a record's offset and size
 
 
 class DiskList(Generic[Item]):
-    """A list that is first filled and then read, in nameless files that go with the process."""
+    """A list in temporary files that vanish with the process. Append all items, then read."""
 
     def __init__(self) -> None:
         self._data, self._places = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
@@ -57,21 +57,22 @@ class DiskList(Generic[Item]):
 
 
 def dropout_draws(lengths: Iterable[int], randoms: Sequence[np.random.Generator]) -> np.ndarray:
-    """[B, L]: each token's draw for dropout."""
+    """Return a random number for each token, which selects its dropout masks: [B, L]."""
     return pad([r.integers(DRAWS, size=n) for r, n in zip(randoms, lengths, strict=True)])[0]
 
 
 def inference_batches(
     examples: Sequence[Item], length: Callable[[Item], int], device: str
 ) -> Iterator[list[Item]]:
+    """Yield the examples in batches of similar length, with a progress bar."""
     batches = batches_by_length(list(map(length, examples)), TOKENS_PER_BATCH[device])
     return ([examples[index] for index in batch] for batch in track(batches, "evaluating"))
 
 
 class FrozenLayers:
-    """An encoder's inputs for any of ``sequences``, which are ids in one segment.
+    """The output of an encoder's first ``layers``, computed once and kept on disk in fp16.
 
-    The states after the first ``layers`` take the place of the ids. They wait on disk in fp16.
+    ``sequences`` are token ids in one segment. Their states replace the ids as the input.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class FrozenLayers:
         return [states if self._layers else TOKEN_INPUTS[0], *TOKEN_INPUTS[1:]]
 
     def inputs(self, sequences: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Tokens, segments and mask."""
+        """Return the encoder's inputs: the states (or ids, if none are frozen), segments, mask."""
         ids, mask = pad(sequences)
         if not self._layers:
             return [ids, np.zeros_like(ids), mask]

@@ -20,6 +20,8 @@ EPSILON = 1e-6  # as in Google's and Huawei's code
 
 
 class Network(NamedTuple):
+    """A task's model, its cells for the loss and for inference, and their input signatures."""
+
     model: nn.Cell
     loss: nn.Cell  # *batch -> (sum, count)
     batch: Sequence[Signature]
@@ -29,6 +31,8 @@ class Network(NamedTuple):
 
 
 class GraphLearner:
+    """The ``Learner`` for MindSpore."""
+
     framework = "MindSpore"
 
     def __init__(
@@ -42,30 +46,27 @@ class GraphLearner:
     ) -> None:
         self.model, self.device, self.precision = network.model, device, precision
         set_precision(self.model, precision)
-        weights = [
-            w for w in self.model.trainable_params() if not is_frozen(w.name, arguments.freeze)
-        ]
+        parameters = self.model.trainable_params()
+        weights = [w for w in parameters if not is_frozen(w.name, arguments.freeze)]
+        frozen = [w for w in parameters if is_frozen(w.name, arguments.freeze)]
         self.optimizer: AdamW
         if sharded:
             self.optimizer = ShardedAdam(weights, arguments.decay, EPSILON)
         elif arguments.optimizer == "lamb":
             self.optimizer = Lamb(weights, arguments.decay, EPSILON, network.fresh)
         else:
-            self.optimizer = AdamW(
-                weights, arguments.decay, EPSILON, arguments.optimizer == "adamw"
-            )
+            corrected = arguments.optimizer == "adamw"
+            self.optimizer = AdamW(weights, arguments.decay, EPSILON, corrected)
         step = TrainStep(network.loss, self.optimizer, arguments.clip, workers, device == "ascend")
         self.step = Graph(step, ((), "float32"), ((), "float32"), ((), "bool_"), *network.batch)
         self.inference = Graph(network.inference, *network.inputs)
-        frozen = [w for w in self.model.trainable_params() if is_frozen(w.name, arguments.freeze)]
-        self.restart = WeightLoader(self.optimizer, frozen)  # from other weights, all of them
+        self.restart = WeightLoader(self.optimizer, frozen)  # call it with all the new weights
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
         settings = np.array(rate, np.float32), np.array(scale, np.float32)
         for number, batch in enumerate(micro_batches, 1):
-            loss, norm, applied = self.step(
-                *settings, np.array(number == len(micro_batches)), *batch
-            )
+            is_last = np.array(number == len(micro_batches))
+            loss, norm, applied = self.step(*settings, is_last, *batch)
         return Update(float(loss), float(norm), bool(applied))
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
@@ -75,7 +76,8 @@ class GraphLearner:
         return get_weights(self.model)
 
     def state(self) -> Tensors:
-        state = {parameter.name: np.array(parameter.asnumpy()) for parameter in self._changing()}
+        changing = *self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t
+        state = {parameter.name: np.array(parameter.asnumpy()) for parameter in changing}
         if isinstance(self.optimizer, ShardedAdam):  # then each moment is with one worker
             for weight, kind in itertools.product(self.optimizer.weights, "mv"):
                 own = state.get(name := f"{kind}.{weight.name}", np.zeros(weight.shape, np.float32))
@@ -85,12 +87,9 @@ class GraphLearner:
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.restart(self.weights() | dict(state))
 
-    def _changing(self) -> tuple[ms.Parameter, ...]:
-        return (*self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t)
-
 
 class TrainStep(nn.Cell):
-    """Forward and backward on a micro-batch, and after a batch's last one, the update.
+    """One forward and backward pass on a micro-batch. The last of a batch also updates weights.
 
     (learning rate, loss scale, is it the last, *micro-batch) -> [loss, gradient norm, applied]
 
@@ -126,9 +125,9 @@ class TrainStep(nn.Cell):
         overflow = self.nothing[:1]
         if self.may_saturate:  # as the Ascend 910A does; all_finite then asks its status register
             overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
-        loss, count, overflow = ops.unstack(self.over_workers(ops.concat((self.totals, overflow))))
+        loss, count, overflow = ops.unstack(self.sum_workers(ops.concat((self.totals, overflow))))
         to_mean = 1.0 / (count * scale)
-        gradients = [self.over_workers(total) for total in self.sums]
+        gradients = [self.sum_workers(total) for total in self.sums]
         norm = ops.sqrt(ops.addn([squared_norm(gradient) for gradient in gradients])) * to_mean
         applied = ops.logical_and(overflow <= 0, ops.isfinite(norm))
         if applied:
@@ -138,12 +137,12 @@ class TrainStep(nn.Cell):
             ops.assign(total, ops.zeros_like(total))
         return ops.stack((loss / count, norm, applied.astype(ms.float32)))
 
-    def over_workers(self, x: Tensor) -> Tensor:
+    def sum_workers(self, x: Tensor) -> Tensor:
         return x if self.all_reduce is None else self.all_reduce(x)
 
 
 class ScaledLoss(nn.Cell):
-    """The loss times a scale that keeps small fp16 gradients from vanishing, and [sum, count]."""
+    """Returns the loss times a scale, so that fp16 gradients do not vanish, and [sum, count]."""
 
     def __init__(self, loss: nn.Cell) -> None:
         super().__init__(auto_prefix=False)

@@ -1,4 +1,4 @@
-"""What the trainer needs of a network and its optimizer, in whichever framework."""
+"""The interface between the trainer and a network with its optimizer, in any framework."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,16 +26,16 @@ class Learner(Protocol):
     precision: str
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
-        """One step of the optimizer, on the mean loss of all workers' micro-batches."""
+        """Take one optimizer step on the mean loss of all workers' micro-batches."""
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
-        """The network's output, without dropout."""
+        """Return the network's output, without dropout."""
 
     def weights(self) -> Tensors:
-        """All of them, by the names in our cells."""
+        """Return all the weights, by their names in our cells."""
 
     def state(self) -> Tensors:
-        """All that training changes: the weights that are not frozen, and the optimizer.
+        """Return all that training changes: the unfrozen weights and the optimizer's state.
 
         Every worker must call it.
         """
@@ -44,7 +44,7 @@ class Learner(Protocol):
 
 
 def is_frozen(name: str, layers: int) -> bool:
-    """Freezing an encoder's first ``layers`` freezes its embeddings too."""
+    """Return whether a weight is in the first ``layers``, or in the embeddings below them."""
     prefixes = ("encoder.embeddings.", *(f"encoder.layers.{n}." for n in range(layers)))
     return layers > 0 and name.startswith(prefixes)
 
@@ -55,14 +55,15 @@ def init_missing_weights(
     seed: int,
     deviation: float | None = BERT_DEVIATION,
 ) -> Tensors:
-    """The ``trained`` weights, and random ones for the rest of ``shapes``.
+    """Return the ``trained`` weights, and initial values for the rest of ``shapes``.
 
-    A matrix is normal with ``deviation``, or for None with 1 / sqrt(its inputs). Vectors are 0, and
-    a norm's scale is 1.
+    A matrix is drawn from a normal distribution with ``deviation``, or with 1 / sqrt(its inputs)
+    if that is None. Vectors are 0, and a norm's scale is 1.
     """
     weights, random = dict(trained), np.random.default_rng(seed)
     for name, shape in shapes.items():
         if name not in weights:
-            spread = (deviation or 1 / math.sqrt(shape[-1])) * (len(shape) > 1)
-            weights[name] = random.normal(name.endswith("gamma"), spread, shape).astype(np.float32)
+            spread = (deviation or 1 / math.sqrt(shape[-1])) if len(shape) > 1 else 0.0
+            mean = 1.0 if name.endswith("gamma") else 0.0
+            weights[name] = random.normal(mean, spread, shape).astype(np.float32)
     return weights

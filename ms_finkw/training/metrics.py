@@ -9,7 +9,7 @@ Scores = dict[str, float]
 
 
 class Matches(NamedTuple):
-    """Counts that add up over batches and workers, and from which the micro averages follow."""
+    """Counts of true positives, predictions and true items, which add over batches and workers."""
 
     hits: float
     predicted: float

@@ -1,9 +1,6 @@
-"""Optimizers, written out: MindSpore's are marked for removal, and its LAMB has no CPU kernel.
+"""Our own optimizers: MindSpore's are marked for removal, and its LAMB has no CPU kernel."""
 
-In data-parallel mode it gives each worker a share of the weights. The worker alone keeps their
-moments, updates them, and broadcasts the result. MindSpore offers that on Ascend only.
-"""
-
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 
 import mindspore as ms
@@ -80,24 +77,28 @@ class Lamb(AdamW):
 
 
 def trust_ratio(weight: Tensor, update: Tensor) -> Tensor:
+    """Return LAMB's min(|weight| / |update|, 10), or 1 if either norm is 0."""
     weight_norm, update_norm = ops.sqrt(squared_norm(weight)), ops.sqrt(squared_norm(update))
     ratio = ops.minimum(weight_norm / ops.maximum(update_norm, 1e-30), 10.0)
     return ops.select(ops.minimum(weight_norm, update_norm) > 0, ratio, ops.ones_like(ratio))
 
 
 def squared_norm(x: Tensor) -> Tensor:
-    """Row by row: one running fp32 sum over millions of terms loses the small ones."""
+    """Return the sum of squares, row by row: one long fp32 sum would lose the small terms."""
     return add_up(add_up(x * x, -1))
 
 
 class ShardedAdam(nn.Cell):
-    """``nn.AdamWeightDecay``, in the place of our ``AdamW`` without bias correction.
+    """MindSpore's ``nn.AdamWeightDecay``, sharded, in place of ``AdamW(corrected=False)``.
+
+    Each worker gets a share of the weights. It alone keeps their moments, updates them, and
+    broadcasts the result. MindSpore offers that on Ascend only.
 
     ``m`` and ``v`` are this worker's share, under our names, so a run may resume without sharding.
     """
 
     def __init__(self, weights: Sequence[ms.Parameter], decay: float, eps: float) -> None:
-        """The workers must have joined already."""
+        """Set up the sharding. Call ``join_workers`` first."""
         super().__init__(auto_prefix=False)
         ms.set_auto_parallel_context(parallel_mode="data_parallel", enable_parallel_optimizer=True)
         self.weights = ms.ParameterTuple(weights)
@@ -111,9 +112,7 @@ class ShardedAdam(nn.Cell):
         for weight, m, v in zip(weights, adam.moments1, adam.moments2, strict=True):
             m.name, v.name = f"m.{weight.name}", f"v.{weight.name}"
         self.m, self.v = (
-            ms.ParameterTuple(
-                x for x, owned in zip(moments, adam.optim_filter, strict=True) if owned
-            )
+            ms.ParameterTuple(itertools.compress(moments, adam.optim_filter))
             for moments in (adam.moments1, adam.moments2)
         )
         self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
@@ -125,21 +124,21 @@ class ShardedAdam(nn.Cell):
 
 
 class WeightLoader:
-    """Gives the optimizer's weights and the ``frozen`` ones new values, and clears its memory.
+    """Sets the optimizer's weights and the ``frozen`` ones, and resets the optimizer's state.
 
     It is a graph, since ``set_data`` on what a step has updated corrupts MindSpore 2.7's heap.
     """
 
     def __init__(self, optimizer: AdamW, frozen: Sequence[ms.Parameter] = ()) -> None:
         self._weights = (*optimizer.weights, *frozen)
-        self._memory = (*optimizer.m, *optimizer.v, optimizer.t)
-        self._assign = Graph(Assign((*self._weights, *self._memory)))
+        self._state = (*optimizer.m, *optimizer.v, optimizer.t)
+        self._assign = Graph(Assign((*self._weights, *self._state)))
 
     def __call__(self, values: Mapping[str, np.ndarray]) -> None:
-        """Where ``values`` hold the optimizer's memory too, it takes that."""
+        """Load the weights. The optimizer's state is loaded too if it is given, else zeroed."""
         weights = (np.asarray(values[x.name], np.float32) for x in self._weights)
-        memory = (values.get(x.name, np.zeros(x.shape, np.float32)) for x in self._memory)
-        self._assign(*weights, *memory)
+        state = (values.get(x.name, np.zeros(x.shape, np.float32)) for x in self._state)
+        self._assign(*weights, *state)
 
 
 class Assign(nn.Cell):

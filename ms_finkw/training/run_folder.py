@@ -42,7 +42,7 @@ class RunFolder:
         self.outcome: dict[str, Any] | None = None
 
     def check(self) -> None:
-        """Refuses a folder that holds anything but this very run."""
+        """Refuse a folder that holds other files or another run, and read this run's outcome."""
         check_writable(self.path, [RUN, STATE, LOG])
         files = self.path.iterdir() if self.path.is_dir() else ()
         names = {file.name for file in files if file.name != LOCK and not is_staged(file)}
@@ -57,12 +57,8 @@ class RunFolder:
             return  # it failed before its first step, and has nothing to lose
         for key, value in self.settings.items():
             if (theirs := run["settings"].get(key)) != value:
-                hashed = key.endswith("_sha256")
-                difference = (
-                    f"other {key.removesuffix('_sha256')}"
-                    if hashed
-                    else f"{key} = {theirs}, not {value}"
-                )
+                name = key.removesuffix("_sha256")
+                difference = f"other {name}" if name != key else f"{key} = {theirs}, not {value}"
                 raise InputError(
                     f"{self.path} holds another run, with {difference}. Repeat its command to "
                     "resume it, or choose another --out"
@@ -71,7 +67,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keeps other processes out, and clears away what a killed one was writing."""
+        """Check and lock the folder, delete a killed process's partial files, write run.json."""
         self.check()
         if not self.writes:
             yield
@@ -90,16 +86,14 @@ class RunFolder:
         with reporting_write_errors(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
-                lock.acquire(blocking=False)
+                held = lock.acquire(blocking=False)
             except filelock.Timeout as error:
                 raise InputError(f"another process is training in {self.path}") from error
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def record(self, outcome: dict[str, Any] | None) -> None:
-        """A run with an outcome has finished, and needs its checkpoint no longer."""
+        """Write run.json. With an outcome the run has finished, so delete its checkpoint."""
         run = {"format_version": FORMAT_VERSION, "settings": self.settings, "outcome": outcome}
         self.publish({RUN: as_json(run)})
         if outcome and self.writes:
@@ -114,6 +108,7 @@ class RunFolder:
         self.publish({STATE: safetensors.numpy.save(tensors, about)})
 
     def load_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+        """Return the progress and the tensors of the last checkpoint, or None."""
         path = self.path / STATE
         if not path.exists():
             return None
@@ -133,7 +128,7 @@ class RunFolder:
                 file.write(json.dumps(line, allow_nan=False) + "\n")
 
     def cut_log(self, step: int) -> None:
-        """Forgets the steps after ``step``, which will be taken again."""
+        """Remove the log's lines after ``step``, as those steps will be taken again."""
         path = self.path / LOG
         if not (self.writes and path.exists()):
             return

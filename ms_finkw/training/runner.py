@@ -1,4 +1,4 @@
-"""One runner for every task: it claims a folder, sets up the hardware, trains, resumes and tests."""
+"""Running any task: claim its folder, set up the hardware, train or resume, and test."""
 
 import abc
 import functools
@@ -28,7 +28,7 @@ from ms_finkw.training.trainer import Trainer
 if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import GraphLearner, Network
 
-# In one forward and backward pass of a whole BERT.
+# The most tokens in one forward and backward pass of a full BERT.
 TOKENS_PER_MICRO_BATCH = {"cpu": 1024, "gpu": 4096, "ascend": 8192}
 SHARDS_ON = "ascend"
 
@@ -42,23 +42,23 @@ class TrainingContext(NamedTuple):
 
 
 class Task(abc.ABC, Generic[Item]):
-    """What is to be learned. A task gives its data, network, loss and scores to a ``Runner``."""
+    """A training problem. It gives its data, network, loss and scores to a ``Runner``."""
 
     arguments: TrainingArguments
-    settings: Mapping[str, Any]  # all else that decides the weights, but for the data
+    settings: Mapping[str, Any]  # all that decides the weights, besides the arguments and the data
     provenance: Mapping[str, Any]  # where the model and the data came from
     network_key: Hashable = None  # tasks with the same key share one compiled graph
     best_by = "loss"  # the lowest loss, or the highest of another score
-    grouped = False  # whether to batch examples of like length; that pays where it is a single pass
+    grouped = False  # batch examples of similar length; it helps if a step is a single pass
     scores_file: str | None = None  # for what ``test`` returns
 
     def check(self) -> None:
-        """Refuse what can be refused before the examples are made."""
+        """Raise ``InputError`` for any problem that shows before the examples are made."""
         return
 
     @abc.abstractmethod
     def data_digest(self) -> object:
-        """Return a hash of the data, so that a run resumes only on the same."""
+        """Return a hash of the data, so that a run resumes only on the same data."""
 
     @abc.abstractmethod
     def examples(self, context: TrainingContext) -> DiskList[Item] | Sequence[Item]:
@@ -82,7 +82,7 @@ class Task(abc.ABC, Generic[Item]):
 
     @abc.abstractmethod
     def cost(self) -> float:
-        """Return the memory that one example needs at most, as tokens in a whole BERT-base."""
+        """Return the memory for the largest example, in units of one token in a full BERT-base."""
 
     @abc.abstractmethod
     def evaluate(self, learner: Learner) -> dict[str, float]:
@@ -97,7 +97,7 @@ class Task(abc.ABC, Generic[Item]):
         return epoch
 
     def test(self, runner: "Runner", model: Path) -> dict[str, Any]:
-        """Return the trained model's final scores. Only a task with a ``scores_file`` is asked."""
+        """Return the trained model's final scores. It is called only if ``scores_file`` is set."""
         raise NotImplementedError
 
 
@@ -111,7 +111,7 @@ class Runner:
         self._learners: dict[Hashable, GraphLearner] = {}
 
     def run(self, task: Task[Any], out: Path) -> dict[str, Any]:
-        """Train the task into ``out``, or resume it. Return its test scores, or else its outcome."""
+        """Train the task in ``out``, or resume it. Return its test scores, or else its outcome."""
         self.check_quickly(task, out)
         context = self.context
         folder = RunFolder(out, self._settings(task, with_data=True), context.workers.leads)
@@ -134,7 +134,7 @@ class Runner:
             return scores
 
     def check(self, task: Task[Any], out: Path) -> None:
-        """Refuse all that ``run`` would refuse of the settings and the folder, without training."""
+        """Check the settings and the folder as ``run`` does, without training."""
         self.check_quickly(task, out)
         if (out / RUN).exists():
             folder = RunFolder(out, self._settings(task, with_data=True), writes=False)
@@ -145,7 +145,7 @@ class Runner:
                     folder.load_state()
 
     def check_quickly(self, task: Task[Any], out: Path) -> None:
-        """Refuse what shows without reading all the data. The hardware is checked last."""
+        """Run the checks that do not need to read all the data. The hardware is checked last."""
         RunFolder(out, self._settings(task, with_data=False)).check()
         task.check()
         self.check_arguments(task.arguments)
@@ -173,7 +173,7 @@ class Runner:
         return TrainingContext(device, precision, workers)
 
     def learner(self, task: Task[Any], weights_for: Callable[[Shapes], Tensors]) -> Learner:
-        """Return the task's network with a new optimizer, and these weights for its shapes."""
+        """Return the task's network with a new optimizer and the weights from ``weights_for``."""
         from ms_finkw.runtime.graph import set_weights, shapes_of
         from ms_finkw.training.graph_learner import GraphLearner
 
@@ -189,7 +189,7 @@ class Runner:
         return self._learners.setdefault(key, learner)
 
     def _settings(self, task: Task[Any], with_data: bool) -> dict[str, Any]:
-        """Return all that tells this run from another."""
+        """Return the settings that identify this run."""
         data = {"data_sha256": task.data_digest()} if with_data else {}
         return {**stored_arguments(task.arguments), **task.settings, **data}
 
@@ -208,5 +208,5 @@ def stored_arguments(arguments: TrainingArguments) -> dict[str, Any]:
 
 
 def encoder_cost(config: EncoderConfig, tokens: int, skipped: int = 0) -> float:
-    """Return ``Task.cost`` for an encoder, less ``skipped`` layers. A head counts as one layer."""
+    """Return ``Task.cost`` for an encoder without ``skipped`` layers. A head counts as a layer."""
     return tokens * (config.num_hidden_layers - skipped + 1) * config.hidden_size / (13 * 768)

@@ -14,7 +14,7 @@ RATES = {"lamb": 5e-4, "adamw": 2e-5, "bert-adam": 2e-5}
 MaxLength = Annotated[
     int, Flag("The most tokens in one pass.", at_least=16, at_most=MAX_TRAINING_TOKENS)
 ]
-Layers = Annotated[int | None, Flag("Keep only so many of the encoder's layers.", at_least=1)]
+Layers = Annotated[int | None, Flag("Keep only this many of the encoder's layers.", at_least=1)]
 TestShare = Annotated[
     float, Flag("The share of the distinct texts to test on.", at_least=0, below=1)
 ]
@@ -26,14 +26,14 @@ Precision = Annotated[
 
 @dataclass(frozen=True)
 class TrainingArguments(Settings):
-    """All that decides the weights. A run resumes only with the same arguments.
+    """The settings that decide the weights. A run resumes only with the same arguments.
 
     The defaults are those of the paper's scorer. Each other task has a subclass with its own.
     """
 
     batch: Annotated[int, Flag("Examples in a step, over all workers.", at_least=1)] = 128
     epochs: Annotated[float, Flag("Passes over the examples.", above=0)] = 4
-    steps: Annotated[int | None, Flag("Train for so many steps, not epochs.", at_least=1)] = None
+    steps: Annotated[int | None, Flag("Train for this many steps, not epochs.", at_least=1)] = None
     optimizer: Annotated[
         Literal["lamb", "adamw", "bert-adam"],
         Flag("The optimizer. bert-adam is AdamW without bias correction."),
@@ -51,13 +51,13 @@ class TrainingArguments(Settings):
         float, Flag("The dropout in the layers that are not frozen.", at_least=0, below=1)
     ] = 0.1
     freeze: Annotated[
-        int, Flag("Leave so many layers, and the embeddings, as they are.", at_least=0)
+        int, Flag("Do not train the embeddings and this many layers.", at_least=0)
     ] = 0
     eval_every: Annotated[
         int | None, Flag("Steps between evaluations. By default an epoch.", at_least=1)
     ] = None
     patience: Annotated[
-        int | None, Flag("Stop after so many evaluations without a new best.", at_least=1)
+        int | None, Flag("Stop after this many evaluations without a new best.", at_least=1)
     ] = None
     seed: Annotated[
         int, Flag("The random seed for new weights, the examples' order and dropout.", at_least=0)
@@ -78,7 +78,7 @@ class TrainingArguments(Settings):
         return self.steps or math.ceil(self.epochs * examples / self.batch)
 
     def rate_at(self, step: int, steps: int) -> float:
-        """Return the rate at a step from 0, by BERT's schedule: a line up, and a line down to 0."""
+        """Return the learning rate at a step (from 0): linear warm-up, then linear decay to 0."""
         rising = int(self.warmup * steps)
         return self.peak_rate * (step / rising if step < rising else 1 - step / steps)
 

@@ -13,12 +13,12 @@ from ms_finkw.training.optimizers import AdamW, WeightLoader
 
 
 class SmallTrainer:
-    """Fits a model with AdamW, as often as it is asked to, on graphs that are compiled once."""
+    """Fits a small model with AdamW. Its graphs are compiled once, and serve any number of fits."""
 
     def __init__(
         self, model: nn.Cell, loss: nn.Cell, decay: float = 0.0, batch: Sequence[Signature] = ()
     ) -> None:
-        """``batch`` has the signatures of the loss's inputs, where their shapes vary."""
+        """Build the graphs. Give ``batch``, the loss's input signatures, if the shapes vary."""
         optimizer = AdamW(model.trainable_params(), decay)
         signatures: list[Signature] = [((), "float32"), *batch] if batch else []
         self.model, self.load = model, WeightLoader(optimizer)
@@ -53,7 +53,7 @@ class SmallTrainer:
 
 
 class SmallStep(nn.Cell):
-    """(learning rate, *batch) -> loss, for a model so small that the guards would be most of it."""
+    """(learning rate, *batch) -> loss. ``TrainStep``'s checks would cost more than such a model."""
 
     def __init__(self, loss: nn.Cell, optimizer: AdamW) -> None:
         super().__init__(auto_prefix=False)

@@ -24,9 +24,7 @@ from ms_finkw.training.run_folder import RunFolder
 if TYPE_CHECKING:
     from ms_finkw.training.runner import Task
 
-INITIAL_LOSS_SCALE = (
-    2.0**10
-)  # the loss is a sum over the micro-batch, so this goes further than it would a mean
+INITIAL_LOSS_SCALE = 2.0**10  # small, as the loss is a sum over the micro-batch, not a mean
 MAX_LOSS_SCALE = 2.0**24
 STEPS_TO_DOUBLE = 500
 MAX_FAILED_STEPS = 10
@@ -37,14 +35,14 @@ STEPS_PER_POOL = 8  # steps whose examples may be regrouped by length
 
 @dataclass
 class LossScale:
-    """Halves when a step overflows, and doubles after many that do not."""
+    """The fp16 loss scale. It halves when a step overflows, and doubles after many good ones."""
 
     value: float = INITIAL_LOSS_SCALE
     good_steps: int = 0
-    failures: int = 0  # in a row, that no smaller scale could have saved
+    failures: int = 0  # failed steps in a row that a smaller scale could not have saved
 
     def record(self, applied: bool, dynamic: bool) -> None:
-        """Only fp16 is ``dynamic``; the other formats have the range of fp32, and a scale of 1."""
+        """Update the scale after a step. Only fp16 is ``dynamic``; bf16 and fp32 use 1."""
         if applied:
             self.failures, self.good_steps = 0, (self.good_steps + 1) % STEPS_TO_DOUBLE
             if dynamic and not self.good_steps:
@@ -55,7 +53,7 @@ class LossScale:
             self.failures += 1
 
     @property
-    def hopeless(self) -> bool:
+    def has_diverged(self) -> bool:
         return self.failures >= MAX_FAILED_STEPS
 
 
@@ -80,33 +78,36 @@ class Trainer(Generic[Item]):
     workers: Workers = field(default_factory=Workers)
 
     def run(self) -> dict[str, Any]:
-        """Trains from the last checkpoint to the end, and returns the outcome."""
-        steps = self.task.arguments.total_steps(len(self.examples))
-        epoch = math.ceil(len(self.examples) / self.task.arguments.batch)
+        """Train from the last checkpoint to the end, and return the outcome."""
+        arguments = self.task.arguments
+        steps = arguments.total_steps(len(self.examples))
+        epoch = math.ceil(len(self.examples) / arguments.batch)
         state = self._resume()
-        log.info("training %d steps of %d with %s", steps, self.task.arguments.batch, self._how())
-        eval_every = self.task.arguments.eval_every or self.task.eval_every(epoch, steps)
+        log.info("training %d steps of %d with %s", steps, arguments.batch, self._setup())
+        eval_every = arguments.eval_every or self.task.eval_every(epoch, steps)
         last_save = time.monotonic()
         for _ in track(range(state.step, steps), "training"):
             self._take_step(state, steps)
             if state.step % eval_every == 0 or state.step == steps:
                 self._keep_if_best(state)
-            if state.stale == self.task.arguments.patience:
+            if state.stale == arguments.patience:
                 log.info("stopping early: no better in %d evaluations", state.stale)
                 break
             overdue = time.monotonic() - last_save > SECONDS_BETWEEN_SAVES
             due = state.step % self.save_every == 0 if self.save_every else overdue
-            if state.step < steps and self.workers.sum(np.array([due]))[0]:  # by any clock
+            if state.step < steps and self.workers.sum(np.array([due]))[0]:  # due on any worker
                 self.folder.save_state(asdict(state), self.learner.state())
                 last_save = time.monotonic()
         if not state.best:
-            raise InputError(self._no_model(f"none of {state.step} steps gave a finite model"))
+            raise InputError(
+                self._failure_message(f"none of {state.step} steps gave a finite model")
+            )
         outcome = {
             "steps": state.step,
             "skipped": state.skipped,
             "examples": len(self.examples),
             "seconds": round(state.seconds, 1),
-            "how": self._how(),
+            "how": self._setup(),
             "best": state.best,
         }
         self.folder.record(outcome)
@@ -143,17 +144,15 @@ class Trainer(Generic[Item]):
         found = {"loss": loss, "gradient_norm": norm} if applied else {"skipped": True}
         timing = {"seconds": round(seconds, 3)}
         self._log(state, found | {"rate": rate, "loss_scale": scale} | timing)
-        if state.scale.hopeless:
+        if state.scale.has_diverged:
             reason = f"the gradients were not finite in the {state.scale.failures} steps"
-            raise InputError(self._no_model(f"{reason} up to step {state.step}"))
+            raise InputError(self._failure_message(f"{reason} up to step {state.step}"))
 
     def _micro_batches(self, step: int) -> list[Batch]:
-        """This worker's share of the step's batch, sorted by length so that little is padding."""
+        """Return this worker's share of the step's batch, sorted by length for less padding."""
+        seed = self.task.arguments.seed
         share = [
-            (
-                self._example(position),
-                np.random.default_rng([self.task.arguments.seed, position, 1]),
-            )
+            (self._example(position), np.random.default_rng([seed, position, 1]))
             for position in self._positions(step)[self.workers.rank :: self.workers.size]
         ]
         share.sort(key=lambda pair: self.task.length(pair[0]))
@@ -163,44 +162,45 @@ class Trainer(Generic[Item]):
         ]
 
     def _positions(self, step: int) -> list[int]:
-        """Of the step's examples, in the endless row of epochs."""
-        batch = self.task.arguments.batch
+        """Return the positions of the step's examples, counted through all epochs."""
+        batch, seed = self.task.arguments.batch, self.task.arguments.seed
         # A pool of several epochs would fill a batch with copies of one example.
         steps = max(min(STEPS_PER_POOL, len(self.examples) // batch), 1) if self.task.grouped else 1
         pool, turn = divmod(step, steps)
         positions = list(range(pool * steps * batch, (pool + 1) * steps * batch))
         if steps > 1:
             positions.sort(key=lambda position: self.task.length(self._example(position)))
-            turn = int(
-                np.random.default_rng([self.task.arguments.seed, pool, 2]).permutation(steps)[turn]
-            )
+            turn = int(np.random.default_rng([seed, pool, 2]).permutation(steps)[turn])
         return positions[turn * batch : (turn + 1) * batch]
 
     def _example(self, position: int) -> Item:
         return self.examples[example_at(position, len(self.examples), self.task.arguments.seed)]
 
     def _keep_if_best(self, state: TrainerState) -> None:
-        """By a held-out score. Where nothing is held out, the latest model is the best."""
+        """Evaluate the model, and save it if it is the best so far, or if nothing is held out."""
         scores = self.task.evaluate(self.learner)
         if scores:
-            # All take the leader's: one that rounded otherwise might stop early, and hang the rest.
+            # Use rank 0's scores. A worker that rounds differently could stop early and hang all.
             values = self.workers.sum(np.array(list(scores.values())) * self.workers.leads)
             scores = dict(zip(scores, values.tolist(), strict=True))
             self._log(state, {f"held_out_{name}": value for name, value in scores.items()})
             summary = ", ".join(f"{name} {value:.4g}" for name, value in scores.items())
             log.info("step %d, held out: %s", state.step, summary)
-        better = not scores or self._merit(scores) > self._merit(state.best)
+        better = not scores or self._rank_key(scores) > self._rank_key(state.best)
         if not better or state.skipped == state.step:
             state.stale += 1
             return
         state.best, state.stale = {"step": state.step, **scores}, 0
         if self.workers.leads:
             provenance = {**self.task.provenance, **self.folder.settings}
-            provenance |= {"trained_with": self._how(), "kept": state.best}
+            provenance |= {"trained_with": self._setup(), "kept": state.best}
             self.folder.publish(self.task.export(self.learner.weights(), provenance))
 
-    def _merit(self, scores: Mapping[str, float]) -> tuple[float, ...]:
-        """The loss settles a tie. No model, or one whose loss is not finite, is the worst."""
+    def _rank_key(self, scores: Mapping[str, float]) -> tuple[float, ...]:
+        """Return a key that is higher for a better model. The loss breaks a tie.
+
+        Empty scores, and a loss that is not finite, rank last.
+        """
         if not math.isfinite(scores.get("loss", math.nan)):
             return (-math.inf,)
         first = -scores["loss"] if self.task.best_by == "loss" else scores[self.task.best_by]
@@ -210,18 +210,18 @@ class Trainer(Generic[Item]):
         finite = {name: value if math.isfinite(value) else None for name, value in values.items()}
         self.folder.log({"step": state.step, **finite})
 
-    def _how(self) -> str:
+    def _setup(self) -> str:
         workers = f", {self.workers.size} workers" if self.workers.size > 1 else ""
         learner = self.learner
         return f"{learner.framework} on {learner.device} in {learner.precision}{workers}"
 
-    def _no_model(self, reason: str) -> str:
+    def _failure_message(self, reason: str) -> str:
         remedy = "" if self.learner.precision == "fp32" else "resume with --precision fp32, or "
         return f"training stopped: {reason}; {remedy}start again with a lower --rate"
 
 
 def example_at(position: int, examples: int, seed: int) -> int:
-    """Return the example at a position in the endless row of epochs, each in its own order."""
+    """Return the index of the example at a position in the series of shuffled epochs."""
     epoch, place = divmod(position, examples)
     return int(_epoch_order(seed, epoch, examples)[place])
 
