@@ -1,1 +1,1 @@
-"""What trains a model: one folder for each task, with its own readers and pages."""
+"""The tasks that train a model. Each has a folder, with its own file readers and report pages."""

@@ -1,4 +1,4 @@
-"""A trained tagger, on texts of any length."""
+"""Finding causes and effects in texts of any length, with a trained tagger."""
 
 import functools
 import itertools
@@ -37,20 +37,19 @@ if TYPE_CHECKING:
 
 KIND = "causes"
 CODE = *ENCODER_CODE, "text", "tasks/causes/extractor.py", "tasks/causes/tagging.py"
-SENTENCES_AT_ONCE = 1024  # which are then cached, so that a stopped run loses little
+SENTENCES_AT_ONCE = 1024  # cached after each such group, so that a stopped run loses little
 
 BETWEEN_CLAUSES = re.compile("[，；,;]")
 
 
 class PredictedSpan(NamedTuple):
     span: Span
-    relation: int  # which the spans of one relation share, from 0 in each text
+    relation: int  # the number of the span's relation, from 0 in each text
     confidence: float  # the CRF's probability of exactly this span in this role
 
     def moved(self, characters: int, relations: int) -> "PredictedSpan":
-        return PredictedSpan(
-            self.span.moved(characters), self.relation + relations, self.confidence
-        )
+        """Return a copy with its offsets and its relation number increased by these amounts."""
+        return self._replace(span=self.span.moved(characters), relation=self.relation + relations)
 
     def as_record(self, text: str) -> dict[str, Any]:
         start, end, role = self.span
@@ -59,6 +58,8 @@ class PredictedSpan(NamedTuple):
 
 
 class CauseExtractor:
+    """A tagger that ``finkw causes train`` saved in ``folder``."""
+
     def __init__(self, folder: str | Path, device: str = "auto") -> None:
         about = read_model_info(folder, KIND, "finkw causes train", "max_length", "triggers")
         self.checkpoint = load_checkpoint(folder)
@@ -66,19 +67,21 @@ class CauseExtractor:
         self._encoder = TextEncoder(self.checkpoint, -1, device)
 
     def spans(self, texts: Sequence[str]) -> list[list[PredictedSpan]]:
-        """Each text's, in order. No relation reaches across passages."""
+        """Return the spans of each text, in order. A relation never crosses passages."""
         places = [(n, *place) for n, text in enumerate(texts) for place in sentence_spans(text)]
         found: list[list[PredictedSpan]] = [[] for _ in texts]
         relations = [0] * len(texts)
         for first in track(range(0, len(places), SENTENCES_AT_ONCE), "extracting"):
             some = places[first : first + SENTENCES_AT_ONCE]
-            tagged = self._remembered([texts[n][start:end] for n, start, end in some])
+            tagged = self._tag_cached([texts[n][start:end] for n, start, end in some])
             for (n, start, _), spans in zip(some, tagged, strict=True):
                 found[n] += (span.moved(start, relations[n]) for span in spans)
                 relations[n] += len({span.relation for span in spans})
         return found
 
-    def _remembered(self, sentences: Sequence[str]) -> Iterator[list[PredictedSpan]]:
+    def _tag_cached(self, sentences: Sequence[str]) -> Iterator[list[PredictedSpan]]:
+        """Yield each sentence's spans, and tag only the sentences that are not in the cache."""
+
         def compute(new: list[int]) -> Iterator[bytes]:
             return (json.dumps(x).encode() for x in self._tag([sentences[n] for n in new]))
 
@@ -86,6 +89,7 @@ class CauseExtractor:
             yield [PredictedSpan(Span(*span), *rest) for span, *rest in json.loads(entry)]
 
     def _tag(self, sentences: Sequence[str]) -> Iterator[list[PredictedSpan]]:
+        """Return each sentence's spans, numbered by their relations."""
         passages = [
             (n, passage)
             for n, sentence in enumerate(sentences)
@@ -98,20 +102,21 @@ class CauseExtractor:
                 confidences[batch[row]][span] = round(confidence, 4)
         found: list[list[PredictedSpan]] = [[] for _ in sentences]
         relations = [itertools.count() for _ in sentences]
-        for (n, _), sure in zip(passages, confidences, strict=True):
-            for spans in group_into_relations(list(sure), sentences[n]):
+        for (n, _), confidence_of in zip(passages, confidences, strict=True):
+            for spans in group_into_relations(list(confidence_of), sentences[n]):
                 number = next(relations[n])
-                found[n] += (PredictedSpan(span, number, sure[span]) for span in spans)
+                found[n] += (PredictedSpan(span, number, confidence_of[span]) for span in spans)
         return map(sorted, found)
 
     def _decode(self, passages: Sequence[TaggerInput]) -> Iterator[tuple[int, Span, float]]:
+        """Yield each span of a batch: its passage's index, the span and its probability."""
         from ms_finkw.models.crf import ANY
 
-        (viterbi, surprise), (head, transitions) = crf_graphs(), self._head
+        (viterbi, crf_loss), (head, transitions) = crf_graphs(), self._head
         ids, mask = pad([passage.ids for passage in passages])
         states = self._encoder.graph(ids, np.zeros_like(ids), mask)
         emissions = head(states.reshape(ids.size, -1), mask, *batch_parts_of_speech(passages))
-        # [CLS] and [SEP] are the O that the CRF has around a sequence.
+        # Drop [CLS] and [SEP], since the CRF itself assumes an O tag before and after a sequence.
         emissions, mask = emissions[:, 1:-1], mask[:, 2:]
         paths = viterbi(emissions, transitions, mask)
         runs = [(row, run) for row, path in enumerate(paths) for run in tags_to_spans(path)]
@@ -121,12 +126,13 @@ class CauseExtractor:
         labels = np.full_like(paths[rows], ANY)
         for alone, (row, (start, end, _)) in zip(labels, runs, strict=True):
             alone[start:end] = paths[row, start:end]
-        probabilities = np.exp(-surprise(emissions[rows], transitions, mask[rows], labels))
+        probabilities = np.exp(-crf_loss(emissions[rows], transitions, mask[rows], labels))
         for (row, run), probability in zip(runs, probabilities.tolist(), strict=True):
             yield row, in_characters(run, passages[row].offsets), probability
 
     @functools.cached_property
     def _head(self) -> tuple["Graph", np.ndarray]:
+        """The compiled head, and the CRF's transition scores."""
         from ms_finkw.models.heads import WithoutDropout
         from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
 
@@ -141,20 +147,21 @@ class CauseExtractor:
 
 
 def group_into_relations(spans: Sequence[Span], text: str) -> list[list[Span]]:
-    """Each trigger with its spans, for ``spans`` in order. Without a trigger they are one relation.
+    """Group sorted spans by their trigger. Without a trigger, they all form one relation.
 
-    A span goes to a trigger in its own clause, if there is one. Else, or among those, a cause
-    goes to the next and an effect to the last. A relation needs two of its three sides.
+    A span prefers a trigger in its own clause. After that, a cause prefers the next trigger and an
+    effect the previous one. A relation is kept if it has two of cause, trigger and effect.
     """
     triggers = [span for span in spans if span.side == "trigger"]
     relations: dict[Span | None, list[Span]] = {}
     for span in spans:
-        its = min(triggers, key=lambda trigger: _remoteness(span, trigger, text), default=None)
-        relations.setdefault(its, []).append(span)
+        nearest = min(triggers, key=lambda x: _trigger_distance(span, x, text), default=None)
+        relations.setdefault(nearest, []).append(span)
     return [found for found in relations.values() if len({span.side for span in found}) > 1]
 
 
-def _remoteness(span: Span, trigger: Span, text: str) -> tuple[bool, bool, int]:
+def _trigger_distance(span: Span, trigger: Span, text: str) -> tuple[bool, bool, int]:
+    """Return a key to sort triggers by: in another clause, on the wrong side, and the distance."""
     first, second = sorted([span, trigger])
     apart = BETWEEN_CLAUSES.search(text, first.end, second.start) is not None
     backwards = span != trigger and (span == first) != (span.side == "cause")
@@ -162,17 +169,21 @@ def _remoteness(span: Span, trigger: Span, text: str) -> tuple[bool, bool, int]:
 
 
 def relation_events(relation: Sequence[Span], side: str) -> Iterator[list[Span]]:
-    """A noun with the predicates that follow it, or either alone. A list of nouns shares them."""
+    """Yield the events on one side of a relation: a noun with a predicate, or either alone.
+
+    Each noun is paired with the predicates that follow it. Nouns in a list share them.
+    """
     nouns, predicates = list[Span](), list[Span]()
     for span in (span for span in relation if span.side == side):
         if span.role.endswith("noun") and nouns and predicates:
-            yield from _joined(nouns, predicates)
+            yield from _pair_up(nouns, predicates)
             nouns, predicates = [], []
         (nouns if span.role.endswith("noun") else predicates).append(span)
-    yield from _joined(nouns, predicates)
+    yield from _pair_up(nouns, predicates)
 
 
-def _joined(nouns: Sequence[Span], predicates: Sequence[Span]) -> Iterator[list[Span]]:
+def _pair_up(nouns: Sequence[Span], predicates: Sequence[Span]) -> Iterator[list[Span]]:
+    """Yield every noun with every predicate, or each span alone if one kind is missing."""
     if nouns and predicates:
         yield from (sorted([noun, predicate]) for noun in nouns for predicate in predicates)
     else:

@@ -14,7 +14,7 @@ from ms_finkw.inputs.records import json_rows
 from ms_finkw.text.sentences import sentence_spans
 
 ROLES = ("cause_noun", "cause_predicate", "trigger", "effect_noun", "effect_predicate")
-BEAM = 20
+BEAM_WIDTH = 20
 
 LABELS = (
     "原因中的核心名词",
@@ -23,7 +23,7 @@ LABELS = (
     "结果中的核心名词",
     "结果中的谓语或状态",
 )
-# In the paper's set, a colon is now and then missing, or comes after the words.
+# In the cause-effect paper's data, a colon is sometimes missing, or comes after the words.
 FIELD = re.compile(rf"({'|'.join(('文本', *LABELS))})\s*[:：]?\s*(.*)")
 MAX_TEXT, MAX_SPANS = 2000, 50  # of a record without offsets
 
@@ -35,21 +35,22 @@ class Span(NamedTuple):
 
     @property
     def side(self) -> str:
-        """cause, trigger or effect."""
+        """The role's first part: cause, trigger or effect."""
         return self.role.partition("_")[0]
 
     def moved(self, characters: int) -> "Span":
         return Span(self.start + characters, self.end + characters, self.role)
 
     def gap(self, other: "Span") -> int:
-        """The characters between the two, which is negative where they overlap."""
+        """Return the number of characters between two spans, which is negative if they overlap."""
         return max(self.start, other.start) - min(self.end, other.end)
 
 
 def place_spans(text: str, named: Sequence[tuple[str, str]]) -> list[Span]:
-    """Each role and its words, which are in ``text``, where they lie closest together.
+    """Find offsets for (role, words) pairs, so that the spans lie closest together in ``text``.
 
-    The search is a beam that places the rarest first. A span with no free place is left out.
+    This is a beam search that places the rarest words first. A span that can only overlap another
+    is left out.
     """
     choices = [
         [Span(n, n + len(words), role) for n in range(len(text)) if text.startswith(words, n)]
@@ -59,29 +60,32 @@ def place_spans(text: str, named: Sequence[tuple[str, str]]) -> list[Span]:
     for spans in sorted(choices, key=len):
         longer = [
             (
-                cost + sum(_attraction(span, other) * span.gap(other) for other in placed),
+                cost + sum(_gap_weight(span, other) * span.gap(other) for other in placed),
                 [*placed, span],
             )
             for cost, placed in beam
             for span in spans
             if all(span.gap(other) >= 0 for other in placed)
         ]
-        beam = sorted(longer)[:BEAM] or beam
+        beam = sorted(longer)[:BEAM_WIDTH] or beam
     return sorted(beam[0][1])
 
 
-def _attraction(a: Span, b: Span) -> int:
-    """A noun keeps closest to its predicate, and a cause meets its effect only at the trigger."""
+def _gap_weight(a: Span, b: Span) -> int:
+    """Return the weight of the gap between two spans in the cost of a placement.
+
+    A noun keeps closest to its predicate, and a cause meets its effect only at the trigger.
+    """
     return 3 if a.side == b.side else 2 if "trigger" in (a.side, b.side) else 1
 
 
 class MarkedSentence(NamedTuple):
     text: str
-    spans: list[Span]  # in order, and apart
+    spans: list[Span]  # sorted, and without overlaps
 
 
 def read_marked(paths: Sequence[Path]) -> tuple[list[MarkedSentence], Counter[str]]:
-    """Each distinct text with the spans of all its records, and counts of what was left out."""
+    """Return each distinct text with all its records' spans, and counts of what is left out."""
     texts: dict[str, list[Span]] = {}
     counts = Counter[str]()
     for path in paths:
@@ -93,7 +97,7 @@ def read_marked(paths: Sequence[Path]) -> tuple[list[MarkedSentence], Counter[st
                 raise InputError("expected JSON Lines, or records that begin with 文本:")
         counts["records"] += len(records)
         counts["records without a text"] += sum(not text.strip() for text, _ in records)
-        if is_json:  # whose texts may be documents, which share sentences
+        if is_json:  # its texts may be documents, which share sentences
             records = [
                 sentence for record in records for sentence in _marked_sentences(record, counts)
             ]
@@ -110,6 +114,7 @@ def read_marked(paths: Sequence[Path]) -> tuple[list[MarkedSentence], Counter[st
 
 
 def _marked_sentences(record: MarkedSentence, counts: Counter[str]) -> Iterator[MarkedSentence]:
+    """Split a record into sentences, and count the spans that cross a sentence boundary."""
     spans = sorted(record.spans)
     counts["spans that are in no one sentence"] += len(spans)
     for start, end in sentence_spans(record.text):
@@ -120,6 +125,7 @@ def _marked_sentences(record: MarkedSentence, counts: Counter[str]) -> Iterator[
 
 
 def _from_fields(content: str, counts: Counter[str]) -> Iterator[MarkedSentence]:
+    """Parse the cause-effect paper's format, whose fields give words but no offsets."""
     records: list[tuple[int, str, list[tuple[str, str]]]] = []
     for number, line in enumerate(map(str.strip, lines_of(content)), 1):
         field = FIELD.fullmatch(line)
@@ -160,6 +166,7 @@ def _from_json(content: str) -> Iterator[MarkedSentence]:
 
 
 def _span(text: str, given: Any) -> Span:
+    """Check one JSON span against its text, and return it as a ``Span``."""
     match given:
         case {"start": int() | float() as a, "end": int() | float() as b, "role": str(role)} if (
             a % 1 == b % 1 == 0

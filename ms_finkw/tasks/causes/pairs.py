@@ -1,4 +1,4 @@
-"""What the text says causes what, ranked by how often it says so."""
+"""Cause-effect pairs, ranked by the number of sentences that state them."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -20,17 +20,17 @@ from ms_finkw.text.whole_words import WordFinder
 
 COLUMNS = ["cause", "effect", "count", "confidence", "triggers", "examples"]
 EXAMPLES = 3
-REACH = 100  # characters
+CONTEXT = 100  # characters shown around a statement, and the farthest that a cause is carried over
 
 MAX_CAUSE_LENGTH = 8  # characters: nobody searches for more
 
-FILES = TABLE, PAGE = CAUSE_FILES
+TABLE, PAGE = CAUSE_FILES
 
 MOST_PAIRS = 2000  # a browser is slow with many more
 
 
 class Statement(NamedTuple):
-    """One sentence's word that one event causes another."""
+    """A sentence's claim that one event causes another."""
 
     sentence: str
     cause: list[Span]
@@ -39,6 +39,7 @@ class Statement(NamedTuple):
     confidence: float  # of its least certain span
 
     def words(self, spans: Iterable[Span]) -> str:
+        """Return the text of these spans, joined."""
         return "".join(self.sentence[start:end] for start, end, _ in spans)
 
     @property
@@ -46,9 +47,10 @@ class Statement(NamedTuple):
         return sorted(self.cause + self.trigger + self.effect)
 
     def shortened(self) -> "Statement":
-        """With no more of the sentence than lies within ``REACH`` of the spans."""
-        start, end = max(self.spans[0].start - REACH, 0), self.spans[-1].end + REACH
-        opening, closing = "…" * (start > 0), "…" * (end < len(self.sentence))
+        """Return a copy whose sentence is cut to ``CONTEXT`` characters around the spans."""
+        start, end = max(self.spans[0].start - CONTEXT, 0), self.spans[-1].end + CONTEXT
+        opening = "…" if start > 0 else ""
+        closing = "…" if end < len(self.sentence) else ""
         cause, trigger, effect = (
             [span.moved(len(opening) - start) for span in spans]
             for spans in (self.cause, self.trigger, self.effect)
@@ -60,7 +62,7 @@ class Statement(NamedTuple):
 class CauseEffectPair(NamedTuple):
     cause: str
     effect: str
-    statements: list[Statement]  # one for each distinct sentence, the surest first
+    statements: list[Statement]  # one for each distinct sentence, the most confident first
 
 
 def distinct_sentences(texts: Iterable[str]) -> list[str]:
@@ -70,7 +72,7 @@ def distinct_sentences(texts: Iterable[str]) -> list[str]:
 def statements_in(
     sentences: Iterable[str], extractor: CauseExtractor, effects: Sequence[str] = ()
 ) -> Iterator[Statement]:
-    """With ``effects``, only those whose effect has one of these words."""
+    """Yield the sentences' statements. Given ``effects``, an effect must hold one such word."""
     wanted = WordFinder(effects).is_in if effects else bool
     sentences = list(filter(wanted, sentences))
     for sentence, found in zip(sentences, extractor.spans(sentences), strict=True):
@@ -78,17 +80,18 @@ def statements_in(
 
 
 def statements_of(sentence: str, found: Sequence[PredictedSpan]) -> Iterator[Statement]:
-    """A relation without a cause has that of the one just before it: 加息导致……，进而拖累股市."""
+    """Yield a statement for each cause and effect of each relation in one sentence.
+
+    A relation without a cause takes that of the one just before it: 加息导致……，进而拖累股市.
+    """
     relations, sure = defaultdict[int, list[Span]](list), {x.span: x.confidence for x in found}
     for span, number, _ in found:
         relations[number].append(span)
     earlier: list[list[Span]] = []
     for spans in relations.values():
-        trigger, causes = (
-            [x for x in spans if x.side == "trigger"],
-            list(relation_events(spans, "cause")),
-        )
-        near = [cause for cause in earlier if cause[-1].gap(spans[0]) < REACH]
+        trigger = [x for x in spans if x.side == "trigger"]
+        causes = list(relation_events(spans, "cause"))
+        near = [cause for cause in earlier if cause[-1].gap(spans[0]) < CONTEXT]
         for cause, effect in itertools.product(causes or near, relation_events(spans, "effect")):
             confidence = min(sure[span] for span in cause + trigger + effect)
             yield Statement(sentence, cause, trigger, effect, confidence).shortened()
@@ -96,7 +99,7 @@ def statements_of(sentence: str, found: Sequence[PredictedSpan]) -> Iterator[Sta
 
 
 def ranked_pairs(statements: Iterable[Statement]) -> list[CauseEffectPair]:
-    """By the number of sentences, and then by the surest of them."""
+    """Group statements into pairs, ranked by their number of sentences and then by confidence."""
     groups = defaultdict[tuple[str, str], dict[str, Statement]](dict)
     for x in sorted(statements, key=lambda statement: -statement.confidence):
         groups[fold(x.words(x.cause)), fold(x.words(x.effect))].setdefault(x.sentence, x)
@@ -119,7 +122,7 @@ def as_table(pairs: Iterable[CauseEffectPair]) -> pd.DataFrame:
 def causes_of_seeds(
     seeds: Sequence[str], texts: Iterable[str], extractor: CauseExtractor
 ) -> Counter[str]:
-    """Each folded noun of a cause whose effect names a seed, and the sentences that say so.
+    """Count, for each folded noun, the sentences that name it as a cause of a seed keyword.
 
     To save time, only sentences with a word that the tagger often saw as a trigger are read.
     """
@@ -147,6 +150,7 @@ def write_pairs(
     out: Path,
     language: str,
 ) -> pd.DataFrame:
+    """Find the texts' cause-effect pairs, write them as CSV and HTML, and return the table."""
     sentences = distinct_sentences(texts)
     pairs = ranked_pairs(statements_in(sentences, extractor, effects))
     table = as_table(pairs)
@@ -159,6 +163,7 @@ def write_pairs(
 def render_pairs(
     pairs: Sequence[CauseEffectPair], sentences: int, effects: Sequence[str], language: str
 ) -> str:
+    """Return the HTML page that lists the top pairs."""
     return (
         environment_for(language, __package__)
         .get_template("causes.html.jinja")
@@ -175,7 +180,7 @@ def render_pairs(
 
 
 def _pieces(statement: Statement) -> Iterator[tuple[str, str]]:
-    """The whole sentence, each piece with its role or none."""
+    """Yield the whole sentence in pieces, each with its role or with an empty string."""
     done = 0
     for start, end, role in statement.spans:
         yield statement.sentence[done:start], ""

@@ -13,12 +13,13 @@ class TaggerSettings(Settings):
     """Which tagger to make."""
 
     layers: Annotated[
-        int | None, Flag("Keep so many of the encoder's layers. By default two thirds.", at_least=1)
+        int | None,
+        Flag("Keep this many of the encoder's layers. By default two thirds.", at_least=1),
     ] = None
     max_length: MaxLength = 144
     part_of_speech: Annotated[bool, Flag("Read jieba's parts of speech too.")] = True
     test_share: TestShare = defaults.TEST_SHARE
-    tune: Annotated[int, Flag("Train the top so many of the encoder's layers too.", at_least=0)] = 0
+    tune: Annotated[int, Flag("Also train this many top layers of the encoder.", at_least=0)] = 0
 
 
 @dataclass(frozen=True)

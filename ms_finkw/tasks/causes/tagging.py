@@ -1,4 +1,4 @@
-"""The tagger's tags, its inputs and its cells, for training and for use."""
+"""The tagger's tags, inputs and networks, for both training and prediction."""
 
 import bisect
 import functools
@@ -36,7 +36,7 @@ Offsets = Sequence[tuple[int, int]]
 FLAGS = ["[PAD]", *string.ascii_lowercase, "[CLS]", "[SEP]"]
 
 UNITS = 128
-# One layer of self-attention over the flags, with the openings of words as its two segments.
+# One layer of self-attention over the part-of-speech flags. Its segment ids mark where words begin.
 GRAMMAR = EncoderConfig(len(FLAGS), 32, 1, 2, 64, "sinusoidal", "tanh", max_relative_position=8)
 TRANSITIONS = "cause_head.transitions"
 PER_TOKEN: Signature = (None, None), "int32"
@@ -44,19 +44,23 @@ MASK: Signature = (None, None), "float32"
 
 
 def spans_to_tags(spans: Iterable[Span], offsets: Offsets) -> np.ndarray:
-    """A span takes the tokens that begin within it, unless it reaches beyond all of them."""
+    """Return a BIOES tag for each token. A span covers the tokens that begin within it.
+
+    A span that reaches outside the range of ``offsets`` is left out.
+    """
     tags, starts = np.zeros(len(offsets), np.int32), [start for start, _ in offsets]
     for start, end, role in spans:
         if start < starts[0] or end > offsets[-1][1]:
             continue
         first, stop = bisect.bisect_left(starts, start), bisect.bisect_left(starts, end)
-        places = "S" * (stop - first) if stop - first < 2 else "B" + "I" * (stop - first - 2) + "E"
+        size = stop - first
+        places = "S" * size if size < 2 else "B" + "I" * (size - 2) + "E"
         tags[first:stop] = [TAGS.index(f"{place}-{role}") for place in places]
     return tags
 
 
 def tags_to_spans(tags: np.ndarray) -> list[Span]:
-    """The spans of a legal path, counted in tokens."""
+    """Return the spans of a valid tag sequence, with offsets in tokens."""
     names = [TAGS[tag] for tag in tags]
     firsts = (n for n, name in enumerate(names) if name[0] in "BS")
     lasts = (n for n, name in enumerate(names) if name[0] in "ES")
@@ -64,11 +68,12 @@ def tags_to_spans(tags: np.ndarray) -> list[Span]:
 
 
 def in_characters(run: Span, offsets: Offsets) -> Span:
+    """Convert a span's offsets from tokens to characters."""
     return Span(offsets[run.start][0], offsets[run.end - 1][1], run.role)
 
 
 class TaggerInput(NamedTuple):
-    """The arrays have [CLS] and [SEP], and ``offsets`` do not."""
+    """One tokenized passage. The arrays include [CLS] and [SEP], and ``offsets`` does not."""
 
     offsets: list[tuple[int, int]]  # of each token, in the whole text
     ids: np.ndarray
@@ -77,7 +82,7 @@ class TaggerInput(NamedTuple):
 
 
 def tagger_inputs(text: str, tokenizer: WordPiece, length: int) -> Iterator[TaggerInput]:
-    """Its sentences. One of more than ``length`` tokens is cut between clauses, if it has any."""
+    """Yield a passage for each sentence. Cut one over ``length`` tokens, at clauses if any."""
     for begin, end in sentence_spans(text):
         sentence = text[begin:end]
         ids, offsets = tokenizer(sentence)
@@ -85,7 +90,7 @@ def tagger_inputs(text: str, tokenizer: WordPiece, length: int) -> Iterator[Tagg
         flags = [FLAGS.index(tag[0]) for word, tag in words for _ in word]
         openings = [n == 0 for word, _ in words for n in range(len(word))]
         starts = [start for start, _ in offsets]
-        for part in _parts("".join(sentence[start] for start in starts), length - 2):
+        for part in _split_at_clauses("".join(sentence[start] for start in starts), length - 2):
             yield TaggerInput(
                 [(begin + start, begin + stop) for start, stop in offsets[part]],
                 np.array(tokenizer.framed(ids[part]), np.int32),
@@ -94,8 +99,11 @@ def tagger_inputs(text: str, tokenizer: WordPiece, length: int) -> Iterator[Tagg
             )
 
 
-def _parts(initials: str, most: int) -> Iterator[slice]:
-    """``initials`` has each token's first character."""
+def _split_at_clauses(initials: str, most: int) -> Iterator[slice]:
+    """Yield slices of at most ``most`` tokens, which end at a punctuation mark where possible.
+
+    ``initials`` has each token's first character.
+    """
     start = 0
     while len(initials) - start > most:
         ends = (initials.rfind(mark, start + most // 3, start + most) + 1 for mark in "；;，,、")
@@ -118,6 +126,7 @@ def build_tagger(
     arguments: TrainingArguments,
     tokens: Sequence[Signature],
 ) -> "Network":
+    """Build the encoder with its tagging head, and the CRF loss, without weights."""
     from ms_finkw.models.encoder import Encoder
     from ms_finkw.models.heads import WithoutDropout
     from ms_finkw.models.tagger import Tagger, TaggerLoss
@@ -132,12 +141,13 @@ def build_tagger(
 
 
 def batch_parts_of_speech(passages: Sequence[TaggerInput]) -> list[np.ndarray]:
+    """Return the passages' padded part-of-speech flags and word openings."""
     return [pad([x.flags for x in passages])[0], pad([x.openings for x in passages])[0]]
 
 
 @functools.cache
 def crf_graphs() -> tuple["Graph", "Graph"]:
-    """``Viterbi`` and ``CrfLoss``. They take the transitions as input, so all models share them."""
+    """Compile ``Viterbi`` and ``CrfLoss``. The transitions are an input, so models share them."""
     from ms_finkw.models.crf import CrfLoss, Viterbi
     from ms_finkw.runtime.graph import Graph
 

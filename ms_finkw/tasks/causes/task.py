@@ -44,8 +44,8 @@ from ms_finkw.training.splits import split_by_hash
 if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import Network
 
-DEV_SHARE = 1 / 16  # of what is not for the test
-SHORTEST = 12  # characters of a negative
+DEV_SHARE = 1 / 16  # of the sentences outside the test set
+MIN_NEGATIVE_LENGTH = 12  # characters
 CLAUSE = re.compile("[^，；。,;]+")
 
 
@@ -62,6 +62,7 @@ def split_sentences(sentences: Sequence[MarkedSentence], test_share: float) -> S
 
 
 def count_triggers(sentences: Sequence[MarkedSentence]) -> Counter[str]:
+    """Count how often each folded word is marked as a trigger."""
     return Counter(
         fold(text[start:end])
         for text, spans in sentences
@@ -71,7 +72,7 @@ def count_triggers(sentences: Sequence[MarkedSentence]) -> Counter[str]:
 
 
 def synthetic_negatives(sentences: Sequence[MarkedSentence]) -> Iterator[MarkedSentence]:
-    """Synthetic sentences that state no cause: the clauses before a relation, and those after it.
+    """Yield synthetic sentences without a cause: the clauses before a relation, and those after.
 
     A record often marks only one relation of several, so clauses with a trigger are left out.
     """
@@ -83,7 +84,7 @@ def synthetic_negatives(sentences: Sequence[MarkedSentence]) -> Iterator[MarkedS
         outside += [text[:end] + "。" for end in before[-1:]] + [text[n:] for n in after[:1]]
     triggers = WordFinder(word for word, count in count_triggers(sentences).items() if count > 1)
     for text in dict.fromkeys(outside):
-        if len(text) >= SHORTEST and not triggers.is_in(text):
+        if len(text) >= MIN_NEGATIVE_LENGTH and not triggers.is_in(text):
             yield MarkedSentence(text, [])
 
 
@@ -95,6 +96,7 @@ class TaggerExample(NamedTuple):
 def make_examples(
     sentences: Iterable[MarkedSentence], tokenizer: WordPiece, length: int, counts: Counter[str]
 ) -> Iterator[TaggerExample]:
+    """Yield each passage with its tags. Add the spans that no passage holds whole to ``counts``."""
     for text, spans in sentences:
         lost = len(spans)
         for passage in tagger_inputs(text, tokenizer, length):
@@ -220,12 +222,15 @@ class TaggerTask(Task[TaggerExample]):
 
 
 def span_scores(truth: Sequence[MarkedSentence], found: Sequence[Sequence[Span]]) -> dict[str, Any]:
-    """A span is right if its role, start and end are. A character is right if its tag is."""
+    """Return the accuracy of the characters' tags, and the scores of exact spans by role.
+
+    A span is right if its role, start and end are all right.
+    """
     wanted = {(n, span) for n, marked in enumerate(truth) for span in marked.spans}
-    called = {(n, span) for n, spans in enumerate(found) for span in spans}
+    predicted = {(n, span) for n, spans in enumerate(found) for span in spans}
 
     def exact(*roles: str) -> dict[str, float]:
-        found, true = ({x for x in spans if x[1].role in roles} for spans in (called, wanted))
+        found, true = ({x for x in spans if x[1].role in roles} for spans in (predicted, wanted))
         return in_percent(Matches.of_sets([(found, true)]).scores())
 
     right = outside = characters = 0

@@ -1,4 +1,4 @@
-"""The six tasks: the form of their rows, their wording as text to text, and their scores."""
+"""The six tasks: the format of their rows, their prompts and targets, and their scores."""
 
 import abc
 import re
@@ -18,26 +18,30 @@ Row = list[Any]
 
 
 class BenchmarkTask(abc.ABC):
+    """One task of CFLEB. A row is a list with a value for each of ``fields``."""
+
     fields: tuple[str, ...]  # of a row, as released
-    between = "[,，、;；\\s]"  # the items of an answer
+    between = "[,，、;；\\s]"  # the pattern that separates the items of an answer
     max_tokens = 32  # of an answer
 
     def get(self, row: Row, field: str) -> str:
         return str(row[self.fields.index(field)])
 
     def inputs(self, row: Row) -> tuple[str, ...]:
+        """Return the row's fields that are not part of its answer."""
         return tuple(self.get(row, x) for x in self.fields if x not in ("answer", "negative"))
 
     def document(self, row: Row) -> str:
-        """What must not be in both the training and the test part."""
+        """Return the text that must not be in both the training and the test part."""
         return self.get(row, "text")
 
     def check(self, row: Row) -> None:
-        """Refuses an answer that can only be in another system's code. Any text may be wrong."""
+        """Refuse an answer that is not text, such as a class number. Wrong text is accepted."""
         if not isinstance(answer := row[self.fields.index("answer")], str):
             raise InputError(f"the answer is {answer}, and must be in words")
 
     def items(self, row: Row) -> frozenset[str]:
+        """Return the items of the row's answer, folded and without spaces."""
         parts = re.split(self.between, self.get(row, "answer"))
         return frozenset("".join(fold(part).split()) for part in parts) - {""}
 
@@ -45,30 +49,33 @@ class BenchmarkTask(abc.ABC):
         return self.get(row, "text")
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
-        """Prompts and their targets."""
+        """Return pairs of a prompt and its target, to train a T5 on."""
         return [(self.prompt(row), self.get(row, "answer")) for row in rows]
 
     def answered(self, row: Row, answer: str) -> Row:
-        """``row`` with an answer that is worded as the targets are."""
+        """Return a copy of ``row`` with this answer, which is worded like a training target."""
         return [
             answer if field == "answer" else x for field, x in zip(self.fields, row, strict=True)
         ]
 
     def trivial(self, train: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
-        """The commonest answer."""
+        """Return ``rows`` with a baseline's answers: the most frequent one in ``train``."""
         ((answer, _),) = Counter(target for _, target in self.examples(train)).most_common(1)
         return [self.answered(row, answer) for row in rows]
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
+        """Return the task's ``score`` in percent, and any scores that it is made of."""
         pairs = zip(map(self.items, gold), map(self.items, predicted), strict=True)
         return {"score": micro_f1(pairs)}
 
 
 class FinNA(BenchmarkTask):
+    """Summarizing news, scored by the mean of ROUGE-1, ROUGE-2 and ROUGE-L."""
+
     fields, max_tokens = ("answer", "text"), 64
 
     def trivial(self, train: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
-        """The lead sentence."""
+        """Return ``rows`` with each text's first sentence as its summary."""
         return [[text[slice(*next(sentence_spans(text), (0, 0)))], text] for _, text in rows]
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
@@ -77,14 +84,16 @@ class FinNA(BenchmarkTask):
 
 
 class FinQA(BenchmarkTask):
+    """Answering questions about announcements."""
+
     fields, max_tokens = ("text", "answer"), 48
     between = r"(?<!\d)[,，]|[,，](?!\d{3}(?!\d))"  # but not in 1,000
 
     def check(self, row: Row) -> None:
-        """An answer may well be a number."""
+        """Accept any answer, since it may well be a number."""
 
     def document(self, row: Row) -> str:
-        """Without the question, since several are asked of one."""
+        """Return the text without its question, since one text has several questions."""
         return self.get(row, "text").split("？", 1)[-1]
 
 
@@ -92,19 +101,24 @@ class UnderstandingTask(BenchmarkTask):
     """A task that a classifier can do too, by labelling one or more questions for each row."""
 
     def questions(self, row: Row) -> list[str]:
+        """Return the texts that a classifier labels for this row."""
         return [self.prompt(row)]
 
     def labelled(self, rows: Sequence[Row]) -> list[LabelledText]:
+        """Return the rows as a classifier's training data."""
         return [
             LabelledText(text, tuple(sorted(target.split("、"))))
             for text, target in self.examples(rows)
         ]
 
     def decided(self, row: Row, labels: Sequence[Sequence[str]]) -> Row:
+        """Return ``row`` with the answer that follows from the labels of its ``questions``."""
         return self.answered(row, "、".join(labels[0]))
 
 
 class FinNL(UnderstandingTask):
+    """Labelling news with any number of topics."""
+
     fields = "text", "answer"
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
@@ -115,7 +129,10 @@ class FinNL(UnderstandingTask):
 
 
 class FinRE(UnderstandingTask):
-    """An input with several relations has a row for each, and is scored once, as a set."""
+    """Naming the relations between two entities.
+
+    An input with several relations has a row for each, and is scored once, as a set.
+    """
 
     fields = "head", "tail", "answer", "text"
 
@@ -124,6 +141,7 @@ class FinRE(UnderstandingTask):
         return f"{head}对{tail}：{text}"
 
     def relations(self, rows: Sequence[Row]) -> dict[str, set[str]]:
+        """Return the set of relations for each distinct prompt."""
         found = defaultdict[str, set[str]](set)
         for row in rows:
             found[self.prompt(row)] |= self.items(row)
@@ -139,11 +157,14 @@ class FinRE(UnderstandingTask):
 
 
 class FinFE(UnderstandingTask):
+    """Classifying the sentiment of a post, scored by accuracy."""
+
     fields = "text", "answer"
     words = "消极", "中性", "积极"  # for 0, 1 and 2
     spellings = (*words, "negative", "neutral", "positive", "0", "1", "2", "0.0", "1.0", "2.0")
 
     def level(self, answer: object) -> int | None:
+        """Return the answer as 0, 1 or 2, or None if it is no known spelling of a label."""
         spelling = str(answer).strip().lower()
         return self.spellings.index(spelling) % 3 if spelling in self.spellings else None
 
@@ -161,7 +182,7 @@ class FinFE(UnderstandingTask):
         return [row[0], answer if self.level(answer) is None else self.level(answer)]
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
-        self.examples(gold)
+        self.examples(gold)  # raises if a gold label is unknown
         right = sum(
             self.level(a[1]) == self.level(b[1]) for a, b in zip(gold, predicted, strict=True)
         )
@@ -169,7 +190,7 @@ class FinFE(UnderstandingTask):
 
 
 class FinNSP(UnderstandingTask):
-    """Whether the news is negative, and about which of the entities that are given."""
+    """Deciding whether news is negative, and about which of the given entities."""
 
     fields, between = ("id", "title", "text", "entities", "negative", "answer"), "[;；,，、]"
     nobody, max_tokens = "无", 48
@@ -196,11 +217,11 @@ class FinNSP(UnderstandingTask):
         return super().items(row) - {self.nobody}
 
     def trivial(self, train: Sequence[Row], rows: Sequence[Row]) -> list[Row]:
-        """Negative about them all, which is the commonest answer of each part."""
+        """Return ``rows`` as negative about every entity: the most frequent answer to each part."""
         return [self.answered(row, self.get(row, "entities")) for row in rows]
 
     def questions(self, row: Row) -> list[str]:
-        """One for each entity, with the longer names that contain it, and its sentence."""
+        """Return a text for each entity: its name, longer names that hold it, and its sentence."""
         text, entities = self.get(row, "text"), self.entities(row)
         starts = (max(text.find(entity), 0) for entity in entities)
         return [
@@ -222,10 +243,8 @@ class FinNSP(UnderstandingTask):
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
         flags = ([{int(row[4])} - {0} for row in rows] for rows in (gold, predicted))
-        negative, subjects = (
-            micro_f1(zip(*flags, strict=True)),
-            super().score(gold, predicted)["score"],
-        )
+        negative = micro_f1(zip(*flags, strict=True))
+        subjects = super().score(gold, predicted)["score"]
         return {"score": (negative + subjects) / 2, "negative": negative, "subjects": subjects}
 
 
@@ -240,22 +259,22 @@ def micro_f1(pairs: Iterable[tuple[Set[object], Set[object]]]) -> float:
 
 
 def rouge(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
-    """The mean over the rows of each F-measure. A token is a folded character, spaces aside."""
+    """Return the mean F-measures of ROUGE-1, -2 and -L, over folded characters without spaces."""
     rows = []
     for pair in pairs:
         a, b = ("".join(fold(text).split()) for text in pair)
-        common = [(_runs(a, n) & _runs(b, n)).total() for n in (1, 2)]
-        sizes = [_runs(a, n).total() + _runs(b, n).total() for n in (1, 2, 1)]
-        rows.append(200 * np.array([*common, _longest_common(a, b)]) / np.maximum(sizes, 1))
+        common = [(_ngrams(a, n) & _ngrams(b, n)).total() for n in (1, 2)]
+        sizes = [_ngrams(a, n).total() + _ngrams(b, n).total() for n in (1, 2, 1)]
+        rows.append(200 * np.array([*common, _lcs_length(a, b)]) / np.maximum(sizes, 1))
     return dict(zip(("rouge_1", "rouge_2", "rouge_l"), np.mean(rows, 0).tolist(), strict=True))
 
 
-def _runs(text: str, size: int) -> Counter[str]:
+def _ngrams(text: str, size: int) -> Counter[str]:
     return Counter(text[n : n + size] for n in range(len(text) - size + 1))
 
 
-def _longest_common(a: Sequence[str], b: Sequence[str]) -> int:
-    """Of their subsequences, with a row of the usual table as the bits of a number (Hyyrö)."""
+def _lcs_length(a: Sequence[str], b: Sequence[str]) -> int:
+    """Return the length of the longest common subsequence, by Hyyrö's bit-parallel method."""
     places, everything = Counter[str](), (1 << len(a)) - 1
     for n, token in enumerate(a):
         places[token] |= 1 << n

@@ -17,8 +17,8 @@ from ms_finkw.training.splits import letters_and_digits, split_by_hash
 
 TRAIN, EVALUATION = "train_list.json", "eval_list.json"
 
-# A text is a copy if this share of its runs of so many characters is in the training rows.
-COPY, RUN = 0.8, 8
+# A test text counts as seen if this share of its character n-grams is in the training rows.
+SEEN_SHARE, NGRAM = 0.8, 8
 BOARDS = {
     "overall": list(TASKS),
     "understanding": [name for name, task in TASKS.items() if isinstance(task, UnderstandingTask)],
@@ -33,18 +33,22 @@ class Parts(NamedTuple):
 
 
 def read_gold(path: Path, task: BenchmarkTask) -> list[Row]:
-    rows = _values(path)
+    """Read a benchmark file, and check that each row has the task's format."""
+    rows = _read_values(path)
     with error_context(path):
         for number, row in enumerate(rows, 1):
             with error_context(f"row {number}"):
-                _check_form(row, task)
+                _check_format(row, task)
         if not rows:
             raise InputError("it has no rows")
     return rows
 
 
 def read_parts(data: Path, name: str) -> Parts:
-    """Without a training file, a fifth of the evaluation file's documents are the test."""
+    """Read a task's training and test rows.
+
+    Without a training file, a fifth of the evaluation file's documents are the test.
+    """
     task = TASKS[name]
     rows = read_gold(data / name / EVALUATION, task)
     if (data / name / TRAIN).exists():
@@ -64,11 +68,12 @@ def split_evaluation_rows(rows: list[Row], task: BenchmarkTask) -> Parts:
 def read_predictions(
     path: Path, task: BenchmarkTask, *choices: list[Row]
 ) -> tuple[list[Row], list[Row]]:
-    """The gold rows among ``choices`` that are as many, and a predicted row for each.
+    """Return gold rows, and the predicted row for each.
 
-    A prediction is a whole row, or just its answer.
+    The gold rows are the first of ``choices`` with as many rows as the file has predictions. A
+    prediction is a whole row, or just its answer.
     """
-    values = _values(path)
+    values = _read_values(path)
     with error_context(path):
         if not (gold := next((rows for rows in choices if len(rows) == len(values)), None)):
             wanted = " or ".join(str(len(rows)) for rows in choices)
@@ -83,30 +88,32 @@ def read_predictions(
                     value if x == "answer" else y for x, y in zip(task.fields, true, strict=True)
                 ]
             with error_context(f"row {number}"):
-                _check_form(row, task)
+                _check_format(row, task)
             if task.inputs(row) != task.inputs(true):
                 raise InputError(f"row {number} is about another text than the gold file's is")
             rows.append(row)
     return gold, rows
 
 
-def _values(path: Path) -> list[Any]:
-    """One list, or a value on each line. NaN is pandas' empty text.
+def _read_values(path: Path) -> list[Any]:
+    """Read one JSON list, or a value on each line. NaN, pandas' empty text, becomes "".
 
-    FinNSP's header is still among its training rows, and is left out.
+    FinNSP was released with its header among the training rows, and that row is left out.
     """
     text = as_text(read_bytes(path, MAX_TABLE_BYTES), path)
     with error_context(path):
         values = json_rows(text)
-    rows = (list(map(_filled, x)) if isinstance(x, list) else _filled(x) for x in values)
+    rows = (
+        list(map(_nan_to_empty, x)) if isinstance(x, list) else _nan_to_empty(x) for x in values
+    )
     return [x for x in rows if not (isinstance(x, list) and x[4:5] == ["negative"])]
 
 
-def _filled(value: Any) -> Any:
+def _nan_to_empty(value: Any) -> Any:
     return "" if isinstance(value, float) and math.isnan(value) else value
 
 
-def _check_form(row: Any, task: BenchmarkTask) -> None:
+def _check_format(row: Any, task: BenchmarkTask) -> None:
     is_flat = isinstance(row, list) and all(isinstance(x, str | int | float) for x in row)
     if not is_flat or len(row) != len(task.fields):
         raise InputError(
@@ -116,6 +123,7 @@ def _check_form(row: Any, task: BenchmarkTask) -> None:
 
 
 def score_task(name: str, gold: Path, predictions: Path, train: Path | None) -> dict[str, Any]:
+    """Score one file of predictions. With ``train``, also score the rows that it lacks."""
     task = TASKS[name]
     whole = read_gold(gold, task)
     undivided = gold.name == EVALUATION and not gold.with_name(TRAIN).exists()
@@ -127,7 +135,7 @@ def score_task(name: str, gold: Path, predictions: Path, train: Path | None) -> 
 
 
 def score_boards(data: Path, predictions: Path) -> dict[str, Any]:
-    """Each task that has a file, and each board that has all its tasks: their mean."""
+    """Score each task that has a file, and average each leaderboard whose tasks all have one."""
     tasks = {}
     for name, task in TASKS.items():
         if (path := predictions / f"{name}.json").exists():
@@ -137,8 +145,8 @@ def score_boards(data: Path, predictions: Path) -> dict[str, Any]:
             tasks[name]["own_split"] = whole is not None and gold is test
     if not tasks:
         raise InputError(
-            f"{predictions} holds none of {short_list(f'{x}.json' for x in TASKS)}; to score one file, "
-            "add --task"
+            f"{predictions} holds none of {short_list(f'{x}.json' for x in TASKS)}; "
+            "to score one file, add --task"
         )
     boards = {
         board: statistics.mean(tasks[name]["score"] for name in names)
@@ -151,16 +159,17 @@ def score_boards(data: Path, predictions: Path) -> dict[str, Any]:
 def _scores(
     task: BenchmarkTask, gold: Sequence[Row], predicted: Sequence[Row], train: Sequence[Row] | None
 ) -> dict[str, Any]:
+    """Return the task's scores. With ``train``, add those of the ``unseen`` rows alone."""
     scores: dict[str, Any] = {**task.score(gold, predicted), "rows": len(gold)}
     if train is not None:
-        seen = {run for row in train for run in _runs(task.document(row))}
-        runs = (_runs(task.document(row)) for row in gold)
-        new = [n for n, its in enumerate(runs) if len(its & seen) < COPY * len(its)]
+        seen = {ngram for row in train for ngram in _ngrams(task.document(row))}
+        ngrams = (_ngrams(task.document(row)) for row in gold)
+        new = [n for n, its in enumerate(ngrams) if len(its & seen) < SEEN_SHARE * len(its)]
         unseen = [gold[n] for n in new], [predicted[n] for n in new]
         scores["unseen"] = _scores(task, *unseen, None) if new else {"score": None, "rows": 0}
     return scores
 
 
-def _runs(text: str) -> set[str]:
+def _ngrams(text: str) -> set[str]:
     letters = letters_and_digits(text)
-    return {letters[n : n + RUN] for n in range(max(len(letters) - RUN, 0) + 1)}
+    return {letters[n : n + NGRAM] for n in range(max(len(letters) - NGRAM, 0) + 1)}

@@ -11,7 +11,7 @@ from ms_finkw.tasks.classify.settings import ClassifierArguments, ClassifierSett
 T5_RATE = 3e-4
 
 TaskName = Literal["finna", "finqa", "finnl", "finre", "finfe", "finnsp"]
-TaskNames = Annotated[Sequence[TaskName], Flag("A task to run. By default all that there are.")]
+TaskNames = Annotated[Sequence[TaskName], Flag("A task to run. By default all that are found.")]
 Data = Annotated[Path, Flag("The benchmark as released, with a folder for each task.", "DIR")]
 
 

@@ -36,7 +36,7 @@ def train(
     arguments: TrainingArguments,
     resources: Resources,
 ) -> dict[str, Any]:
-    """A model for each task, in a folder of its name. Returns their held-out scores."""
+    """Train a model for each task, in a folder of the task's name. Return the held-out scores."""
     writes = is_t5(model)
     possible = BOARDS["overall" if writes else "understanding"]
     if impossible := set(asked).difference(possible):
@@ -45,7 +45,10 @@ def train(
         )
     if writes and (arguments.freeze or settings.layers):
         raise InputError("--freeze and --layers are for BERT and NEZHA")
-    parts = {name: read_parts(data, name) for name in asked or _present(data, possible, EVALUATION)}
+    parts = {
+        name: read_parts(data, name)
+        for name in asked or _tasks_with_file(data, possible, EVALUATION)
+    }
     runner, outcomes = Runner(resources), {}
     t5 = load_checkpoint(model, T5S) if writes else None
     for name, (rows, _, whole) in parts.items():
@@ -70,8 +73,10 @@ def train(
 def predict(
     model: Path | None, data: Path, asked: Sequence[str], out: Path, beams: int, device: str
 ) -> list[Path]:
-    """Writes a file for each task. Without a ``model``, it has the trivial answers."""
-    names = asked or _present(model or data, list(TASKS), "config.json" if model else EVALUATION)
+    """Write each task's predictions, and return the paths. Without ``model``, use the baselines."""
+    names = asked or _tasks_with_file(
+        model or data, list(TASKS), "config.json" if model else EVALUATION
+    )
     parts = {name: read_parts(data, name) for name in names}
     check_writable(out, [f"{name}.json" for name in names])
     for name, (train, test, _) in parts.items():
@@ -89,6 +94,7 @@ def predict(
 def _answers(
     folder: Path, task: BenchmarkTask, rows: Sequence[Row], beams: int, device: str
 ) -> list[Row]:
+    """Return ``rows`` with the answers of the T5 or the classifier in ``folder``."""
     if not (isinstance(task, UnderstandingTask) and folder.is_dir()) or is_t5(folder):
         length = read_model_info(folder, KIND, "finkw cfleb train", "max_length")["max_length"]
         prompts, t5 = list(map(task.prompt, rows)), load_t5(folder, device=device)
@@ -96,7 +102,7 @@ def _answers(
         return list(map(task.answered, rows, written))
     questions = [list(map(LabelledText, task.questions(row))) for row in rows]
     found = TextClassifier(folder, device).predict(list(itertools.chain(*questions)))
-    # Every row of these tasks has a label, so where none is likely, the likeliest serves.
+    # Every row of these tasks has a label, so if none is predicted, take the likeliest.
     labels = (
         x.get("labels") or sorted(x["probabilities"], key=x["probabilities"].get)[-1:]
         for x in found
@@ -107,7 +113,8 @@ def _answers(
     ]
 
 
-def _present(folder: Path, names: Sequence[str], file: str) -> list[str]:
+def _tasks_with_file(folder: Path, names: Sequence[str], file: str) -> list[str]:
+    """Return the task names whose subfolder holds ``file``. Raise InputError if none does."""
     if not (found := [name for name in names if (folder / name / file).exists()]):
         raise InputError(f"{folder} has no {file} in any of the folders {short_list(names)}")
     return found

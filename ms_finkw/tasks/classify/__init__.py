@@ -1,1 +1,1 @@
-"""Labels for texts, and for targets within them."""
+"""Classifying texts, or targets (aspects) within them."""

@@ -20,28 +20,31 @@ from ms_finkw.training.metrics import Scores, macro_scores
 from ms_finkw.training.splits import hash_fraction, part_of
 
 MAX_LABELS = 1000
-STRAY = 0.01  # so small a share of rows with several labels is likelier a slip than meant
+MIN_MULTI_LABEL_SHARE = 0.01  # a smaller share of rows with several labels is probably a mistake
 
-TEST = -1  # as a fold
+TEST = -1  # the fold number of the test rows
 
 
 @dataclass(frozen=True)
 class LabelSet:
+    """The labels that a classifier chooses from, and the kind of classification."""
+
     labels: tuple[str, ...]
     many: bool  # whether a row may have any number of them, and not just one
-    aspect: bool  # whether they are of a target in the text
+    aspect: bool  # whether the labels describe a target in the text, not the whole text
 
     @classmethod
     def of(cls, rows: Sequence[LabelledText], many: bool = False) -> "LabelSet":
+        """Collect the rows' labels. ``many`` forces multi-label classification."""
         labels = tuple(sorted({label for row in rows for label in row.labels or ()}))
         several = [row for row in rows if len(row.labels or ()) != 1]
-        if not many and 0 < len(several) < STRAY * len(rows):
+        if not many and 0 < len(several) < MIN_MULTI_LABEL_SHARE * len(rows):
             raise InputError(
                 f"all but {len(several)} rows have one label, and {several[0].text!r:.30} has "
-                f"{list(several[0].labels or ())}; mend those, or add --multi-label"
+                f"{list(several[0].labels or ())}; correct those, or add --multi-label"
             )
         many = many or bool(several)
-        if not 2 - many <= len(labels) <= MAX_LABELS:
+        if not (1 if many else 2) <= len(labels) <= MAX_LABELS:
             raise InputError(
                 f"a classifier needs from 2 to {MAX_LABELS:,} labels, and these rows have "
                 f"{len(labels):,}: {short_list((label[:20] for label in labels), 5)}"
@@ -49,21 +52,24 @@ class LabelSet:
         return cls(labels, many, rows[0].target is not None)
 
     def check(self, rows: Sequence[LabelledText]) -> None:
+        """Raise InputError if rows lack a target that is needed, or have one that is not."""
         if self.aspect and any(row.text and not row.target for row in rows):
             raise InputError("this classifier judges a target in its text, and a row has none")
         if not self.aspect and any(row.target for row in rows):
             raise InputError("these rows have targets, and the classifier judges whole texts")
 
     def answers(self, rows: Sequence[LabelledText]) -> np.ndarray:
-        """[rows, labels], with 1 where the row has the label."""
+        """Return an array [rows, labels], with 1 where the row has the label."""
         if unknown := {x for row in rows for x in row.labels or ()}.difference(self.labels):
             raise InputError(
-                f"the classifier knows {short_list(self.labels)}, and not {short_list(sorted(unknown))}"
+                f"the classifier knows {short_list(self.labels)}, "
+                f"and not {short_list(sorted(unknown))}"
             )
         marks = [[label in (row.labels or ()) for label in self.labels] for row in rows]
         return np.array(marks, np.float32).reshape(len(rows), len(self.labels))
 
     def choices(self, logits: np.ndarray) -> np.ndarray:
+        """Return booleans [rows, labels] that mark the predicted labels."""
         return logits > 0 if self.many else np.eye(len(self.labels), dtype=bool)[logits.argmax(1)]
 
 
@@ -81,7 +87,7 @@ class ClassifierExample(NamedTuple):
 def make_examples(
     rows: Sequence[LabelledText], tokenizer: WordPiece, length: int
 ) -> list[ClassifierExample]:
-    """A text that is too long keeps its beginning, or what lies around its target."""
+    """Tokenize the rows. A long text is cut to its beginning, or to the part around its target."""
     examples, size = defaultdict[object, list[tuple[int, list[int], slice]]](list), length - 2
     for number, (text, _, target) in enumerate(rows):
         ids, offsets = tokenizer(text)
@@ -92,12 +98,13 @@ def make_examples(
         window = tokenizer.framed(ids[shift : shift + size])
         examples[(text, shift) if target else number].append((number, window, inside))
     return [
-        ClassifierExample(np.array(its[0][1], np.int32), [x[0] for x in its], [x[2] for x in its])
-        for its in examples.values()
+        ClassifierExample(np.array(windows[0], np.int32), list(numbers), list(targets))
+        for numbers, windows, targets in (zip(*group, strict=True) for group in examples.values())
     ]
 
 
 def check_vocabulary(rows: Sequence[LabelledText], tokenizer: WordPiece, model: str) -> None:
+    """Raise InputError if the model's vocabulary does not fit the texts."""
     if fault := vocabulary_mismatch([row.text for row in rows], tokenizer):
         raise InputError(f"{model} {fault}")
 
@@ -105,7 +112,10 @@ def check_vocabulary(rows: Sequence[LabelledText], tokenizer: WordPiece, model: 
 def batch_inputs(
     examples: Sequence[ClassifierExample], frozen: FrozenLayers, aspect: bool
 ) -> list[np.ndarray]:
-    """With ``aspect``, the last is [rows, B * L]: 1 at each row's [CLS] and its target's tokens."""
+    """Return the classifier's inputs for one batch.
+
+    With ``aspect``, the last is [rows, B * L], with 1 at each row's [CLS] and target tokens.
+    """
     inputs = frozen.inputs([example.ids for example in examples])
     if aspect:
         targets = [(n, target) for n, example in enumerate(examples) for target in example.targets]
@@ -121,7 +131,7 @@ def predict_logits(
     forward: Callable[[Sequence[ClassifierExample]], np.ndarray],
     device: str,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The examples' rows in order, and their logits."""
+    """Return the examples' row numbers in ascending order, and the logits of those rows."""
     batches = inference_batches(examples, ClassifierExample.length, device)
     found = [([row for x in chosen for row in x.rows], forward(chosen)) for chosen in batches]
     rows, logits = map(np.concatenate, zip(*found, strict=True))
@@ -130,7 +140,10 @@ def predict_logits(
 
 @dataclass(frozen=True)
 class Dataset:
-    """All rows of one text lie in one fold, or in the test that was drawn from them."""
+    """Labelled rows, divided into five folds and a test set.
+
+    Rows with the same text stay in one fold, or all go to the test set if that is drawn from them.
+    """
 
     files: Sequence[Path]
     rows: list[LabelledText]
@@ -144,17 +157,25 @@ class Dataset:
         return hash_text(json.dumps([self.rows, self.folds.tolist()]))
 
     def parts(self) -> dict[str, np.ndarray]:
-        """The rows to score: the test, and if some of that is in the training rows, the rest."""
+        """Return the row numbers to score, by the name of the part.
+
+        ``test`` is all test rows. If some of their texts are trained on too, ``unseen`` is the
+        rest.
+        """
         test = self.folds == TEST
-        parts = {"test": test, "unseen": test & ~self.seen & (test & self.seen).any()}
+        parts = {"test": test}
+        if (test & self.seen).any():
+            parts["unseen"] = test & ~self.seen
         return {name: np.flatnonzero(rows) for name, rows in parts.items() if rows.any()}
 
-    def scores(self, called: np.ndarray) -> dict[str, Scores]:
-        """``called`` has a row for each of ours."""
-        return {name: macro_scores(self.answers[x], called[x]) for name, x in self.parts().items()}
+    def scores(self, predicted: np.ndarray) -> dict[str, Scores]:
+        """Return each part's macro scores. ``predicted`` has a prediction for every row."""
+        return {
+            name: macro_scores(self.answers[x], predicted[x]) for name, x in self.parts().items()
+        }
 
     def majority(self) -> np.ndarray:
-        """The commonest answer to train on, for every row."""
+        """Return the majority baseline: the most frequent training answer, for every row."""
         answers, counts = np.unique(self.answers[self.folds != TEST], axis=0, return_counts=True)
         return np.broadcast_to(answers[counts.argmax()], self.answers.shape)
 
@@ -174,6 +195,7 @@ def make_dataset(
     test_share: float = 0,
     many: bool = False,
 ) -> Dataset:
+    """Divide ``rows`` into folds. The test set is ``tested``, or a ``test_share`` of ``rows``."""
     both = [*rows, *tested]
     problem = LabelSet.of(both, many)
     problem.check(both)

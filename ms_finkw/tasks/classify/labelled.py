@@ -16,7 +16,7 @@ from ms_finkw.inputs.options import TableOptions
 from ms_finkw.inputs.records import TEXT_COLUMNS, json_rows, text_tables
 from ms_finkw.text.folding import fold
 
-# The Japanese names are those of the Economy Watchers survey: its present, and its outlook.
+# The Japanese names are the Economy Watchers survey's, for current conditions and for the outlook.
 COLUMNS = {
     "text": (
         *(*TEXT_COLUMNS, "sentence", "句子", "评论"),
@@ -39,7 +39,7 @@ class LabelledText(NamedTuple):
 
 
 def read_labelled(paths: Sequence[Path], options: TableOptions) -> list[LabelledText]:
-    """The rows that have a text and are labelled. A path may be a folder."""
+    """Return the rows that have both a text and a label. A path may be a folder."""
     rows = []
     for path in files_under(paths):
         found = read_rows(path, options, needed=("text", "label"))
@@ -58,7 +58,10 @@ def read_labelled(paths: Sequence[Path], options: TableOptions) -> list[Labelled
 def read_rows(
     path: Path, options: TableOptions, needed: Sequence[str] = ("text",)
 ) -> list[LabelledText]:
-    """Every row. Unless labels are ``needed``, a file that is no table has a text on each line."""
+    """Return all rows of one file, which must have the ``needed`` columns.
+
+    If only texts are needed, a file that is neither a table nor JSON has a text on each line.
+    """
     suffix = without_gz(path).suffix.lower()
     if suffix not in JSON_SUFFIXES + TABLE_SUFFIXES and len(needed) == 1:
         return list(map(LabelledText, read_lines(path)))
@@ -95,6 +98,7 @@ def _from_json(text: str, options: TableOptions, needed: Sequence[str]) -> Itera
 
 
 def _records(value: Any) -> list[dict[str, Any]]:
+    """Convert a JSON value to records: a chABSA document, an object, [text, label] or a text."""
     match value:
         case {"sentences": list(sentences), "header": _}:
             return list(itertools.chain.from_iterable(map(_opinions, sentences)))
@@ -108,7 +112,10 @@ def _records(value: Any) -> list[dict[str, Any]]:
 
 
 def _opinions(sentence: Any) -> list[dict[str, Any]]:
-    """chABSA's. The paper leaves out the neutral ones, as too few."""
+    """Return a record for each opinion of a chABSA sentence.
+
+    Neutral opinions are left out, as Sakaji et al. do, because there are too few.
+    """
     try:
         text, opinions = sentence["sentence"], sentence["opinions"]
         return [
@@ -117,17 +124,22 @@ def _opinions(sentence: Any) -> list[dict[str, Any]]:
             if x["polarity"] != "neutral"
         ]
     except (KeyError, TypeError) as error:
-        raise InputError(f"a sentence is not as chABSA has them ({error!r})") from error
+        raise InputError(f"a sentence is not in chABSA's format ({error!r})") from error
 
 
 def _columns(header: Header, options: TableOptions, needed: Sequence[str]) -> dict[str, int]:
-    """Labelled rows may have targets too, unless the user says that they have none."""
-    roles = {*needed, *["target"] * ("label" in needed and options.columns.get("target") != "none")}
+    """Return the column index of each ``needed`` role, and of the target if there is one.
+
+    A target is looked for only beside labels, and not if the user gives ``target=none``.
+    """
+    roles = set(needed)
+    if "label" in needed and options.columns.get("target") != "none":
+        roles.add("target")
     found = {
         role: header.find(role, options.columns.get(role), COLUMNS[role]) for role in sorted(roles)
     }
     if found.get("target") == found.get("label"):
-        found["target"] = None  # as some call their labels
+        found["target"] = None  # some tables call their label column "target"
     for role in needed:
         if found[role] is None:
             raise header.lack(role, short_list(COLUMNS[role][:3]))
@@ -135,6 +147,7 @@ def _columns(header: Header, options: TableOptions, needed: Sequence[str]) -> di
 
 
 def _row(cells: Mapping[str, Any], start: Any = None) -> LabelledText:
+    """Build a row from its cells. The target is at ``start``, or else where it first occurs."""
     text, target = (_text(cells.get(role)) for role in ("text", "target"))
     labels = _labels(cells.get("label"))
     if not text.strip():
@@ -151,12 +164,13 @@ def _row(cells: Mapping[str, Any], start: Any = None) -> LabelledText:
 
 
 def _labels(cell: Any) -> tuple[str, ...] | None:
-    """An empty JSON list says that no label applies."""
+    """Return a cell's sorted labels, or None if it is blank. An empty list means "none apply"."""
     parts = map(_text, cell) if isinstance(cell, list) else BETWEEN_LABELS.split(_text(cell))
     names = {re.sub(r"(?<=\d)\.0$", "", fold(part).strip("[]'\" ")) for part in parts} - {""}
     return tuple(sorted(names)) if names or cell in ([], "[]") else None
 
 
 def _text(cell: Any) -> str:
-    text = "" if cell is None else str(cell).encode(errors="replace").decode()  # half an emoji
+    """Return a cell as text, which is empty for a missing value such as NaN or #N/A."""
+    text = "" if cell is None else str(cell).encode(errors="replace").decode()  # broken emoji
     return "" if NO_VALUE.fullmatch(text.strip().lower()) else text

@@ -1,4 +1,4 @@
-"""A trained classifier, on new rows."""
+"""Predicting labels with a trained classifier."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 
 class TextClassifier:
+    """A classifier that ``finkw classify train`` saved in ``folder``."""
+
     def __init__(self, folder: str | Path, device: str = "auto") -> None:
         command = "finkw classify train"
         about = read_model_info(folder, KIND, command, "max_length", "problem")
@@ -38,25 +40,23 @@ class TextClassifier:
         self._device, self._ids = device, FrozenLayers(self.checkpoint, 0, (), device)
 
     def predict(self, rows: Sequence[LabelledText]) -> Iterator[dict[str, Any]]:
-        """For each row its ``label``, or its ``labels``. An empty text gets none."""
+        """Yield a record for each row, with its ``label`` or ``labels``. Empty texts get none."""
         names, logits = np.array(self.problem.labels), self._logits(rows)
         shares = special.expit(logits) if self.problem.many else special.softmax(logits, 1)
-        for row, called, share in zip(rows, self.problem.choices(logits), shares, strict=True):
-            labels = names[called].tolist() if row.text.strip() else []
+        for row, chosen, share in zip(rows, self.problem.choices(logits), shares, strict=True):
+            labels = names[chosen].tolist() if row.text.strip() else []
             found = {"labels": labels} if self.problem.many else {"label": next(iter(labels), None)}
             rounded = {x: round(p, 6) for x, p in zip(names.tolist(), share.tolist(), strict=True)}
-            about = {
-                "text": row.text,
-                **({"target": row.text[slice(*row.target)]} if row.target else {}),
-            }
+            about = {"text": row.text}
+            if row.target:
+                about["target"] = row.text[slice(*row.target)]
             yield {**found, "probabilities": rounded if row.text.strip() else {}, **about}
 
     def evaluate(self, rows: Sequence[LabelledText]) -> Scores:
+        """Return the number of rows, and the macro scores of the predictions for them."""
         answers = self.problem.answers(rows)
-        return {
-            "rows": len(rows),
-            **macro_scores(answers, self.problem.choices(self._logits(rows))),
-        }
+        predicted = self.problem.choices(self._logits(rows))
+        return {"rows": len(rows), **macro_scores(answers, predicted)}
 
     def _logits(self, rows: Sequence[LabelledText]) -> np.ndarray:
         def forward(chosen: Sequence[ClassifierExample]) -> np.ndarray:

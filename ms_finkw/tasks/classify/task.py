@@ -49,9 +49,9 @@ def cross_validate(
     arguments: TrainingArguments,
     runner: Runner,
 ) -> dict[str, Any]:
-    """Train or resume each fold, score it on the one fixed test, and write ``SCORES``.
+    """Train or resume each fold, score it on the one fixed test set, and write ``SCORES``.
 
-    The first fold's model is ``out`` itself. The others leave only their scores, in folders in it.
+    The first fold's model is saved in ``out``. The other folds keep only scores, in subfolders.
     """
     encoded, folds = EncodedDataset(load_checkpoint(model), data, settings, arguments, runner), []
     for number in range(settings.folds):
@@ -85,12 +85,8 @@ class EncodedDataset:
         arguments: TrainingArguments,
         runner: Runner,
     ) -> None:
-        self.checkpoint, self.data, self.arguments, self._runner = (
-            checkpoint,
-            data,
-            arguments,
-            runner,
-        )
+        self.checkpoint, self.data = checkpoint, data
+        self.arguments, self._runner = arguments, runner
         check_vocabulary(data.rows, checkpoint.tokenizer, checkpoint.name)
         arguments.check_freeze(layers := checkpoint.depth(settings.layers or -1))
         self.config, self.identity = checkpoint.config_to(layers), checkpoint.identity(layers)
@@ -98,7 +94,7 @@ class EncodedDataset:
 
     @functools.cached_property
     def examples(self) -> dict[int, list[ClassifierExample]]:
-        """The examples of each fold. They are made apart, since a test may repeat a training text."""
+        """The examples of each fold, made separately since a test may repeat a training text."""
         data, tokenizer, by_fold = self.data, self.checkpoint.tokenizer, {}
         for fold in range(TEST, FOLDS):
             rows = np.flatnonzero(data.folds == fold)
@@ -220,7 +216,7 @@ def build_classifier(
     arguments: TrainingArguments,
     tokens: Sequence[Signature],
 ) -> "Network":
-    """Without weights: each fold brings its own."""
+    """Build a text or an aspect classifier and its loss, without weights."""
     from ms_finkw.models.encoder import Encoder
     from ms_finkw.models.heads import AspectClassifier, Classifier, LabelLoss, WithoutDropout
     from ms_finkw.training.graph_learner import Network
@@ -236,6 +232,7 @@ def build_classifier(
 
 
 def mean_loss(true: np.ndarray, logits: np.ndarray, many: bool) -> float:
+    """Return the mean cross-entropy of a row: binary for each label if ``many``, else softmax."""
     losses = (
         np.logaddexp(0, logits) - true * logits if many else -true * special.log_softmax(logits, 1)
     )
@@ -243,7 +240,7 @@ def mean_loss(true: np.ndarray, logits: np.ndarray, many: bool) -> float:
 
 
 def over_folds(folds: Sequence[Mapping[str, float]]) -> dict[str, dict[str, float | None]]:
-    """Each score's mean, and its standard deviation where there are several."""
+    """Return each score's mean over the folds, and its standard deviation if there are several."""
     columns = {name: [fold[name] for fold in folds] for name in folds[0]}
     return {
         name: {"mean": float(np.mean(x)), "spread": float(np.std(x, ddof=1)) if x[1:] else None}

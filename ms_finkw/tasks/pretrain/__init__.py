@@ -1,1 +1,1 @@
-"""Adapting an encoder to a field, in stages."""
+"""Pre-training a BERT, NEZHA or T5 on the text of a domain, in stages."""

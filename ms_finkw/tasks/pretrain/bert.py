@@ -1,4 +1,4 @@
-"""A block as an example of masked language modelling and next-sentence prediction."""
+"""Masked language modelling and next-sentence prediction, for BERT and NEZHA."""
 
 import functools
 import itertools
@@ -44,16 +44,16 @@ HIDDEN, REPLACED = 0.8, 0.1  # and the rest are kept as they are
 
 # Width, layers and heads.
 SIZES = {"tiny": (128, 2, 2), "small": (256, 4, 4), "base": (768, 12, 12), "large": (1024, 24, 16)}
-FRAME = 3  # [CLS] A [SEP] B [SEP]
+SPECIAL_TOKENS = 3  # [CLS] A [SEP] B [SEP]
 
 MAX_VOCABULARY = 32000
-FEWEST_USES = 3  # of a character; a whole word needs ten times as many
+MIN_COUNT = 3  # of a character; a whole word needs ten times as many
 
 
 class MaskedExample(NamedTuple):
     ids: np.ndarray
     segments: np.ndarray
-    places: np.ndarray  # that are to be predicted
+    places: np.ndarray  # the positions to predict
     answers: np.ndarray
     is_random: bool  # whether B does not follow A; as in transformers, that is class 1
 
@@ -64,6 +64,7 @@ def masked_example(
     tokenizer: WordPiece,
     random: np.random.Generator,
 ) -> MaskedExample:
+    """Return a block as a sentence pair with masked words, framed by [CLS] and [SEP]."""
     first, second, is_random = sentence_pair(blocks, index, random)
     both = join_blocks(first, second)
     both.begins[[0, len(first.ids)]] = WORD
@@ -81,10 +82,11 @@ def masked_example(
 def sentence_pair(
     blocks: DiskList[Block] | Sequence[Block], index: int, random: np.random.Generator
 ) -> tuple[Block, Block, bool]:
-    """A block in two, of which half the time the second is from another block instead.
+    """Split a block in two, and return both parts and whether the second is a random one.
 
-    It is cut between two sentences of one document, or failing that between two words. The stand-in
-    begins in the same way, which would otherwise give it away.
+    Half the time, the second part is replaced by text from another block. The cut is between two
+    sentences of one document, or failing that between two words. The replacement begins at the same
+    kind of boundary, so that its start does not reveal it.
     """
     block = blocks[index]
     inner = block.begins[1:]
@@ -102,12 +104,12 @@ def sentence_pair(
 def mask_words(
     block: Block, tokenizer: WordPiece, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The corrupted ids, and the places chosen. All tokens of a word meet the same fate."""
+    """Mask whole words, and return the corrupted ids and the positions to predict."""
     starts = np.flatnonzero(block.begins)
     sizes = np.diff(starts, append=len(block.ids))
     room, chosen = MASK_RATE * len(block.ids), np.zeros(len(starts), bool)
     for word in random.permutation(len(starts)):
-        # The word that would overflow is taken as often as it takes to be right on average.
+        # A word that does not fit is taken by chance, so that the rate is right on average.
         chosen[word] = room > sizes[word] * random.random() or not chosen.any()
         if (room := room - sizes[word]) <= 0:
             break
@@ -119,7 +121,7 @@ def mask_words(
 
 
 def batch_inputs(examples: Sequence[MaskedExample]) -> list[np.ndarray]:
-    """Ids, segments, mask; the places, counted through the padded batch; and the two answers."""
+    """Return ids, segments, mask, flattened masked positions, their tokens, and the pair labels."""
     ids, mask = pad([example.ids for example in examples])
     places = [example.places + row * ids.shape[1] for row, example in enumerate(examples)]
     return [
@@ -131,6 +133,8 @@ def batch_inputs(examples: Sequence[MaskedExample]) -> list[np.ndarray]:
 
 
 class BertObjective(PretrainingObjective):
+    """Whole-word masking and next-sentence prediction for a BERT or a NEZHA."""
+
     def __init__(
         self,
         name: str,
@@ -150,6 +154,7 @@ class BertObjective(PretrainingObjective):
 
     @classmethod
     def new(cls, family: str, size: str, vocabulary: Sequence[str]) -> "BertObjective":
+        """Set up a model of this family and size to train from scratch."""
         width, layers, heads = SIZES[size]
         config = EncoderConfig(
             *(len(vocabulary), width, layers, heads, 4 * width),
@@ -174,7 +179,7 @@ class BertObjective(PretrainingObjective):
         if fault := vocabulary_mismatch(opening, self.tokenizer):
             log.warning("%s %s", self.name, fault)
         encode = functools.partial(tokenize_paragraph, tokenizer=self.tokenizer)
-        return pack(itertools.chain(opening, paragraphs), encode, length - FRAME)
+        return pack(itertools.chain(opening, paragraphs), encode, length - SPECIAL_TOKENS)
 
     def example(
         self, stored: StoredBlocks, index: int, random: np.random.Generator
@@ -185,11 +190,8 @@ class BertObjective(PretrainingObjective):
         self, examples: Sequence[MaskedExample], randoms: Sequence[np.random.Generator]
     ) -> Batch:
         counts = np.array([len(example.places) for example in examples], np.float32)
-        return [
-            counts,
-            dropout_draws((len(x.ids) for x in examples), randoms),
-            *batch_inputs(examples),
-        ]
+        draws = dropout_draws((len(x.ids) for x in examples), randoms)
+        return [counts, draws, *batch_inputs(examples)]
 
     def network(self, arguments: TrainingArguments) -> "Network":
         from ms_finkw.models.heads import WithoutDropout
@@ -227,11 +229,11 @@ class BertObjective(PretrainingObjective):
 
 
 def build_vocabulary(paragraphs: Iterable[str]) -> list[str]:
-    """Characters, and the commonest longer words, which are those not in Chinese. Case is kept."""
+    """Build a cased vocabulary of characters and the most frequent non-Chinese words."""
     words = Counter[str]()
     for paragraph in paragraphs:
         words.update(word for word, _ in words_of(paragraph, cased=True))
-        if len(words) > 20 * MAX_VOCABULARY:  # mostly numbers, of which there is no end
+        if len(words) > 20 * MAX_VOCABULARY:  # limit memory; the rare ones are mostly numbers
             words = Counter(dict(words.most_common(10 * MAX_VOCABULARY)))
     uses = Counter[str]()
     for word, count in words.items():
@@ -240,5 +242,5 @@ def build_vocabulary(paragraphs: Iterable[str]) -> list[str]:
         uses[word] += count
     latin = string.ascii_letters + string.digits
     basics = ["[PAD]", *SPECIAL, MASK, *latin, *(f"##{character}" for character in latin)]
-    common = (token for token, count in uses.most_common() if count >= 10 * FEWEST_USES)
+    common = (token for token, count in uses.most_common() if count >= 10 * MIN_COUNT)
     return list(dict.fromkeys([*basics, *common]))[:MAX_VOCABULARY]

@@ -1,4 +1,4 @@
-"""``finkw compare-plans``: the gradual pre-training paper's Table I, for any plans and tasks."""
+"""``finkw compare-plans``: Table I of Sakaji et al., for any plans and tasks."""
 
 from pathlib import Path
 from typing import Any
@@ -63,9 +63,8 @@ def compare_plans(
         for name, dataset in datasets.items():
             log.info("%s, on %s", row, name)
             path = out / TASKS / name / folder
-            parts = cross_validate(model, dataset, path, classifier, task_arguments, runner)[
-                "parts"
-            ]
+            scores = cross_validate(model, dataset, path, classifier, task_arguments, runner)
+            parts = scores["parts"]
             part = "unseen" if "unseen" in parts else "test"
             result["plans"].setdefault(row, {})[name] = {"part": part, **parts[part]}
     if runner.context.workers.leads:

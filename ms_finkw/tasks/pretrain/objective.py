@@ -1,4 +1,4 @@
-"""The model that a stage starts from, and all in pre-training that depends on its family."""
+"""The interface to the parts of pre-training that differ between BERT and T5."""
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
@@ -22,6 +22,8 @@ StoredBlocks = DiskList[Any] | Sequence[Any]  # a part of ``PackedCorpus``
 
 
 class PretrainingObjective(abc.ABC):
+    """A model to pre-train, with its way to make examples and to compute their loss."""
+
     name: str
     config: Any
     tokenizer: Any
@@ -32,33 +34,35 @@ class PretrainingObjective(abc.ABC):
     @classmethod
     @abc.abstractmethod
     def load(cls, model: str | Path) -> "PretrainingObjective":
-        """From a checkpoint."""
+        """Load the model from a checkpoint."""
 
     @property
     @abc.abstractmethod
     def identity(self) -> str:
-        """A hash of what it computes."""
+        """A hash that identifies the model's starting point."""
 
     @abc.abstractmethod
     def check(self, arguments: TrainingArguments, length: int) -> None:
-        """Refuses what it cannot be trained with."""
+        """Raise InputError if the model cannot be trained with these arguments and this length."""
 
     @abc.abstractmethod
-    def pack(self, paragraphs: Iterable[str], length: int) -> PackedCorpus: ...
+    def pack(self, paragraphs: Iterable[str], length: int) -> PackedCorpus:
+        """Tokenize paragraphs, and pack them into sequences of at most ``length`` tokens."""
 
     @abc.abstractmethod
-    def example(self, stored: StoredBlocks, index: int, random: np.random.Generator) -> Any: ...
+    def example(self, stored: StoredBlocks, index: int, random: np.random.Generator) -> Any:
+        """Return ``stored[index]`` as an example with random masks."""
 
     @abc.abstractmethod
     def collate(self, examples: Sequence[Any], randoms: Sequence[np.random.Generator]) -> Batch: ...
 
     @abc.abstractmethod
     def network(self, arguments: TrainingArguments) -> "Network":
-        """Without weights: each stage brings its own."""
+        """Build the model and its loss, without weights."""
 
     @abc.abstractmethod
     def weights(self, shapes: Shapes, seed: int) -> Tensors:
-        """Its own, and random ones for those that it lacks."""
+        """Return the checkpoint's weights, and random ones for those that it lacks."""
 
     @abc.abstractmethod
     def cost(self, length: int) -> float:
@@ -68,12 +72,13 @@ class PretrainingObjective(abc.ABC):
     def losses(
         self, examples: Sequence[Any], predict: Predict, device: str
     ) -> tuple[list[np.ndarray], dict[str, float]]:
-        """Those of each example's hidden tokens, and any further scores."""
+        """Return the losses of each example's hidden tokens, and any further scores."""
 
     def held_out_scores(self, stored: StoredBlocks, learner: Learner) -> dict[str, float]:
-        """Every model meets the same masks.
+        """Return the mean loss of the hidden tokens as ``words``, and its standard ``error``.
 
-        The standard error takes examples as independent, or tokens where that gives more.
+        The masks are the same for every model. The error treats either the examples or the tokens
+        as independent, whichever gives the larger value.
         """
         examples = [self.example(stored, n, np.random.default_rng(n)) for n in range(len(stored))]
         by_example, more = self.losses(examples, learner.predict, learner.device)

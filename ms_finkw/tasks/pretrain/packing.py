@@ -15,13 +15,15 @@ from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.batches import DiskList
 from ms_finkw.training.splits import part_of
 
-# What begins at a token. Each implies those before it.
+# The largest unit that begins at a token. A document's start is also a sentence's and a word's.
 NOTHING, WORD, SENTENCE, DOCUMENT = range(4)
 HELD_OUT_SHARE = 0.02
 HELD_OUT_TOKENS = 32768  # the most that are scored
 
 
 class Block(NamedTuple):
+    """Token ids, and for each the unit that begins there, from ``NOTHING`` to ``DOCUMENT``."""
+
     ids: np.ndarray
     begins: np.ndarray
 
@@ -29,7 +31,7 @@ class Block(NamedTuple):
         return Block(self.ids[start:stop], self.begins[start:stop])
 
     def within(self, size: int) -> "Block":
-        """Its first whole words, of at most ``size`` tokens, unless the very first is longer."""
+        """Return the first whole words that fit in ``size`` tokens. A longer first word is cut."""
         if len(self.ids) <= size:
             return self
         ends = np.flatnonzero(self.begins[1 : size + 1]) + 1
@@ -41,7 +43,7 @@ def join_blocks(*blocks: Block) -> Block:
 
 
 def tokenize_paragraph(paragraph: str, tokenizer: WordPiece) -> Block:
-    """A word begins only where both jieba's word and WordPiece's do."""
+    """Tokenize, and mark sentence starts and the word starts that jieba and WordPiece share."""
     ids, offsets = tokenizer(paragraph)
     marks = np.zeros(len(paragraph), np.int8)
     marks[[word.start for word in segment(paragraph)]] = WORD
@@ -55,8 +57,8 @@ def tokenize_paragraph(paragraph: str, tokenizer: WordPiece) -> Block:
 class Packer:
     """Fills blocks of ``size`` tokens, across the ends of paragraphs and documents.
 
-    The sentence that a block cuts short opens the next one again, unless it took over half the
-    block. So every block begins as a sentence does and ends by chance, whatever follows it.
+    A sentence that is cut at a block's end starts the next block again, unless it took over half
+    the block. So every block begins like a sentence and ends at a random point, whatever follows.
     """
 
     size: int
@@ -84,7 +86,7 @@ class Packer:
         return self.blocks
 
     def _keep(self, block: Block) -> None:
-        if len(block.ids) > 1:  # or it makes no pair
+        if len(block.ids) > 1:  # a single token cannot be split into a sentence pair
             self.blocks.append(block)
 
 
@@ -95,11 +97,12 @@ class PackedCorpus(NamedTuple):
 
 
 def is_held_out(paragraph: str) -> bool:
-    """By its own lot, so no corpus trains on a copy of one that is."""
+    """Decide by a hash of the text alone, so no corpus trains on a copy of held-out text."""
     return part_of(paragraph, [HELD_OUT_SHARE]) == 0
 
 
 def pack(paragraphs: Iterable[str], encode: Callable[[str], Block], size: int) -> PackedCorpus:
+    """Encode paragraphs, and pack them into training and held-out blocks of ``size`` tokens."""
     train, held_out, digest = Packer(size), Packer(size), hashlib.sha256()
     for paragraph in paragraphs:
         digest.update(paragraph.encode() + b"\n")
@@ -107,14 +110,14 @@ def pack(paragraphs: Iterable[str], encode: Callable[[str], Block], size: int) -
             train.end_document()
             held_out.end_document()
         elif len((block := encode(paragraph)).ids):
-            its, other = (held_out, train) if is_held_out(paragraph) else (train, held_out)
-            its.add(block)
+            chosen, other = (held_out, train) if is_held_out(paragraph) else (train, held_out)
+            chosen.add(block)
             other.end_document()
     scored = evenly_spaced(held_out.finish(), HELD_OUT_TOKENS // size)
     return PackedCorpus(train.finish(), scored, digest.hexdigest())
 
 
 def evenly_spaced(records: DiskList[Item], most: int) -> list[Item]:
-    """At most so many, from all over."""
+    """Return at most ``most`` records, at even intervals from first to last."""
     count = min(len(records), most)
     return [records[n * len(records) // count] for n in range(count)]

@@ -20,6 +20,8 @@ TRIPLES = "triples"  # their name in a plan
 
 
 class Stage(NamedTuple):
+    """One training run on a weighted mixture of corpora."""
+
     corpora: tuple[str, ...]  # sorted, so that a + b is b + a
     weights: tuple[float, ...]
     steps: int | None = None
@@ -32,6 +34,8 @@ class Stage(NamedTuple):
 
 
 class Plan(tuple[Stage, ...]):
+    """Stages in order, each of which continues from the model of the one before."""
+
     def __str__(self) -> str:
         return " -> ".join(map(str, self))
 
@@ -40,20 +44,24 @@ class Plan(tuple[Stage, ...]):
         return str(self).replace(" -> ", "--").translate(str.maketrans(":*", "@=", " "))
 
     def beginnings(self) -> list["Plan"]:
-        """Its first stage, its first two, and so on to the whole."""
+        """Return the plan's prefixes: its first stage, its first two, and so on to the whole."""
         return [Plan(self[:end]) for end in range(1, len(self) + 1)]
 
 
 def parse_plan(text: str, corpora: Collection[str]) -> Plan:
-    """``+`` mixes, ``W*`` weighs, ``->`` or ``→`` begins a stage, and ``:N`` gives it steps."""
+    """Parse a plan such as ``general -> 2*news + reports:5000``.
+
+    ``+`` mixes corpora, ``W*`` weights one, ``->`` or ``→`` begins a stage, and ``:N`` sets a
+    stage's number of steps.
+    """
     with error_context(f"the plan {text!r}"):
-        plan = Plan(_stage(part, corpora) for part in re.split("-+>|→", fold(text)))
+        plan = Plan(_parse_stage(part, corpora) for part in re.split("-+>|→", fold(text)))
         if len(plan.folder.encode()) > MAX_FOLDER_NAME:
             raise InputError("too long for the name of a folder; give the corpora shorter names")
         return plan
 
 
-def _stage(text: str, corpora: Collection[str]) -> Stage:
+def _parse_stage(text: str, corpora: Collection[str]) -> Stage:
     mixture, colon, steps = (part.strip() for part in text.partition(":"))
     terms = [[x.strip() for x in term.rpartition("*")[::2]] for term in mixture.split("+")]
     names = [name for _, name in terms]
@@ -92,15 +100,18 @@ class Curriculum:
         return list(dict.fromkeys(plans)) or [Plan([Stage(names, (1,) * len(names))])]
 
     def text(self, name: str) -> Iterator[str]:
+        """Stream the paragraphs of one corpus."""
         return track_stream(stream_paragraphs(self.corpora[name], self.data), f"reading {name}")
 
     def stated_triples(self) -> Iterator[Triple]:
+        """Yield triples with a sentence that states them. Held-out paragraphs are not searched."""
         paths = [path for name in sorted(self.corpora) for path in self.corpora[name]]
         titled = track_stream(stream_titled(paths, self.data), "matching triples")
         paragraphs = (pair for pair in titled if not is_held_out(pair[1]))
         return attach_sentences(read_triples(self.data.triples), paragraphs)
 
     def all_text(self) -> Iterator[str]:
+        """Stream the text of every corpus and triple, to build a vocabulary from."""
         for name in sorted(self.corpora):
             yield from self.text(name)
         yield from (" ".join(triple) for triple in read_triples(self.data.triples))

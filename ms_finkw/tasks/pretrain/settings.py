@@ -1,7 +1,7 @@
 """The settings of ``finkw pretrain`` and ``finkw compare-plans``.
 
-The rates and the length are those of the gradual pre-training paper. Its batch of 256 would leave a
-few thousand reports only a few dozen steps, so ours is smaller.
+The rates and the length are those of Sakaji et al. Their batch of 256 would give a few thousand
+reports only a few dozen steps, so ours is smaller.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class ModelSettings(Settings):
     """Which model to pre-train."""
 
     model: Annotated[
-        str | Path | None, Flag("The model to go on from. By default the Chinese BERT.", "NAME|DIR")
+        str | Path | None, Flag("The model to start from. By default the Chinese BERT.", "NAME|DIR")
     ] = None
     from_scratch: Annotated[
         Literal["bert", "nezha", "t5"] | None, Flag("Start from random weights instead.")
@@ -47,7 +47,7 @@ class ModelSettings(Settings):
         Flag("The size of a model from scratch. By default base."),
     ] = None
     vocab: Annotated[
-        Path | None, Flag("Its vocabulary. By default one is made from the corpora.", "FILE")
+        Path | None, Flag("A new model's vocabulary. By default made from the corpora.", "FILE")
     ] = None
     max_length: MaxLength = 512
 
@@ -81,6 +81,10 @@ class PlanTasks(Settings):
     folds: Folds = 5
     task_length: MaxLength = ClassifierSettings.max_length
     task_freeze: Annotated[int, Flag("The classifiers' --freeze.", at_least=0)] = 0
-    task_batch: Annotated[int, Flag("Their --batch.", at_least=1)] = ClassifierArguments.batch
-    task_epochs: Annotated[float, Flag("Their --epochs.", above=0)] = ClassifierArguments.epochs
-    task_rate: Annotated[float, Flag("Their --rate.", above=0)] = 2e-5
+    task_batch: Annotated[int, Flag("The classifiers' --batch.", at_least=1)] = (
+        ClassifierArguments.batch
+    )
+    task_epochs: Annotated[float, Flag("The classifiers' --epochs.", above=0)] = (
+        ClassifierArguments.epochs
+    )
+    task_rate: Annotated[float, Flag("The classifiers' --rate.", above=0)] = 2e-5

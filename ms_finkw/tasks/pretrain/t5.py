@@ -1,4 +1,4 @@
-"""T5's span corruption, and FinT5's masked triples."""
+"""T5's span corruption, and the masked triples of the FinT5 paper."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -48,12 +48,12 @@ HELD_OUT_PAIRS, MOST_HELD_OUT = 0.05, 1000
 
 class TokenizedTriple(NamedTuple):
     ids: np.ndarray  # head, relation, tail: sentence
-    elements: list[tuple[int, int]]  # the start and end of the first three
-    sentence: int  # its start
+    elements: list[tuple[int, int]]  # the start and end of head, relation and tail
+    sentence: int  # where the sentence starts
 
 
 def tokenize_triple(triple: Triple, tokenizer: T5Tokenizer, length: int) -> TokenizedTriple | None:
-    """None where the triple leaves no room for its sentence."""
+    """Tokenize a triple and its sentence. Return None if a part is empty or there is no room."""
     ids, elements = list[int](), []
     for element, mark in zip(triple[:3], ",,:", strict=True):
         elements.append((len(ids), len(ids) + len(pieces := tokenizer.ids(element))))
@@ -67,34 +67,36 @@ def tokenize_triple(triple: Triple, tokenizer: T5Tokenizer, length: int) -> Toke
 def corrupt_spans(
     ids: np.ndarray, tokenizer: T5Tokenizer, random: np.random.Generator
 ) -> Seq2SeqExample:
-    return _hiding(ids, hidden_spans(len(ids), random), tokenizer)
+    """Return an example in which random spans of ``ids`` are hidden."""
+    return _hide_spans(ids, hidden_spans(len(ids), random), tokenizer)
 
 
 def with_triple_masked(
     fact: TokenizedTriple, tokenizer: T5Tokenizer, random: np.random.Generator
 ) -> Seq2SeqExample:
-    """One element of the triple is hidden whole, and the sentence is corrupted like any text."""
+    """Return an example that hides one element of the triple, and random spans of its sentence."""
     spans = hidden_spans(len(fact.ids) - fact.sentence, random) + fact.sentence
-    return _hiding(fact.ids, np.vstack([fact.elements[random.integers(3)], spans]), tokenizer)
+    return _hide_spans(fact.ids, np.vstack([fact.elements[random.integers(3)], spans]), tokenizer)
 
 
-def spans_in(length: int) -> int:
+def span_count(length: int) -> int:
+    """Return how many spans are hidden in a text of ``length`` tokens."""
     return max(round(length * CORRUPTION_RATE / MEAN_SPAN), 1)
 
 
 def hidden_spans(length: int, random: np.random.Generator) -> np.ndarray:
-    """[spans, 2]: starts and ends. No two touch, and every such layout is as likely as any other.
+    """Draw the starts and ends [spans, 2] to hide. None touch, and all layouts are as likely.
 
-    In T5's own code the last span always ends the text, which a short sentence would feel.
+    In T5's own code the last span always ends the text, which would bias a short sentence.
     """
-    hidden, count = max(round(length * CORRUPTION_RATE), 1), spans_in(length)
+    hidden, count = max(round(length * CORRUPTION_RATE), 1), span_count(length)
     ends = np.sort(random.choice(hidden - 1, count - 1, replace=False)) + 1
     before = np.sort(random.choice(length - hidden + 1, count, replace=False))  # tokens kept
     return np.column_stack([before + np.append(0, ends), before + np.append(ends, hidden)])
 
 
-def _hiding(ids: np.ndarray, spans: np.ndarray, tokenizer: T5Tokenizer) -> Seq2SeqExample:
-    """A sentinel stands for each span in the source, and opens it in the target."""
+def _hide_spans(ids: np.ndarray, spans: np.ndarray, tokenizer: T5Tokenizer) -> Seq2SeqExample:
+    """Replace each span by a sentinel in the source. The target is each sentinel with its span."""
     pieces, source, target = np.split(ids, spans.ravel()), [], []
     for kept, span, sentinel in zip(pieces[::2], pieces[1::2], tokenizer.sentinels, strict=False):
         source += [*kept, sentinel]
@@ -105,6 +107,8 @@ def _hiding(ids: np.ndarray, spans: np.ndarray, tokenizer: T5Tokenizer) -> Seq2S
 
 
 class T5Objective(PretrainingObjective):
+    """Span corruption for a T5, on text and on triples."""
+
     max_tokens = MAX_TRAINING_TOKENS
 
     def __init__(
@@ -114,12 +118,8 @@ class T5Objective(PretrainingObjective):
         tokenizer: T5Tokenizer,
         checkpoint: Checkpoint | None = None,
     ) -> None:
-        self.name, self.config, self.tokenizer, self.checkpoint = (
-            name,
-            config,
-            tokenizer,
-            checkpoint,
-        )
+        self.name, self.config = name, config
+        self.tokenizer, self.checkpoint = tokenizer, checkpoint
         self.is_new, self.predicts_words = checkpoint is None, checkpoint is not None
 
     @classmethod
@@ -129,6 +129,7 @@ class T5Objective(PretrainingObjective):
 
     @classmethod
     def new(cls, size: str, tokenizer: T5Tokenizer) -> "T5Objective":
+        """Set up a T5 of this size to train from scratch."""
         width, wide, heads, layers = SIZES[size]
         rows = max(tokenizer.size, *(n + 1 for n in tokenizer.sentinels))
         config = T5Config(rows, width, 64, wide, heads, layers, layers, eos_token_id=tokenizer.end)
@@ -143,7 +144,7 @@ class T5Objective(PretrainingObjective):
     def check(self, arguments: TrainingArguments, length: int) -> None:
         if arguments.freeze:
             raise InputError("--freeze is for BERT and NEZHA")
-        if (have := len(self.tokenizer.sentinels)) < (needed := spans_in(length) + 2):
+        if (have := len(self.tokenizer.sentinels)) < (needed := span_count(length) + 2):
             raise InputError(
                 f"{self.name} has {have} tokens such as <extra_id_0>, and {length} tokens of text "
                 f"need {needed}"
@@ -157,12 +158,9 @@ class T5Objective(PretrainingObjective):
         return pack(paragraphs, encode, length - 1)
 
     def pack_triples(self, triples: Iterable[Triple], length: int) -> PackedCorpus:
-        """All that is said of two entities, either way round, is held out or none of it is."""
-        train, held_out, digest = (
-            DiskList[TokenizedTriple](),
-            DiskList[TokenizedTriple](),
-            hashlib.sha256(),
-        )
+        """Tokenize triples, and hold some out. Those of one pair of entities stay together."""
+        train, held_out = DiskList[TokenizedTriple](), DiskList[TokenizedTriple]()
+        digest = hashlib.sha256()
         for triple in triples:
             digest.update(repr(triple).encode())
             if fact := tokenize_triple(triple, self.tokenizer, length):
@@ -196,7 +194,10 @@ class T5Objective(PretrainingObjective):
     def losses(
         self, examples: Sequence[Seq2SeqExample], predict: Predict, device: str
     ) -> tuple[list[np.ndarray], dict[str, float]]:
-        """``filled`` is how often the first gap is filled exactly. In a triple, that is its own."""
+        """Return the losses, and as ``filled`` the share of first gaps that are filled exactly.
+
+        In a triple, the first gap is its hidden element.
+        """
         by_example, filled = list[np.ndarray](), list[bool]()
         for example, losses, right in score_targets(self.config, examples, predict, device):
             marks = np.isin(example.target, [*self.tokenizer.sentinels, self.tokenizer.end])

@@ -58,7 +58,7 @@ class Pretraining:
         arguments: TrainingArguments,
         resources: Resources,
     ) -> None:
-        """Refuse now all that can be refused before any text is packed."""
+        """Load the starting model, and check all that can be checked before text is packed."""
         self.curriculum, self.out, self.runner = Curriculum(data), out, Runner(resources)
         rate = arguments.rate or (SCRATCH_RATE if settings.from_scratch else FURTHER_RATE)
         self.arguments, plans = replace(arguments, rate=rate), self.curriculum.plans()
@@ -113,6 +113,7 @@ class Pretraining:
                 raise InputError(f"{self.out} lies in the corpus {path}; choose another --out")
 
     def _pack(self, name: str) -> PackedCorpus:
+        """Tokenize and pack one corpus, or the triples. Refuse it if nothing can be trained on."""
         if name not in self.curriculum.corpora and isinstance(self.start, T5Objective):
             packed = self.start.pack_triples(self.curriculum.stated_triples(), self.length)
             lack = "no triple that a sentence states"
@@ -128,7 +129,7 @@ class Pretraining:
         return packed
 
     def _losses(self, stage: str, model: PretrainingObjective, task: "StageTask") -> dict[str, Any]:
-        """Return a model's losses on every corpus, also on those that it has not met."""
+        """Return a model's held-out losses on every corpus, also those it was not trained on."""
         names = [name for name, corpus in self.corpora.items() if corpus.held_out]
         seed, precision = self.arguments.seed, self.runner.context.precision
 
@@ -138,10 +139,8 @@ class Pretraining:
                 yield json.dumps(model.held_out_scores(corpus.held_out, learner)).encode()
 
         files = list(map(sha256_of, locate(model.name).all()))
-        kind, code = (
-            ["losses", files, self.length, precision, seed],
-            [*ENCODER_CODE, "tasks/pretrain"],
-        )
+        kind = ["losses", files, self.length, precision, seed]
+        code = [*ENCODER_CODE, "tasks/pretrain"]
         found = cached_map(kind, [self.corpora[name].digest for name in names], compute, code)
         losses = dict(zip(names, map(json.loads, found), strict=True))
         return {"stage": stage, "model": model.name, "losses": losses}
@@ -198,7 +197,7 @@ class StageTask(Task[int]):
 
 
 class Mixture:
-    """An epoch has each corpus as many times as its weight says."""
+    """Corpora mixed by weight. An epoch has each corpus as many times as its weight says."""
 
     def __init__(
         self,
@@ -212,23 +211,26 @@ class Mixture:
         self.numbers = range(self._starts[-1])
 
     def collate(self, numbers: Sequence[int], randoms: Sequence[np.random.Generator]) -> Batch:
-        """``randoms`` differ from epoch to epoch, and so does what is hidden."""
+        """Mask and batch these examples. ``randoms`` differ in each epoch, and so do the masks."""
         drawn = zip(numbers, randoms, strict=True)
         examples = [self._objective.example(*self.place(n, random), random) for n, random in drawn]
         return self._objective.collate(examples, randoms)
 
     def place(self, number: int, random: np.random.Generator) -> tuple[StoredBlocks, int]:
-        """What is left of a weight after its whole copies is drawn anew each time."""
+        """Return the corpus and the index in it for an example's number.
+
+        The examples for the fractional part of a weight are drawn at random each time.
+        """
         which = bisect.bisect(self._starts, number) - 1
         corpus = self._corpora[which]
         copy, index = divmod(number - self._starts[which], len(corpus))
-        return corpus, index if copy + 1 <= self._weights[which] else int(
-            random.integers(len(corpus))
-        )
+        if copy + 1 > self._weights[which]:
+            index = int(random.integers(len(corpus)))
+        return corpus, index
 
 
 def starting_model(settings: ModelSettings, text: Iterable[str]) -> PretrainingObjective:
-    """Load the model to go on from, or describe a new one. ``text`` is read only for a vocabulary."""
+    """Load the model to start from, or set up a new one. ``text`` is read only for a vocabulary."""
     if not settings.from_scratch:
         model = settings.model or defaults.MODEL
         return T5Objective.load(model) if is_t5(model) else BertObjective.load(model)

@@ -37,7 +37,10 @@ class Triple(NamedTuple):
 
 
 def read_triples(paths: Sequence[Path]) -> Iterator[Triple]:
-    """Tables are streamed. Neo4j's edges come last, once all its nodes have names."""
+    """Yield the triples of tables, JSON files and Neo4j exports.
+
+    Tables are streamed. Neo4j's edges come last, once all its nodes have names.
+    """
     names, edges = dict[str, str](), list[tuple[Path, Iterator[list[str]], list[str]]]()
     for path in files_under(paths):
         if without_gz(path).suffix.lower() in JSON_SUFFIXES:
@@ -69,12 +72,13 @@ def read_triples(paths: Sequence[Path]) -> Iterator[Triple]:
 
 
 def _columns(names: list[str]) -> list[int] | None:
+    """Return the indices of head, relation, tail and any sentence, or None if one is missing."""
     found = [Header([names]).matching(keys)[:1] for keys in TRIPLE_COLUMNS]
     return [column for its in found for column in its] if all(found[:3]) else None
 
 
 def _table(path: Path) -> tuple[list[str], Iterator[list[str]]]:
-    """Its header, or else its first row; and the rows after that."""
+    """Return a table's header, or else its first row, and an iterator over the rows after it."""
     head = list(itertools.islice(lines := stream_lines(path), HEAD_ROWS))
     counts = {mark: sum(mark in line for line in head) for mark in "\t,;|"}
     separator = max(counts, key=counts.__getitem__)
@@ -101,15 +105,17 @@ def _table(path: Path) -> tuple[list[str], Iterator[list[str]]]:
 def _from_edges(
     path: Path, rows: Iterator[list[str]], kinds: list[str], names: dict[str, str]
 ) -> Iterator[Triple]:
+    """Yield a triple for each Neo4j edge. ``names`` maps the ids of nodes to their names."""
     places = {kind.partition("(")[0]: n for n, kind in enumerate(kinds)}
     if not places.keys() >= {"END_ID", "TYPE"}:
         raise InputError(f"{path}: Neo4j's edges need :START_ID, :END_ID and :TYPE")
     ends, lost = [(places[x], kinds[places[x]].removeprefix(x)) for x in ("START_ID", "END_ID")], 0
     for row in rows:
         head, tail = (names.get(space + row[column]) for column, space in ends)
-        lost += not (head and tail)
         if head and tail:
             yield Triple(head, row[places["TYPE"]], tail)
+        else:
+            lost += 1
     if lost:
         log.warning("%s: left out %d edges whose nodes are in no file", path, lost)
 
@@ -139,10 +145,10 @@ def _from_json(path: Path) -> Iterator[Triple]:
 def attach_sentences(
     triples: Iterable[Triple], paragraphs: Iterable[tuple[str, str]]
 ) -> Iterator[Triple]:
-    """Those that bring a sentence, and then the others with each that ``paragraphs`` have for them.
+    """Yield the triples that have a sentence, then the others once for each sentence found.
 
-    A sentence must name both entities, and the title over its paragraph one of them. The work grows
-    with the text and with the triples, and not with their product.
+    ``paragraphs`` are (title, text) pairs. A sentence must name both entities, and its title one of
+    them. The time grows with the text plus the triples, and not with their product.
     """
     by_pair = defaultdict[tuple[str, str], list[Triple]](list)
     for triple in triples:
@@ -165,7 +171,7 @@ def attach_sentences(
 
 
 def _outermost(found: Iterable[tuple[int, str]]) -> Iterator[str]:
-    """万科物业 does not name 万科 too."""
+    """Yield the matches that are not inside a longer one: 万科物业 does not name 万科 too."""
     reached = 0
     for start, entity in sorted(found, key=lambda x: (x[0], -len(x[1]))):
         if start + len(entity) > reached:

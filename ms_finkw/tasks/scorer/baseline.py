@@ -1,4 +1,4 @@
-"""transformers' BERT, trained as Google's TensorFlow code trains it."""
+"""The PyTorch baseline: transformers' BERT, trained as Google's TensorFlow code trains it."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +14,7 @@ from ms_finkw.training.settings import TrainingArguments
 
 
 def check_torch_device(device: str) -> str:
+    """Return ``device``, or raise InputError if PyTorch cannot run on it."""
     if device not in ("cpu", "gpu"):
         raise InputError(f"PyTorch cannot run on {device}; give --baseline-device cpu or gpu")
     if device == "gpu" and not torch.cuda.is_available():
@@ -46,10 +47,8 @@ class TorchLearner:
         )
         self.model.to("cuda" if device == "gpu" else "cpu")
 
-        bert = self.model.bert
-        self.frozen = [bert.embeddings, *bert.encoder.layer[: arguments.freeze]] * (
-            arguments.freeze > 0
-        )
+        bert, freeze = self.model.bert, arguments.freeze
+        self.frozen = [bert.embeddings, *bert.encoder.layer[:freeze]] if freeze else []
         for module in self.frozen:
             module.requires_grad_(False)
         self.trained = {n: w for n, w in self.model.named_parameters() if w.requires_grad}
@@ -70,7 +69,7 @@ class TorchLearner:
             loss += total.item() / count
         norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), self.arguments.clip).item()
         if applied := bool(np.isfinite(norm)):
-            self._adam(rate)
+            self._adam_step(rate)
         self.model.zero_grad()
         return Update(loss, norm, applied)
 
@@ -84,13 +83,13 @@ class TorchLearner:
         return cell_weights(self.config, _as_arrays(self.model.state_dict()))
 
     def state(self) -> Tensors:
-        return _as_arrays(self._changing())
+        return _as_arrays(self._state_tensors())
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        for name, tensor in self._changing().items():
+        for name, tensor in self._state_tensors().items():
             tensor.detach().copy_(torch.tensor(state[name]))
 
-    def _adam(self, rate: float) -> None:
+    def _adam_step(self, rate: float) -> None:
         for name, parameter in self.trained.items():
             weight, gradient = parameter.detach(), parameter.grad
             m = self.m[name].lerp_(gradient, 0.1)
@@ -110,7 +109,8 @@ class TorchLearner:
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array.astype(np.int64), device=self.model.device)
 
-    def _changing(self) -> dict[str, torch.Tensor]:
+    def _state_tensors(self) -> dict[str, torch.Tensor]:
+        """Return the trained weights and Adam's two moments, which a resumed run needs."""
         groups = {"": self.trained, "m.": self.m, "v.": self.v}
         return {prefix + name: x for prefix, group in groups.items() for name, x in group.items()}
 

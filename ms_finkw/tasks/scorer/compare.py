@@ -1,4 +1,4 @@
-"""``finkw compare``: the paper's Table 4, from three scorers trained on the very same pairs."""
+"""``finkw compare``: the paper's Table 4, from three scorers trained on the same pairs."""
 
 import functools
 import itertools
@@ -31,7 +31,7 @@ from ms_finkw.training.splits import letters_and_digits
 
 RESULT = "comparison.json"
 STYLES = ("paper", "hard")
-Drawn = list[tuple[KeywordedDocument, list[LabelledWord]]]
+DrawnPairs = list[tuple[KeywordedDocument, list[LabelledWord]]]
 
 
 class TorchRunner(Runner):
@@ -68,10 +68,10 @@ def compare(
         raise InputError("compare runs on one device; it is finetune that takes several")
     require_extra("baseline", "the PyTorch baseline")
     check_writable(out, [RESULT])
-    googles = replace(arguments, optimizer="bert-adam", rate=comparison.baseline_rate)
+    baseline = replace(arguments, optimizer="bert-adam", rate=comparison.baseline_rate)
     tasks = {
         "BERT-PyTorch": ScorerTask(
-            comparison.bert, sources, scorer, googles, TorchRunner.framework
+            comparison.bert, sources, scorer, baseline, TorchRunner.framework
         ),
         "BERT-MindSpore": ScorerTask(comparison.bert, sources, scorer, arguments),
         "NEZHA-MindSpore": ScorerTask(comparison.nezha, sources, scorer, arguments),
@@ -98,7 +98,10 @@ def compare(
         outcome = runner_for(name).run(task, folder)
         trained = load_scorer(folder, device=resources.device)
         assert isinstance(trained, PairScorer)
-        scores = {style: _scores(_calls(trained, drawn), drawn) for style, drawn in tests.items()}
+        scores = {
+            style: _scores(_model_predictions(trained, drawn), drawn)
+            for style, drawn in tests.items()
+        }
         rows[name] = {"from": model, "folder": str(folder), "training": outcome, **scores}
 
     result = {
@@ -108,21 +111,19 @@ def compare(
         "documents": len(documents),
         "best": max(rows, key=lambda name: rows[name]["training"]["best"].get("f1", 0)),
         "rows": rows,
-        "rule": {style: _scores(_rule(drawn), drawn) for style, drawn in tests.items()},
+        "rule": {style: _scores(_rule_predictions(drawn), drawn) for style, drawn in tests.items()},
     }
     write_files(out, {RESULT: as_json(result)})
     return result
 
 
 def _test_documents(
-    sources: DocumentSources, test: Path | None, most: int
+    sources: DocumentSources, test: Path | None, limit: int
 ) -> list[KeywordedDocument]:
-    """Without any that are trained on."""
-    given = [] if test is None else itertools.islice(usable_documents(test), most)
-    unseen, split = (
-        {letters_and_digits(document.text): document for document in given},
-        DocumentSplit(sources),
-    )
+    """Return at most ``limit`` documents to test on, leaving out any that are trained on."""
+    given = [] if test is None else itertools.islice(usable_documents(test), limit)
+    unseen = {letters_and_digits(document.text): document for document in given}
+    split = DocumentSplit(sources)
     if leaked := sum(
         unseen.pop(letters_and_digits(d.text), None) is not None for d in split.training()
     ):
@@ -131,10 +132,11 @@ def _test_documents(
         raise InputError("no document is held out to choose the best by; give some as --dev")
     if test is not None and not unseen:
         raise InputError(f"{test} has no document with keywords that is not trained on")
-    return list(unseen.values()) or split.held_out[:most]
+    return list(unseen.values()) or split.held_out[:limit]
 
 
-def _calls(scorer: PairScorer, drawn: Drawn) -> np.ndarray:
+def _model_predictions(scorer: PairScorer, drawn: DrawnPairs) -> np.ndarray:
+    """Return for each drawn word whether the scorer takes it for a keyword."""
     pairs = []
     for document, labelled in drawn:
         maker = PairMaker(document.text, scorer.checkpoint.tokenizer, scorer.max_length)
@@ -142,7 +144,8 @@ def _calls(scorer: PairScorer, drawn: Drawn) -> np.ndarray:
     return scorer.probabilities(pairs, len(pairs)) > 0.5
 
 
-def _rule(drawn: Drawn) -> Sequence[bool]:
+def _rule_predictions(drawn: DrawnPairs) -> Sequence[bool]:
+    """Return for each drawn word whether the rule without a model takes it for a keyword."""
     return [
         rule_says_keyword(document.text, word)
         for document, labelled in drawn
@@ -150,8 +153,9 @@ def _rule(drawn: Drawn) -> Sequence[bool]:
     ]
 
 
-def _scores(called: Sequence[bool] | np.ndarray, drawn: Drawn) -> dict[str, Any]:
+def _scores(predicted: Sequence[bool] | np.ndarray, drawn: DrawnPairs) -> dict[str, Any]:
+    """Return precision, recall, F1 and the precision's confidence interval, in percent."""
     true = np.array([pair.is_keyword for _, labelled in drawn for pair in labelled], bool)
-    matches = Matches.of_flags(np.array(called, bool), true)
+    matches = Matches.of_flags(np.array(predicted, bool), true)
     interval = [100 * bound for bound in matches.precision_interval()]
     return {"pairs": len(true), **in_percent(matches.scores()), "precision_interval": interval}

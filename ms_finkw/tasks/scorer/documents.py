@@ -1,6 +1,5 @@
-"""Documents with their true keywords: reading them, and holding some out."""
+"""Reading documents with their true keywords, and splitting off a held-out set."""
 
-import collections
 import hashlib
 import itertools
 import json
@@ -27,7 +26,7 @@ SEPARATORS = re.compile(r"[,，、;；|_]")
 JSON_ARRAY = re.compile(r"\s*\[\s*\{")
 SPACE_BY_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff])\s|\s(?=[\u4e00-\u9fff])")
 
-ONE_IN = 20
+HOLD_OUT_ONE_IN = 20
 
 
 class KeywordedDocument(NamedTuple):
@@ -53,9 +52,9 @@ def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
         if filled[0].lstrip().startswith("{"):
             yield from _from_records(_json_lines(lines), "line")
         elif header := _find_header(head):
-            yield from _table(lines, *header)
+            yield from _from_table(lines, *header)
         elif (position := _find_csl(head)) is not None:
-            yield from _csl(lines, position)
+            yield from _from_csl(lines, position)
         else:
             raise InputError(
                 "expected JSON, CSL's tab-separated columns, or a table whose header names a text "
@@ -64,7 +63,7 @@ def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
 
 
 def split_keywords(cell: str) -> list[str]:
-    """At commas and the like, or else at spaces. Between commas, S&P 500 is one keyword."""
+    """Split a cell at commas and the like, or else at spaces. In "S&P 500, oil" there are two."""
     parts = SEPARATORS.split(cell)
     if cell.startswith("[") and cell.endswith("]"):  # a list, as pandas writes one
         return [part.strip("[]'\" ") for part in parts]
@@ -84,7 +83,10 @@ def _json_lines(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
 
 
 def _from_records(records: Iterable[tuple[int, Any]], unit: str) -> Iterator[KeywordedDocument]:
-    """A record may lack a field, but one of the first must show that this is the right file."""
+    """Yield a document for each numbered record. ``unit`` is what an error calls a record.
+
+    A record may lack a field, but the first records together must have a text and keywords.
+    """
     seen: dict[str, Any] = {}
     for number, record in records:
         if not isinstance(record, dict):
@@ -109,7 +111,7 @@ def _has_the_columns(names: Collection[str]) -> bool:
 
 
 def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
-    """Its position, the separator and the names."""
+    """Return the header's line index, its separator and its column names, or None."""
     for (position, line), separator in itertools.product(enumerate(head), "\t,;|"):
         names = [column_key(cell.strip().strip('"')) for cell in line.split(separator)]
         if _has_the_columns(names):
@@ -117,7 +119,7 @@ def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
     return None
 
 
-def _table(
+def _from_table(
     lines: Iterator[str], position: int, separator: str, names: list[str]
 ) -> Iterator[KeywordedDocument]:
     """Yield the documents below the header, which is at ``position`` and may be repeated."""
@@ -128,7 +130,10 @@ def _table(
 
 
 def _find_csl(head: list[str]) -> int | None:
-    """The first row. Without CSL's own prompt, most rows must have a keyword in their text."""
+    """Return the index of the first row in CSL's format, or None.
+
+    Without CSL's own prompt, most rows must have one of their keywords in their text.
+    """
     rows = {position: cells for position, line in enumerate(head) if (cells := _csl_cells(line))}
     if prompted := [position for position in rows if CSL_PROMPT in head[position]]:
         return prompted[0]
@@ -139,7 +144,8 @@ def _find_csl(head: list[str]) -> int | None:
     return min(rows) if 2 * fitting > len(rows) else None
 
 
-def _csl(lines: Iterator[str], position: int) -> Iterator[KeywordedDocument]:
+def _from_csl(lines: Iterator[str], position: int) -> Iterator[KeywordedDocument]:
+    """Yield the documents of a CSL file, whose first row is at ``position``."""
     for number, line in enumerate(lines, 1):
         if number > position and line.strip():
             if not (cells := _csl_cells(line)):
@@ -149,32 +155,34 @@ def _csl(lines: Iterator[str], position: int) -> Iterator[KeywordedDocument]:
 
 
 def _csl_cells(line: str) -> list[str]:
+    """Return the text and the keywords of a CSL line, or an empty list for any other line."""
     cells = [cell.strip().strip('"') for cell in line.strip().split("\t")]
     if len(cells) not in (2, 3):
         return []
-    return (
-        [*(cell for cell in cells if cell != CSL_PROMPT), ""][:2]
-        if CSL_PROMPT in cells
-        else cells[-2:]
-    )
+    if CSL_PROMPT in cells:
+        return [*(cell for cell in cells if cell != CSL_PROMPT), ""][:2]
+    return cells[-2:]
 
 
 def _document(record: Mapping[str, Any]) -> KeywordedDocument:
+    """Join a record's title and body into one text, and drop its repeated keywords."""
     title, body, words = (
         next((record[name] for name in names if record.get(name)), "")
         for names in (TITLE_COLUMNS, TEXT_COLUMNS, KEYWORD_COLUMNS)
     )
     distinct: dict[str, str] = {}
-    for word in map(_text, words if isinstance(words, list) else split_keywords(_text(words))):
+    for word in map(
+        _clean_text, words if isinstance(words, list) else split_keywords(_clean_text(words))
+    ):
         if word:
             distinct.setdefault(fold(word), word)
     return KeywordedDocument(
-        " ".join(filter(None, map(_text, (title, body)))), tuple(distinct.values())
+        " ".join(filter(None, map(_clean_text, (title, body)))), tuple(distinct.values())
     )
 
 
-def _text(value: object) -> str:
-    """On one line, and without the halves of emoji that a scraper's JSON can hold."""
+def _clean_text(value: object) -> str:
+    """Return the value as one line, without the broken emoji that scraped JSON can hold."""
     if isinstance(value, list | dict):
         raise InputError("has a list or an object where text belongs")
     return " ".join(str(value).encode(errors="ignore").decode().split())
@@ -194,10 +202,11 @@ def check_sources(sources: DocumentSources) -> None:
 
 @dataclass
 class DocumentSplit:
-    """One pass over the sources. ``held_out`` and ``digest`` are whole once ``training`` has ended.
+    """Divides the sources into training and held-out documents, in one pass.
 
-    Without a dev file, a hash of its text draws one document in 20 to be held out, until there are
-    enough. No text is both held out and trained on, however its copies are punctuated.
+    ``held_out`` and ``digest`` are complete only after ``training`` has ended. Without a dev file,
+    one document in 20 is held out, by a hash of its text, until there are enough. No text is both
+    held out and trained on, however its copies are punctuated.
     """
 
     sources: DocumentSources
@@ -209,7 +218,7 @@ class DocumentSplit:
         held: set[str] = set()
         trained: set[str] = set()  # only while a copy of one of them could still be drawn
         for document, is_drawn, is_full in self._draw():
-            letters = _letters(document)
+            letters = hash_text(letters_and_digits(document.text))  # the same for every copy
             if is_drawn and letters not in trained:
                 held.add(letters)
                 self.held_out.append(document)
@@ -221,13 +230,8 @@ class DocumentSplit:
             files = short_list(self.sources.train)
             raise InputError(f"{files}: every document is held out, so none can train")
 
-    def read_all(self) -> "DocumentSplit":
-        """Go through the sources, only to fill ``held_out`` and ``digest``."""
-        collections.deque(self.training(), maxlen=0)
-        return self
-
     def _draw(self) -> Iterator[tuple[KeywordedDocument, bool, bool]]:
-        """Yield each document, whether it is drawn to be held out, and whether drawing has ended."""
+        """Yield each document, whether it is drawn to be held out, and whether enough are drawn."""
         dev, room, digest = self.sources.dev, self.sources.hold_out, hashlib.sha256()
         drawn = list(itertools.islice(usable_documents(dev), room)) if dev else []
         yield from ((document, True, True) for document in drawn)
@@ -237,7 +241,7 @@ class DocumentSplit:
             if (key := document_hash(document)) in keys:
                 continue
             is_full = bool(dev) or len(keys) >= room
-            if is_drawn := not is_full and key % ONE_IN == 0:
+            if is_drawn := not is_full and key % HOLD_OUT_ONE_IN == 0:
                 keys.add(key)
                 drawn.append(document)
             else:
@@ -248,7 +252,7 @@ class DocumentSplit:
 
 
 def usable_documents(path: Path) -> Iterator[KeywordedDocument]:
-    """Much of news2016zh has no keywords."""
+    """Yield the documents that have a text and keywords. Much of news2016zh has no keywords."""
     return (document for document in read_keyworded(path) if document.text and document.keywords)
 
 
@@ -258,8 +262,3 @@ def document_hash(document: KeywordedDocument) -> int:
 
 def _as_bytes(document: KeywordedDocument) -> bytes:
     return ("\t".join((document.text, *document.keywords)) + "\n").encode()
-
-
-def _letters(document: KeywordedDocument) -> str:
-    """Return a hash that copies of the text share, whatever their punctuation."""
-    return hash_text(letters_and_digits(document.text))

@@ -1,4 +1,4 @@
-"""Documents as a scorer's examples: true keywords, each against a pseudo-keyword."""
+"""Turning documents into a scorer's examples: true keywords, each with a pseudo-keyword."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,12 +32,11 @@ class ScorerExample(NamedTuple):
 def make_examples(
     document: KeywordedDocument, scorer: ScorerSettings, tokenizer: WordPiece, seed: int
 ) -> Iterator[ScorerExample]:
+    """Yield an example for each window (one-pass scorer) or each drawn word (pair scorer)."""
     if scorer.kind == "one-pass":
         for window, labels, weights in labelled_windows(document, tokenizer, scorer.length):
-            ids, spans = (
-                np.array(window.ids, np.int32),
-                (window.first, window.last, window.features),
-            )
+            ids = np.array(window.ids, np.int32)
+            spans = window.first, window.last, window.features
             yield ScorerExample(ids, np.zeros(len(ids), np.int8), labels, weights, spans)
         return
     maker, text = PairMaker(document.text, tokenizer, scorer.length), fold(document.text)
@@ -47,7 +46,7 @@ def make_examples(
 
 
 def batch_inputs(examples: Sequence[ScorerExample]) -> list[np.ndarray]:
-    """Ids, segments and mask; then the spans, counted through the rows of the padded batch."""
+    """Return ids, segments and mask, then any spans as positions in the flattened batch."""
     ids, mask = pad([example.ids for example in examples])
     inputs = [ids, pad([example.segments for example in examples])[0], mask]
     if examples[0].spans:
@@ -59,6 +58,7 @@ def batch_inputs(examples: Sequence[ScorerExample]) -> list[np.ndarray]:
 
 
 def batch_targets(examples: Sequence[ScorerExample]) -> list[np.ndarray]:
+    """Return the labels and the weights of all the batch's logits."""
     labels, weights = zip(*((e.labels, e.weights) for e in examples), strict=True)
     return [np.concatenate(labels), np.concatenate(weights)]
 
@@ -66,7 +66,7 @@ def batch_targets(examples: Sequence[ScorerExample]) -> list[np.ndarray]:
 def collate(
     examples: Sequence[ScorerExample], randoms: Sequence[np.random.Generator]
 ) -> list[np.ndarray]:
-    """Labels, weights, each token's draw for dropout, and the inputs."""
+    """Return the inputs of the loss: labels, weights, dropout draws and ``batch_inputs``."""
     draws = dropout_draws((len(example.ids) for example in examples), randoms)
     return [*batch_targets(examples), draws, *batch_inputs(examples)]
 
@@ -77,15 +77,16 @@ class LabelledWord(NamedTuple):
 
 
 def draw_pairs(document: KeywordedDocument, style: str, seed: int) -> list[LabelledWord]:
-    """As many pseudo-keywords as true ones, and never a true one among them.
+    """Return true keywords and as many pseudo-keywords, none of which is a true one.
 
-    ``paper`` sets all true keywords against any single jieba words. ``rule_says_keyword`` tells most
-    apart without reading. ``hard`` takes the true keywords that are in the text, and matches each
-    with a term of as many characters and, where there is one, as many words.
+    The style ``paper`` pairs every true keyword with a random single jieba word, so
+    ``rule_says_keyword`` tells most of them apart without a model. The style ``hard`` takes the
+    true keywords that are in the text, and pairs each with a term of as many characters and, where
+    there is one, as many words.
     """
     random = np.random.default_rng([seed, document_hash(document)])
     words = segment(document.text)
-    drawn = {"paper": _paper, "hard": _hard}[style](document, words, random)
+    drawn = {"paper": _paper_pairs, "hard": _hard_pairs}[style](document, words, random)
     return [
         pair
         for true, false in drawn
@@ -94,13 +95,14 @@ def draw_pairs(document: KeywordedDocument, style: str, seed: int) -> list[Label
 
 
 def rule_says_keyword(text: str, word: str) -> bool:
-    """The rule that needs no model: a keyword is several jieba words, or is not in the text."""
+    """Guess without a model: a keyword is several jieba words, or is not in the text."""
     return len(segment(word)) > 1 or not occurrences(word, fold(text))
 
 
-def _paper(
+def _paper_pairs(
     document: KeywordedDocument, words: list[Word], random: np.random.Generator
 ) -> Iterator[tuple[str, str]]:
+    """Pair each true keyword with a random other word of the text."""
     true = set(map(fold, document.keywords))
     spellings = {word.text: document.text[word.start : word.end] for word in words}
     others = [
@@ -110,9 +112,10 @@ def _paper(
     return zip(document.keywords, shuffled, strict=False)
 
 
-def _hard(
+def _hard_pairs(
     document: KeywordedDocument, words: list[Word], random: np.random.Generator
 ) -> Iterator[tuple[str, str]]:
+    """Pair each true keyword that is in the text with a random other term of its length."""
     true, text = set(map(fold, document.keywords)), fold(document.text)
     passage = Passage(document.text, find_terms(words))
     by_length: defaultdict[int, list[Term]] = defaultdict(list)
@@ -120,9 +123,9 @@ def _hard(
         if term.key not in true:
             by_length[len(term.key)].append(term)
     for keyword in document.keywords:
-        if (as_long := by_length[len(keyword)]) and occurrences(keyword, text):
+        if (same_length := by_length[len(keyword)]) and occurrences(keyword, text):
             count = len(segment(keyword))
-            alike = [term for term in as_long if len(term.words) == count] or as_long
+            alike = [term for term in same_length if len(term.words) == count] or same_length
             term = alike[random.integers(len(alike))]
-            as_long.remove(term)
+            same_length.remove(term)
             yield keyword, passage.spelling(term)

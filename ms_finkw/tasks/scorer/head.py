@@ -25,7 +25,7 @@ from ms_finkw.text.wordpiece import WordPiece
 UNITS = 96
 EPOCHS = 7
 DROPOUT = 0.3  # of the encoder's states
-# Several small heads, which become one. Their mean beats a single head of their joint size.
+# An ensemble of small heads is merged into one. It beats a single head of the same total size.
 MEMBERS, MEMBER_UNITS = 3, 80
 RATE = 1e-3
 DECAY = 0.1
@@ -43,6 +43,7 @@ class LabelledWindow(NamedTuple):
 def labelled_windows(
     document: KeywordedDocument, tokenizer: WordPiece, max_tokens: int
 ) -> Iterator[LabelledWindow]:
+    """Split a document into windows, with a label and a weight for each term's occurrence."""
     terms = find_terms(segment(document.text))
     true = set(map(fold, document.keywords))
     labels = np.array([term.key in true for term in terms], np.float32)
@@ -52,7 +53,7 @@ def labelled_windows(
 
 
 def train_head(documents: Sequence[KeywordedDocument], encoder: TextEncoder, seed: int = 0) -> Head:
-    """Its weights in fp16. The encoder reads each document once, and its states are kept."""
+    """Train the head and return its fp16 weights. Each document is encoded only once."""
     from ms_finkw.models.heads import BinaryLoss, SpanHead
     from ms_finkw.training.small_models import SmallTrainer
 
@@ -69,9 +70,9 @@ def train_head(documents: Sequence[KeywordedDocument], encoder: TextEncoder, see
 
     def collate(batch: np.ndarray) -> list[np.ndarray]:
         seen = [states[n] * masks[random.integers(DRAWS, size=len(states[n]))] for n in batch]
-        return _joined([examples[n] for n in batch], seen)
+        return _join_windows([examples[n] for n in batch], seen)
 
-    def member() -> Head:
+    def train_member() -> Head:
         weights = initial_head(width, random, MEMBER_UNITS)
         batches = [
             order[start : start + WINDOWS_PER_STEP]
@@ -81,14 +82,12 @@ def train_head(documents: Sequence[KeywordedDocument], encoder: TextEncoder, see
         rates = (RATE * (1 - step / len(batches)) for step in itertools.count())
         return trainer.fit(weights, [map(collate, track(batches, "training a head"))], rates)
 
-    return {
-        name: x.astype(np.float16)
-        for name, x in average_heads([member() for _ in range(MEMBERS)]).items()
-    }
+    merged = average_heads([train_member() for _ in range(MEMBERS)])
+    return {name: x.astype(np.float16) for name, x in merged.items()}
 
 
 def average_heads(heads: Sequence[Head]) -> Head:
-    """One head with the units of them all, whose logit is the mean of theirs."""
+    """Merge heads into one that has all their units, and whose logit is the mean of theirs."""
 
     def side_by_side(name: str, parts: int) -> np.ndarray:
         blocks = zip(*(np.split(head[name], parts) for head in heads), strict=True)
@@ -103,6 +102,7 @@ def average_heads(heads: Sequence[Head]) -> Head:
 
 
 def initial_head(width: int, random: np.random.Generator, units: int = UNITS) -> Head:
+    """Return random weights for a new head."""
     head = {
         name: random.uniform(-1, 1, shape) / np.sqrt(shape[-1])
         for name, shape in head_shapes(width, units).items()
@@ -111,8 +111,8 @@ def initial_head(width: int, random: np.random.Generator, units: int = UNITS) ->
     return head
 
 
-def _joined(examples: list[LabelledWindow], states: list[np.ndarray]) -> list[np.ndarray]:
-    """Several windows end to end, as if they were one."""
+def _join_windows(examples: list[LabelledWindow], states: list[np.ndarray]) -> list[np.ndarray]:
+    """Return the inputs of the loss for several windows, joined end to end as if they were one."""
     windows, labels, weights = zip(*examples, strict=True)
     offsets = np.cumsum([0, *map(len, states[:-1])])
     shift = np.repeat(offsets, [len(window.first) for window in windows]).astype(np.int32)

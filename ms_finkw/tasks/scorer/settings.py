@@ -21,8 +21,10 @@ class DocumentSources(Settings):
     dev: Annotated[
         Path | None, Flag("Documents to hold out. By default 1 in 20 of --train.", "FILE")
     ] = None
-    hold_out: Annotated[int, Flag("Hold out at most so many documents.", at_least=0)] = 500
-    max_documents: Annotated[int | None, Flag("Read only the first so many.", at_least=1)] = None
+    hold_out: Annotated[int, Flag("Hold out at most this many documents.", at_least=0)] = 500
+    max_documents: Annotated[int | None, Flag("Read at most this many documents.", at_least=1)] = (
+        None
+    )
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,11 @@ class ScorerSettings(Settings):
 
     kind: Annotated[
         Literal["pair", "one-pass"],
-        Flag("pair reads a text once for each keyword, and one-pass once in all."),
+        Flag("pair reads a text once for each keyword, and one-pass once for all keywords."),
     ] = "pair"
     pairs: Annotated[
         Literal["hard", "paper"],
-        Flag("How to draw pseudo-keywords. Hard ones cannot be told by their length."),
+        Flag("How to draw pseudo-keywords. Hard ones are as long as the true keywords."),
     ] = "hard"
     max_length: Annotated[
         int | None,
@@ -69,7 +71,7 @@ class CompareSettings(Settings):
     test: Annotated[
         Path | None, Flag("Documents to test on. By default the held-out ones.", "FILE")
     ] = None
-    test_documents: Annotated[int, Flag("Test on the first so many.", at_least=1)] = 1000
+    test_documents: Annotated[int, Flag("The most documents to test on.", at_least=1)] = 1000
     baseline_rate: Annotated[float | None, Flag("PyTorch's peak learning rate.", above=0)] = None
     baseline_device: Annotated[
         Literal["cpu", "gpu"] | None, Flag("Where PyTorch runs. By default where MindSpore does.")

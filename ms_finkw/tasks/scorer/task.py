@@ -50,9 +50,8 @@ class ScorerTask(Task[ScorerExample]):
     ) -> None:
         check_sources(sources)
         self.sources, self.arguments, self.checkpoint = sources, arguments, load_checkpoint(model)
-        self.config = self.checkpoint.config_to(
-            layers := self.checkpoint.depth(scorer.layers or -1)
-        )
+        layers = self.checkpoint.depth(scorer.layers or -1)
+        self.config = self.checkpoint.config_to(layers)
         arguments.check_freeze(layers)
         if scorer.kind == "pair" and self.config.type_vocab_size < 2:
             raise InputError(f"{model} knows one segment only, and a pair has two")
@@ -66,14 +65,17 @@ class ScorerTask(Task[ScorerExample]):
 
     def check(self) -> None:
         split = DocumentSplit(self.sources)
-        for _ in split.training():  # which refuses sources that leave nothing to train on
+        for _ in split.training():  # raises if nothing is left to train on
             if split.held_out or not self.arguments.patience:
                 return
         if not split.held_out:
             raise InputError("--patience needs held-out documents, and there are none; give --dev")
 
     def data_digest(self) -> str:
-        return DocumentSplit(self.sources).read_all().digest
+        split = DocumentSplit(self.sources)
+        for _ in split.training():
+            pass
+        return split.digest
 
     def examples(self, context: TrainingContext) -> DiskList[ScorerExample]:
         tokenizer, self._workers = self.checkpoint.tokenizer, context.workers
@@ -94,7 +96,7 @@ class ScorerTask(Task[ScorerExample]):
         return build_scorer(self.config, self.scorer.kind, self.arguments)
 
     def initial_weights(self, shapes: Shapes) -> Tensors:
-        """Take the encoder's weights, the head's where the checkpoint has them, and random ones."""
+        """Return the checkpoint's weights, with random ones for any part of the head it lacks."""
         random, width = np.random.default_rng(self.arguments.seed), self.config.hidden_size
         if self.scorer.kind == "pair":
             head = init_missing_weights(pair_head_shapes(width), {}, self.arguments.seed)
@@ -151,7 +153,7 @@ def build_scorer(config: EncoderConfig, kind: str, arguments: TrainingArguments)
 def read_examples(
     sources: DocumentSources, scorer: ScorerSettings, tokenizer: WordPiece, seed: int
 ) -> tuple[DiskList[ScorerExample], list[ScorerExample]]:
-    """Return the training examples, which wait on disk, and the held-out ones."""
+    """Return the training examples, which are kept on disk, and the held-out ones."""
     split, examples, documents, positives = DocumentSplit(sources), DiskList[ScorerExample](), 0, 0
     for document in track_stream(split.training(), "reading documents"):
         if not documents:
@@ -164,8 +166,8 @@ def read_examples(
             positives += int(example.labels.any())
     if not positives:
         raise InputError(
-            f"{short_list(sources.train)}: there is nothing to learn from; a text must hold one of its "
-            "keywords and other words like it"
+            f"{short_list(sources.train)}: there is nothing to learn from; a text must hold one of "
+            "its keywords and other words like it"
         )
     held_out = [e for d in split.held_out for e in make_examples(d, scorer, tokenizer, seed)]
     log.info(

@@ -1,1 +1,1 @@
-"""Text from text, with T5."""
+"""Text-to-text tasks with T5."""

@@ -30,12 +30,11 @@ DecodeStep = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class TextGenerator:
+    """A T5 that writes an answer to a prompt. ``load_t5`` makes one."""
+
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
-        self.checkpoint, self.config, self._device = (
-            checkpoint,
-            checkpoint.config,
-            check_device(device),
-        )
+        self.checkpoint, self.config = checkpoint, checkpoint.config
+        self._device = check_device(device)
 
     def generate(
         self,
@@ -60,23 +59,28 @@ class TextGenerator:
     def generate_ids(
         self, sources: Sequence[Sequence[int]], max_tokens: int, beams: int
     ) -> list[list[int]]:
+        """Return the token ids of an answer to each tokenized prompt."""
         if not 1 <= beams <= MAX_BEAMS or max_tokens < 1:
             raise InputError(f"the beams must be from 1 to {MAX_BEAMS}, and the tokens at least 1")
         search = functools.partial(beam_search, beams=beams) if beams > 1 else greedy_search
         limits = self.config.decoder_start_token_id, self.config.eos_token_id, max_tokens
-        # A step costs much the same for few sources as for many, so padding is the lesser evil.
+        # A step costs much the same for few sources as for many, so large padded batches pay.
         order = sorted(range(len(sources)), key=lambda n: -len(sources[n]))
         longest = max(map(len, sources), default=0) + beams * max_tokens
         size = max(4 * TOKENS_PER_BATCH[use_device(self._device)] // longest, 1)
         outputs: dict[int, list[int]] = {}
         for first in track(range(0, len(order), size), "generating"):
             batch = order[first : first + size]
-            step = self._stepper([sources[n] for n in batch], beams)
+            step = self._start_decoding([sources[n] for n in batch], beams)
             outputs.update(zip(batch, search(step, len(batch), *limits), strict=True))
         return [outputs[n] for n in range(len(sources))]
 
-    def _stepper(self, sources: Sequence[Sequence[int]], beams: int) -> DecodeStep:
-        """The caches stay on the device. They open with a hidden slot, so that none is empty."""
+    def _start_decoding(self, sources: Sequence[Sequence[int]], beams: int) -> DecodeStep:
+        """Encode the sources, and return a function that decodes one more token for each beam.
+
+        The key and value caches stay on the device. They start with one masked slot, so that none
+        is empty.
+        """
         (encode, decode), (ids, mask) = self._graphs, pad(sources)
         memory, rows = encode.run(ids, mask), len(sources) * beams
         caches = [np.zeros((rows, self.config.num_heads, 1, self.config.d_kv), "f4")] * len(memory)
@@ -91,6 +95,7 @@ class TextGenerator:
 
     @functools.cached_property
     def _graphs(self) -> tuple["Graph", "Graph"]:
+        """The compiled encoder, and the compiled decoding step."""
         from ms_finkw.models.t5 import T5, Decoding, Encoding
         from ms_finkw.runtime.graph import Graph, set_weights
 
@@ -119,13 +124,14 @@ def load_t5(model: str | Path, *, device: str = "auto") -> TextGenerator:
 def greedy_search(
     step: DecodeStep, sources: int, start: int, end: int, most: int
 ) -> list[list[int]]:
-    """At most ``most`` tokens for each source, with ``end`` if it came."""
+    """Return at most ``most`` tokens for each source, including ``end`` if it was generated."""
     tokens, rows = np.full((sources, 1), start, np.int32), np.arange(sources, dtype=np.int32)
     outputs: list[list[int]] = [[] for _ in rows]
     for _ in range(most):
         tokens = step(tokens, rows).argmax(axis=1).astype(np.int32).reshape(-1, 1)
         for output, (token,) in zip(outputs, tokens.tolist(), strict=True):
-            output += [token] * (output[-1:] != [end])
+            if output[-1:] != [end]:
+                output.append(token)
         if all(output[-1] == end for output in outputs):
             break
     return outputs
@@ -134,9 +140,10 @@ def greedy_search(
 def beam_search(
     step: DecodeStep, sources: int, start: int, end: int, most: int, beams: int
 ) -> list[list[int]]:
-    """The best by mean log-probability, with the rules of transformers' default settings.
+    """Return each source's best tokens by mean log-probability, as transformers does by default.
 
-    A source is done once ``beams`` have ended, and no open one is ahead of the worst of them.
+    A source is done once ``beams`` hypotheses have ended, and no unfinished one scores better than
+    the worst of them.
     """
     scores = np.tile(np.where(np.arange(beams), -np.inf, 0).astype(np.float32), (sources, 1))
     paths = np.full((sources * beams, 1), start, np.int32)
@@ -152,15 +159,15 @@ def beam_search(
         origins, tokens = np.divmod(best, following.shape[1])
         origins, totals = origins + rows * beams, totals[rows, best]
 
-        open_ones = np.argsort(tokens == end, axis=1, kind="stable")[:, :beams]
+        unfinished = np.argsort(tokens == end, axis=1, kind="stable")[:, :beams]
         for n in list(searching):
             for k in np.flatnonzero((tokens[n, :beams] == end) | (length == most)):
                 path = [*paths[origins[n, k], 1:].tolist(), int(tokens[n, k])]
                 ended[n] = sorted([*ended[n], (totals[n, k] / length, path)], reverse=True)[:beams]
-            if len(ended[n]) == beams and totals[n, open_ones[n, 0]] / length <= ended[n][-1][0]:
+            if len(ended[n]) == beams and totals[n, unfinished[n, 0]] / length <= ended[n][-1][0]:
                 searching.remove(n)
         if not searching:
             break
-        scores, parents = totals[rows, open_ones], origins[rows, open_ones].ravel()
-        paths = np.column_stack([paths[parents], tokens[rows, open_ones].ravel().astype(np.int32)])
+        scores, parents = totals[rows, unfinished], origins[rows, unfinished].ravel()
+        paths = np.column_stack([paths[parents], tokens[rows, unfinished].ravel().astype(np.int32)])
     return [found[0][1] for found in ended]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 KIND = "text-to-text"
 HELD_OUT_SHARE = 0.05
 
-NEAREST = 5.0  # a neighbour's bias, with which it outweighs 148 distant tokens
+NEIGHBOUR_BIAS = 5.0  # the position bias of an adjacent token, which then outweighs 148 far ones
 
 
 class Seq2SeqExample(NamedTuple):
@@ -50,13 +50,9 @@ class Seq2SeqTask(Task[Seq2SeqExample]):
         lengths: tuple[int, int],
         arguments: TrainingArguments,
     ) -> None:
-        """``lengths`` are the most tokens of a prompt, and of a target."""
-        self.checkpoint, self.pairs, self.lengths, self.arguments = (
-            checkpoint,
-            pairs,
-            lengths,
-            arguments,
-        )
+        """Set up the task. ``lengths`` are the token limits of a prompt and of a target."""
+        self.checkpoint, self.arguments = checkpoint, arguments
+        self.pairs, self.lengths = pairs, lengths
         self.config = self.network_key = checkpoint.config
         self.settings = {"max_length": lengths[0], "weights_sha256": checkpoint.identity()}
         self.provenance = {"from": checkpoint.name}
@@ -109,7 +105,7 @@ class Seq2SeqTask(Task[Seq2SeqExample]):
 
 
 def build_t5_network(config: T5Config, arguments: TrainingArguments) -> "Network":
-    """Without weights."""
+    """Build a T5 and its loss, without weights."""
     from ms_finkw.models.t5 import T5, TargetLoss, TargetScores
     from ms_finkw.training.graph_learner import Network
 
@@ -126,7 +122,7 @@ def t5_cost(config: T5Config, tokens: int) -> float:
 
 
 def batch_inputs(config: T5Config, examples: Sequence[Seq2SeqExample]) -> list[np.ndarray]:
-    """The targets' tokens, the sources and their mask, the shifted targets, and the real places."""
+    """Return target tokens, sources, their mask, decoder inputs, and the unpadded positions."""
     shifted, real = pad([[config.decoder_start_token_id, *x.target[:-1]] for x in examples])
     answers = np.concatenate([example.target for example in examples], dtype=np.int32)
     places = np.flatnonzero(real).astype(np.int32)
@@ -136,10 +132,9 @@ def batch_inputs(config: T5Config, examples: Sequence[Seq2SeqExample]) -> list[n
 def collate_t5(
     config: T5Config, examples: Sequence[Seq2SeqExample], randoms: Sequence[np.random.Generator]
 ) -> list[np.ndarray]:
-    return [
-        dropout_draws(map(Seq2SeqExample.length, examples), randoms),
-        *batch_inputs(config, examples),
-    ]
+    """Return the inputs of the loss: the dropout draws, then ``batch_inputs``."""
+    draws = dropout_draws(map(Seq2SeqExample.length, examples), randoms)
+    return [draws, *batch_inputs(config, examples)]
 
 
 def score_targets(
@@ -148,7 +143,7 @@ def score_targets(
     predict: Callable[..., np.ndarray],
     device: str,
 ) -> Iterator[tuple[Seq2SeqExample, np.ndarray, np.ndarray]]:
-    """Each example, its target's losses, and whether greedy search would write each token."""
+    """Yield each example, its target tokens' losses, and whether each is the likeliest token."""
     for chosen in inference_batches(examples, Seq2SeqExample.length, device):
         ends = np.cumsum([len(example.target) for example in chosen])[:-1]
         losses, right = predict(*batch_inputs(config, chosen)).astype(float)
@@ -156,10 +151,10 @@ def score_targets(
 
 
 def init_t5_weights(shapes: Shapes, config: T5Config, seed: int) -> Tensors:
-    """On T5's own scales, and with two habits that give a short run a small lead.
+    """Return random weights on T5's own scales, with two changes that help a short run a little.
 
-    Each head prefers near tokens. And the decoder's queries begin as the keys that they meet, so a
-    sentinel finds its gap in the source.
+    Each head starts with a bias towards near tokens. And the cross-attention's query weights start
+    as its key weights, so a sentinel in the target attends to its gap in the source.
     """
     weights = init_missing_weights(shapes, {}, seed, deviation=None)
     weights["words"] *= math.sqrt(config.d_model)
@@ -170,11 +165,11 @@ def init_t5_weights(shapes: Shapes, config: T5Config, seed: int) -> Tensors:
     buckets, heads = np.arange(config.relative_attention_num_buckets), np.arange(config.num_heads)
     side, distance = np.divmod(buckets, len(buckets) // 2)
     faces = (side[:, None] == heads % 2) & (distance[:, None] > 0)  # left and right, in turn
-    weights["encoder.positions.table"][:] = faces * _falling(distance - 1, heads // 2)
-    weights["decoder.positions.table"][:] = _falling(buckets, heads)
+    weights["encoder.positions.table"][:] = faces * _distance_bias(distance - 1, heads // 2)
+    weights["decoder.positions.table"][:] = _distance_bias(buckets, heads)
     return weights
 
 
-def _falling(distances: np.ndarray, halvings: np.ndarray) -> np.ndarray:
-    """[buckets, heads]: from ``NEAREST`` to 0, on slopes of 1, 1/2, 1/4 and so on."""
-    return np.maximum(NEAREST - np.outer(distances, 0.5**halvings), 0)
+def _distance_bias(distances: np.ndarray, halvings: np.ndarray) -> np.ndarray:
+    """Return biases [buckets, heads] that fall linearly to 0, at slopes 1, 1/2, 1/4 and so on."""
+    return np.maximum(NEIGHBOUR_BIAS - np.outer(distances, 0.5**halvings), 0)
