@@ -43,6 +43,8 @@ def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
         return replace(*paths)
 
     monkeypatch.setattr(Path, "replace", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(KeyboardInterrupt):
         write_files(tmp_path, {"a": "new", "b": "new"})
+    signal.signal(signal.SIGINT, before)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "new", "b": "new"}
