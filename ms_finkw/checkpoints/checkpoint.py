@@ -158,6 +158,7 @@ class Checkpoint:
         self.check_shapes(wanted)
 
     def _check_dtype(self, stored: str) -> None:
+        """Refuse the stored tensor of this name unless it is fp32, fp16 or bf16."""
         if (dtype := self._tensors[stored].dtype) not in FLOATS:
             raise InputError(
                 f"{self.files.weights}: {stored} is {dtype}; fp32, fp16 and bf16 can be read"
@@ -206,5 +207,6 @@ def depth_of(layer: float, layers: int, model: str) -> int:
 
 
 def hash_files(files: ModelFiles) -> str:
+    """Return one hash of the model's files and this package's version."""
     parts = __version__, *map(sha256_of, files.all())
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]

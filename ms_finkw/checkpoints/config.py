@@ -99,6 +99,7 @@ def read_vocabulary(path: Path, size: int | None = None) -> list[str]:
 
 
 def _vocabulary_in_lines(path: Path) -> list[str]:
+    """Read the tokens of a vocab.txt, which has one on each line."""
     try:  # not splitlines: some tokens are Unicode line separators
         lines = path.read_text("utf-8-sig").rstrip(" \n").split("\n")
         return [line.rstrip(" ") for line in lines]
@@ -109,6 +110,7 @@ def _vocabulary_in_lines(path: Path) -> list[str]:
 
 
 def _vocabulary_in_tokenizer(path: Path) -> list[str]:
+    """Read the WordPiece tokens of a tokenizer.json, in the order of their ids."""
     match read_json(path):
         case {"model": {"vocab": dict(ids), "continuing_subword_prefix": "##"}}:
             tokens = {str(index): token for token, index in ids.items()}

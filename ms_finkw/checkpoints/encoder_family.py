@@ -74,6 +74,7 @@ class EncoderFamily(Family):
         self, settings: Mapping[str, Any], naming: NamingScheme, path: Path
     ) -> EncoderConfig:
         def choose(key: str, *choices: str) -> str:
+            """Return a setting, by default the first choice, and refuse any other than these."""
             if (value := str(settings.get(key, choices[0]))) not in choices:
                 raise InputError(f"{path}: {key} is {value!r}, not one of {', '.join(choices)}")
             return value
@@ -181,14 +182,17 @@ def encoder_name_table(config: EncoderConfig) -> dict[str, StackedTensors]:
     table: dict[str, StackedTensors] = {}
 
     def embedding(ours: str, theirs: str, rows: int) -> None:
+        """Add an embedding to the table, under our name and with its stored name."""
         names = (f"embeddings.{theirs}.weight",)
         table[f"embeddings.{ours}"] = StackedTensors(names, (rows, width))
 
     def dense(ours: str, *theirs: str, shape: tuple[int, int] = (width, width)) -> None:
+        """Add a dense layer to the table, stacked from one or more stored layers."""
         table[f"{ours}.weight"] = StackedTensors(tuple(f"{name}.weight" for name in theirs), shape)
         table[f"{ours}.bias"] = StackedTensors(tuple(f"{name}.bias" for name in theirs), shape[:1])
 
     def norm(ours: str, theirs: str) -> None:
+        """Add a layer norm's scale and shift to the table, with their stored names."""
         table[f"{ours}.gamma"] = StackedTensors((f"{theirs}.LayerNorm.weight",), (width,))
         table[f"{ours}.beta"] = StackedTensors((f"{theirs}.LayerNorm.bias",), (width,))
 
@@ -218,6 +222,7 @@ def head_shapes(config: EncoderConfig, labels: int = 2) -> dict[str, Shapes]:
     width = config.hidden_size
 
     def dense(name: str, outputs: int) -> dict[str, tuple[int, ...]]:
+        """Return the shapes of a dense layer's weight and bias, by name."""
         return {f"{name}.weight": (outputs, width), f"{name}.bias": (outputs,)}
 
     return {

@@ -56,6 +56,7 @@ def _classifier_weights(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
 
 
 def _build_cell(checkpoint: Checkpoint, head: dict[str, np.ndarray]) -> "nn.Cell":
+    """Build the encoder with its weights, and with a classifier on top if ``head`` has one."""
     from ms_finkw.models.encoder import Encoder
     from ms_finkw.models.heads import Classifier, WithoutDropout
     from ms_finkw.runtime.graph import set_weights

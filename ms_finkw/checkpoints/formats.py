@@ -77,6 +77,7 @@ def _write_safetensors(path: Path, tensors: TensorStream) -> None:
 
 
 def _safetensors_tensor(path: Path, name: str) -> np.ndarray:
+    """Read one tensor from a safetensors file."""
     # Opened for each tensor, so that the file's pages do not pile up in this process.
     with safe_open(path, "numpy") as file:
         return np.asarray(file.get_tensor(name))
@@ -123,6 +124,7 @@ def _write_pytorch(path: Path, tensors: TensorStream) -> None:
 
 
 def _pytorch_tensor(tensor: Any) -> np.ndarray:
+    """Convert a PyTorch tensor to a float32 array."""
     return np.asarray(tensor.detach().float().numpy())
 
 
@@ -154,6 +156,7 @@ def _write_mindspore(path: Path, tensors: TensorStream) -> None:
 
 
 def _mindspore_record(file: BinaryIO) -> Any:
+    """Parse the next record of a .ckpt file, which holds a tensor or a part of one."""
     from mindspore.train.checkpoint_pb2 import Checkpoint
 
     with contextlib.suppress(message.DecodeError):
@@ -165,6 +168,7 @@ def _mindspore_record(file: BinaryIO) -> Any:
 def _mindspore_tensor(
     path: Path, places: list[int], shape: tuple[int, ...], dtype: str
 ) -> np.ndarray:
+    """Read one tensor of a .ckpt file by joining the records at the offsets ``places``."""
     content = bytearray()
     with path.open("rb") as file:
         for place in places:
@@ -177,6 +181,7 @@ def _mindspore_tensor(
 
 
 def _damaged_ckpt(path: Path) -> InputError:
+    """Return the error for a .ckpt file that cannot be parsed."""
     return InputError(f"{path}: truncated, encrypted, or not a MindSpore checkpoint")
 
 
@@ -188,6 +193,7 @@ def _read_tensorflow(path: Path) -> LazyTensors:
 
     @contextlib.contextmanager
     def reading() -> Iterator[None]:
+        """Turn TensorFlow's errors into an InputError that names the checkpoint."""
         try:
             yield
         except (tf.errors.OpError, RuntimeError, IndexError, ValueError) as error:
@@ -238,6 +244,7 @@ WRITERS = {
 
 
 def format_of(path: Path) -> Format | None:
+    """Return the weights format that the file's suffix stands for, or None."""
     name = path.name.lower().removesuffix(SHARDED)
     return next((kind for kind in FORMATS if name.endswith(kind.suffixes)), None)
 
@@ -264,6 +271,7 @@ def open_tensors(path: Path) -> LazyTensors:
 
 
 def _shards(index: Path) -> list[Path]:
+    """Return the weight files that an index lists, and refuse it if one is missing."""
     places = read_json(index).get("weight_map")
     if not isinstance(places, dict):
         raise InputError(f"{index} has no weight_map")

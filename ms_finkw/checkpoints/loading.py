@@ -62,6 +62,7 @@ def write_copy(source: Checkpoint, folder: Path, to: str) -> int:
     digests: dict[str, bytes] = {}
 
     def tensors() -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each tensor with the name to store it under, and record its hash."""
         for name in source.stored_names:
             digests[name] = _hash_tensor(value := source.read(name))
             yield source.family.stored_name(source.config, name), value

@@ -38,6 +38,7 @@ class ModelFiles(NamedTuple):
     vocabulary: Path
 
     def all(self) -> list[Path]:
+        """Return the paths of the weight files, the config and the vocabulary."""
         return [*files_of(self.weights), self.config, self.vocabulary]
 
 
@@ -88,6 +89,7 @@ def _resolve(name: str) -> tuple[Path, Path | None]:
 def _files_in(
     folder: Path, weights: Path | None, config: Path | None, vocabulary: Path | None
 ) -> ModelFiles:
+    """Find in ``folder`` the model files that are not given, and raise if one is missing."""
     weights = weights or _weights_in(folder)
     config = config or _pick(folder, map(folder.glob, CONFIGS), "name one as --config")
     vocabulary = vocabulary or _pick(folder, map(folder.glob, VOCABULARIES), "name one as --vocab")
@@ -102,6 +104,7 @@ def _files_in(
 
 
 def _weights_in(folder: Path) -> Path | None:
+    """Return the folder's preferred weights file or None, and warn of those not chosen."""
     files = [path for path in folder.iterdir() if not NOT_WEIGHTS.fullmatch(path.name)]
     choices = [[path for path in files if path.name == name] for name in USUAL_WEIGHTS]
     choices += [[path for path in files if format_of(path) is kind] for kind in FORMATS]
@@ -124,6 +127,7 @@ def _pick(folder: Path, choices: Iterable[Iterable[Path]], remedy: str) -> Path 
 
 
 def _is_complete(folder: Path) -> bool:
+    """Return whether the folder has weights, a config and a vocabulary."""
     try:
         return bool(_files_in(folder, None, None, None).all())
     except InputError:
@@ -131,6 +135,7 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _check_readable(path: Path) -> None:
+    """Refuse a file that cannot be opened, or that is only a Git LFS pointer."""
     try:
         with path.open("rb") as file:
             start = file.read(len(LFS_POINTER))

@@ -28,5 +28,6 @@ def write_cell(cell: nn.Cell, path: Path) -> None:
 
 
 def load(path: Path) -> Callable[..., np.ndarray]:
+    """Load a MindIR file as a function that takes and returns NumPy arrays."""
     loaded = nn.GraphCell(ms.load(str(path)))
     return lambda *arrays: np.array(loaded(*map(ms.Tensor, arrays)).asnumpy())

@@ -29,6 +29,7 @@ class NamingScheme(NamedTuple):
     fixed: Mapping[str, Any] = {}  # sizes that the code does not take from a config
 
     def canonical(self, name: str) -> str:
+        """Translate a tensor's name from this scheme into the one that all are read in."""
         for theirs, ours in self.rules.items():
             name = re.sub(theirs, ours, name)
         return name

@@ -63,6 +63,7 @@ class Builder:
         self.constants: list[TensorProto] = []
 
     def encoder(self, ids: str, segments: str, mask: str) -> str:
+        """Add the embeddings and all layers, whose result is the last hidden states."""
         op, config = self.op, self.config
         length = op("Gather", op("Shape", ids), 1)
         places = op("Range", 0, length, 1)
@@ -116,9 +117,11 @@ class Builder:
         return op("Mul", x, op("Sigmoid", op("Mul", cubic, SQRT_8_OVER_PI)))
 
     def dense(self, name: str, x: str) -> str:
+        """Add the dense layer ``name``, applied to ``x``."""
         return self.op("Add", self.op("MatMul", x, f"{name}.weight"), f"{name}.bias")
 
     def norm(self, name: str, x: str) -> str:
+        """Add the layer norm ``name``, applied to ``x``."""
         epsilon = float(self.config.layer_norm_eps)
         return self.op("LayerNormalization", x, f"{name}.gamma", f"{name}.beta", epsilon=epsilon)
 
@@ -130,6 +133,7 @@ class Builder:
         return result
 
     def constant(self, value: Any) -> str:
+        """Store ``value`` in the graph as a float32 or int64 constant, and return its name."""
         array, name = np.asarray(value), f"constant_{len(self.constants)}"
         array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, name))
@@ -152,6 +156,7 @@ def _write_weights(file: BinaryIO, weights: TensorStream) -> Iterator[TensorProt
 
 
 def load(path: Path) -> Callable[..., np.ndarray]:
+    """Load an ONNX file as a function of NumPy arrays that runs on the CPU."""
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.disable_prepacking", "1")  # a copy of every matrix
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

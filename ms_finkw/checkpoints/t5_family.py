@@ -96,6 +96,7 @@ def t5_name_table(config: T5Config) -> dict[str, StackedTensors]:
     table: dict[str, StackedTensors] = {}
 
     def add(ours: str, theirs: str, *shape: int) -> None:
+        """Add a weight to the table, under our name and with its stored name and shape."""
         table[ours] = StackedTensors((f"{theirs}.weight",), shape)
 
     add("words", "shared", config.vocab_size, width)
@@ -123,6 +124,7 @@ def t5_name_table(config: T5Config) -> dict[str, StackedTensors]:
 
 
 def read_sentencepiece(path: Path, end: int | None = None, rows: int = sys.maxsize) -> T5Tokenizer:
+    """Read a SentencePiece tokenizer for a model with ``rows`` embeddings and end id ``end``."""
     try:
         tokenizer = BySentencePiece(read_bytes(path), end, rows)
     except RuntimeError as error:

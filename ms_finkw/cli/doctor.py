@@ -146,6 +146,7 @@ def probe_numbers(device: str, precision: str) -> Iterator[tuple[str, np.ndarray
 
 
 def _scorers(random: np.random.Generator) -> Iterator[Probe]:
+    """Yield a tiny BERT scorer and a tiny NEZHA scorer, each with a name and random batches."""
     for name, kind, config in (
         ("BERT, one-pass", "one-pass", EncoderConfig(99, 64, 1, 2, 128, "absolute", "erf")),
         ("NEZHA, pair", "pair", EncoderConfig(99, 64, 1, 2, 128, "sinusoidal", "tanh")),
@@ -156,6 +157,7 @@ def _scorers(random: np.random.Generator) -> Iterator[Probe]:
 
 
 def _heads(random: np.random.Generator) -> Iterator[Probe]:
+    """Yield tiny tagging, pre-training and T5 networks, each with a name and a random batch."""
     ids, mask = pad([random.integers(29, size=length) for length in (20, 11)])
     zeros, places = np.zeros_like(ids), np.array([3, 7, 25], np.int32)
     network = build_tagger(NO_LAYERS, False, ARGUMENTS, TOKEN_INPUTS)

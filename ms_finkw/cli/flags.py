@@ -35,11 +35,13 @@ def command(group: typer.Typer, name: str | None = None) -> Callable[[Callable[.
     """Add the function to ``group``, with a flag for each of its settings and ``--config``."""
 
     def register(function: Callable[..., None]) -> None:
+        """Add ``function`` to the group as a command, with a flag for each of its settings."""
         parameters = inspect.signature(function).parameters.values()
         declared = {parameter: list(_settings_of(parameter)) for parameter in parameters}
         settings = {x.key: x for its_settings in declared.values() for x in its_settings}
 
         def run(**flags: Any) -> None:
+            """Convert the parsed flags to the function's arguments, and call it."""
             arguments: dict[str, Any] = {}
             for parameter, its_settings in declared.items():
                 values = {x.name: _parsed(x, flags[x.key]) for x in its_settings}
@@ -50,6 +52,7 @@ def command(group: typer.Typer, name: str | None = None) -> Callable[[Callable[.
             function(**arguments)
 
         def apply_config(context: typer.Context, path: Path | None) -> Path | None:
+            """Make the values in a TOML file the flags' defaults, and return --config's value."""
             # `convert` has a --config of its own, for a model's JSON or YAML.
             if path and ("config" not in settings or path.suffix.lower() == ".toml"):
                 context.default_map = (values := read_config(path, settings))
@@ -97,6 +100,7 @@ def _as_typed(setting: Setting, value: Any) -> str | list[str]:
 
 
 def _settings_of(parameter: inspect.Parameter) -> Iterator[Setting]:
+    """Yield the one setting that a parameter declares, or all those of its Settings class."""
     hint = parameter.annotation
     if typing.get_origin(hint) is Annotated:
         yield Setting(parameter.name, hint.__origin__, hint.__metadata__[0], parameter.default)
@@ -110,11 +114,13 @@ def _flag_type(setting: Setting) -> Any:
 
 
 def _is_repeatable(setting: Setting) -> bool:
+    """Return whether the setting's flag can be given several times."""
     collections_ = collections.abc.Sequence, collections.abc.Mapping
     return typing.get_origin(_flag_type(setting)) in collections_
 
 
 def _choices(setting: Setting) -> tuple[str, ...]:
+    """Return the values that the setting is limited to, or () if it has no such list."""
     kind = _flag_type(setting)
     kind = typing.get_args(kind)[0] if _is_repeatable(setting) else kind
     return typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
@@ -138,6 +144,7 @@ def _parameter(setting: Setting) -> inspect.Parameter:
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    """Build a keyword-only parameter for a function signature."""
     keyword_only = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, keyword_only, default=default, annotation=annotation)
 
@@ -159,6 +166,7 @@ def _parsed(setting: Setting, value: Any) -> Any:
 
 
 def _as_mapping(setting: Setting, pairs: list[str]) -> dict[str, Any]:
+    """Parse a flag's KEY=VALUE arguments into a dict, and refuse a repeated key."""
     mapping: dict[str, Any] = {}
     for pair in pairs:
         key, _, value = pair.partition("=")

@@ -21,6 +21,7 @@ SECONDS_IN_USE = 24 * 3600  # a run may still be reading a model that it opened 
 
 
 def cache_folder() -> Path:
+    """Return $FINKW_CACHE, or else the folder ms-finkw in the user's cache folder."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ms-finkw"
     return Path(os.environ.get("FINKW_CACHE") or usual).absolute()
 

@@ -35,6 +35,7 @@ def require_extra(extra: str, purpose: str) -> None:
 
 
 def _is_installed(requirement: Requirement) -> bool:
+    """Return whether the package, or its CPU or GPU build, is installed in a fitting version."""
     for build in ("", "-cpu", "-gpu"):  # of TensorFlow and onnxruntime; any will do
         for found in metadata.distributions(name=requirement.name.removesuffix("-cpu") + build):
             return requirement.specifier.contains(found.version, prereleases=True)

@@ -48,6 +48,7 @@ def capture_messages(level: int = logging.WARNING, quietly: bool = False) -> Ite
     kept, before = list[str](), log.level
 
     def keep(record: logging.LogRecord) -> bool:
+        """Record the message if its level is high enough, and return whether to show it."""
         if record.levelno >= level:
             kept.append(record.getMessage())
         return not quietly

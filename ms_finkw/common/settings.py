@@ -73,6 +73,7 @@ class Setting(NamedTuple):
 
     @property
     def option(self) -> str:
+        """The setting's name on the command line, such as ``--max-length``."""
         return "--" + self.key.replace("_", "-")
 
     def check(self, value: Any) -> None:
@@ -120,6 +121,7 @@ def takes_settings(kind: type[Settings]) -> Callable[[Function], Function]:
     """Show the settings of ``kind`` in the signature and docstring of a ``**settings`` function."""
 
     def document(function: Function) -> Function:
+        """Add each setting to the function's signature, and its help to the docstring."""
         signature, settings = inspect.signature(function), list(kind.declared())
         *own, _ = signature.parameters.values()
         keyword_only = inspect.Parameter.KEYWORD_ONLY
@@ -173,6 +175,7 @@ def alternatives(kind: Any) -> tuple[Any, ...]:
 
 
 def _fits(value: Any, kind: Any) -> bool:
+    """Return whether ``value`` is acceptable for the type annotation ``kind``."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is Literal:
         return isinstance(value, str) and value in arguments
@@ -184,6 +187,7 @@ def _fits(value: Any, kind: Any) -> bool:
 
 
 def _describe(kind: Any) -> str:
+    """Describe a type annotation in words, for an error message."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is Literal:
         return f"one of {', '.join(arguments)}"

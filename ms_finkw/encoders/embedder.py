@@ -40,6 +40,7 @@ class Embedder(abc.ABC):
 
     @property
     def device(self) -> str:
+        """The device that computes the embeddings."""
         return "cpu"
 
     @property
@@ -53,6 +54,7 @@ class Embedder(abc.ABC):
             return self.embed(texts)
 
         def compute(new: list[int]) -> Iterator[bytes]:
+            """Embed the texts at the indices ``new``, and yield each vector as bytes."""
             log.info("embedding %d words with %s", len(new), self.name)
             return map(np.ndarray.tobytes, self.embed([texts[n] for n in new]).astype("<f4"))
 

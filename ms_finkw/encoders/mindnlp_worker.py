@@ -9,6 +9,7 @@ import numpy as np
 
 class MindnlpModel:
     def load(self, folder: str) -> dict[str, Any]:
+        """Load the encoder and its tokenizer, and return their sizes and vocabulary."""
         # mindnlp imports all of diffusers, which fails if that finds onnxruntime.
         sys.modules["onnxruntime"] = None  # type: ignore[assignment]
         from mindnlp.transformers import AutoModel, AutoTokenizer
@@ -36,9 +37,11 @@ class MindnlpModel:
         }
 
     def ids(self, text: str) -> list[int]:
+        """Return the text's token ids, without special tokens."""
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def states(self, ids: np.ndarray, mask: np.ndarray, depth: int) -> np.ndarray:
+        """Return the hidden states after the first ``depth`` layers."""
         import mindtorch
 
         ids, mask = (mindtorch.tensor(x.astype(np.int64)) for x in (ids, mask))
@@ -48,6 +51,7 @@ class MindnlpModel:
 
 
 def serve(pipe: Connection) -> None:
+    """Answer calls to a MindnlpModel that arrive on ``pipe``, and exit at the first error."""
     model = MindnlpModel()
     try:
         while True:

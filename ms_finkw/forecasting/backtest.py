@@ -175,6 +175,7 @@ def _next_day(values: pd.Series, widths: pd.Series) -> dict[str, Any]:
     """Return each forecast for the day after the test, with its interval."""
 
     def bounds(value: float, width: float) -> dict[str, float | None]:
+        """Return the value with the ends of its interval, which are None if unknown."""
         ends = {"low": value - width, "high": value + width}
         return {"value": value} | {k: None if np.isnan(x) else x for k, x in ends.items()}
 

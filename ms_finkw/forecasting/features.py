@@ -35,9 +35,11 @@ def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> 
     rows = periods.first_to_use(volumes.index, delay)
 
     def by_period(daily: pd.DataFrame) -> pd.DataFrame:
+        """Average the daily values within each period."""
         return daily.groupby(rows).mean().reindex(range(len(periods.dates))).set_axis(periods.dates)
 
     def features_of(scaled: pd.DataFrame) -> SearchFeatures:
+        """Return the standardised level and change of each keyword's abnormal searches."""
         level = by_period(_abnormal(scaled, periods.holidays, search.seams)).ffill(limit=MAX_FILL)
         forms = np.stack([_standardised(level), _standardised(level.diff())], axis=-1)
         return SearchFeatures(forms.astype(np.float32), level.notna())
@@ -62,6 +64,7 @@ def _abnormal(values: pd.DataFrame, holidays: pd.DatetimeIndex, seams: Seams) ->
     """Subtract the mean of the last eight weeks, and the usual effect of the weekday."""
 
     def usual_for(days: pd.DataFrame) -> pd.DataFrame:
+        """Return the mean of the recent earlier rows, shrunk towards zero, for each row."""
         window = days.rolling(PATTERN_WEEKS, min_periods=0)
         return (window.sum() / (window.count() + 1)).shift(fill_value=0)
 
@@ -79,6 +82,7 @@ def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int)
     """Average the last eight weeks, but never across a seam (a change of scale between files)."""
 
     def mean(part: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+        """Return the rolling mean that ends ``lag`` rows before each row."""
         return part.rolling(USUAL_DAYS, min_periods).mean().shift(lag)
 
     means = mean(values)

@@ -72,6 +72,7 @@ class Ridge(ForecastModel):
         scaled = standard_scaler(inputs[weights > 0])
 
         def design(x: np.ndarray) -> np.ndarray:
+            """Return the design matrix: the scaled inputs and a column of ones."""
             return np.column_stack([scaled(x), np.ones(len(x))])
 
         days = np.count_nonzero(weights)
@@ -103,10 +104,12 @@ class LstmEnsemble(ForecastModel):
         size = math.sqrt(np.average(targets**2, weights=weights)) or 1.0
 
         def windows(x: np.ndarray) -> np.ndarray:
+            """Scale and pad the inputs, and return the window of rows that ends on each day."""
             padding = (self.window - 1, 0), (0, width - x.shape[1])
             return _windows(np.pad(scaled(x), padding), self.window)
 
         def predict(x: np.ndarray, fitted: Tensors) -> np.ndarray:
+            """Forecast each day with the weights ``fitted``, in the target's units."""
             trainer.load(fitted)
             return size * self._predict(trainer, windows(x))
 
@@ -131,6 +134,7 @@ class LstmEnsemble(ForecastModel):
         start |= {name: 0 * x for name, x in start.items() if name.startswith("out.")}
 
         def epoch() -> Iterator[Batch]:
+            """Yield the training days once, in shuffled batches."""
             for rows in _equal_batches(random.permutation(training), BATCH):
                 yield [x[rows] for x in data]
 
@@ -143,6 +147,7 @@ class LstmEnsemble(ForecastModel):
         )
 
     def _predict(self, trainer: "SmallTrainer", windows: np.ndarray) -> np.ndarray:
+        """Return the network's output for each window, computed in batches of one size."""
         batches = _equal_batches(np.arange(len(windows)), self.rows_at_once)
         outputs = np.concatenate([trainer.predict(windows[rows]) for rows in batches])
         return outputs[: len(windows)].astype(float)
@@ -162,23 +167,27 @@ class PaperLstm(ForecastModel):
         trainer, first = lstm_trainer(inputs.shape[1]), self.window - 1
 
         def windows(x: np.ndarray) -> np.ndarray:
+            """Apply min-max scaling to the inputs, and cut them into sliding windows."""
             return _windows((x - input_low) / input_range, self.window)
 
         scaled = ((targets - low) / size)[first:].astype(np.float32)
         data = windows(inputs), scaled, weights[first:].astype(np.float32)
 
         def epochs(random: np.random.Generator, label: str) -> Iterator[Iterator[Batch]]:
+            """Yield the shuffled batches of each epoch, and show progress under ``label``."""
             for _ in track(range(self.settings.epochs or 0), label):
                 order = random.permutation(len(scaled))
                 batches = np.split(order, range(BATCH, len(order), BATCH))
                 yield ([x[rows] for x in data] for rows in batches)
 
         def fit_once(seed: int) -> Tensors:
+            """Train one LSTM from this seed, and return its weights."""
             random, label = np.random.default_rng(seed), f"LSTM {seed + 1}/{self.settings.repeats}"
             start = initial_weights(trainer.model, random)
             return trainer.fit(start, epochs(random, label), itertools.repeat(self.rate))
 
         def predict(x: np.ndarray, fitted: Tensors) -> np.ndarray:
+            """Forecast with the weights ``fitted``; days before a full window get NaN."""
             trainer.load(fitted)
             forecasts = trainer.predict(windows(x)).astype(float) * size + low
             return np.pad(forecasts, (first, 0), constant_values=np.nan)

@@ -37,6 +37,7 @@ def run(
 
     @functools.cache
     def fits(model: ForecastModel, lags: Lags) -> np.ndarray:
+        """Fit the model with these lagged keywords, and return each repeat's test forecasts."""
         log.info("fitting %s on %s", model.name, short_list(["the close", *dict(lags)]))
         # A gap takes the last known value. The days before a series begins take its first value,
         # which the screen has made sure is a training day's.
@@ -48,6 +49,7 @@ def run(
         return found if model.takes_keywords else study.target.reported(found)
 
     def errors(model: ForecastModel, lags: Lags) -> np.ndarray:
+        """Fit the model, and return its mean forecast's error on each known test day."""
         return np.asarray(fits(model, lags).mean(axis=0) - actual)[~np.isnan(actual)]
 
     baselines = [model for model in models if not model.takes_keywords]

@@ -78,6 +78,7 @@ class Forecast:
         scores, helping = self.metrics["forecasts"], self.helping()
 
         def rank(name: str) -> tuple[int, bool, int]:
+            """Return a forecast's sort key: its reason, the set "all" last, then its accuracy."""
             accuracy = helping.index(name) if name in helping else 0
             return REASONS.index(scores[name]["reason"]), name.partition(":")[2] == "all", accuracy
 
@@ -87,6 +88,7 @@ class Forecast:
         return leading
 
     def _word_count(self, name: str) -> int:
+        """Return the number of words in the keyword set ``name``."""
         return sum(map(len, self.metrics["sets"][name].values()))
 
     def _described(self, name: str, forecast: str) -> Phrase:

@@ -209,6 +209,7 @@ def _gain(error: float, baseline: float) -> float:
 
 
 def _share(flags: pd.Series) -> float | None:
+    """Return the fraction of the flags that are true, or None if there are none."""
     return float(flags.mean()) if len(flags) else None
 
 

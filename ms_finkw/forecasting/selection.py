@@ -92,6 +92,7 @@ class Selector:
         threshold = math.sqrt(2 * math.log(max(known.sum(), 2 * MAX_LAG)))
 
         def correlations() -> np.ndarray:
+            """Return each feature's partial correlation with the target, or NaN if unusable."""
             usable = known & (variances > 0.01 * squares)
             return covariances / np.sqrt(np.where(usable, variances, np.nan) * left)
 

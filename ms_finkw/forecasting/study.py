@@ -32,14 +32,17 @@ class Study:
 
     @property
     def days(self) -> pd.DatetimeIndex:
+        """The dates of all the target's rows."""
         return pd.DatetimeIndex(self.target.actual.index)
 
     @property
     def train(self) -> slice:
+        """The positions of the training days, which begin after the longest lag."""
         return slice(MAX_LAG, self.first_test)
 
     @property
     def test(self) -> slice:
+        """The positions of the test days, without the last row, which is still to come."""
         return slice(self.first_test, -1)
 
 
@@ -95,6 +98,7 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
 
 
 def _check_counts(train_days: int, test_days: int, cause: str) -> None:
+    """Refuse too few training or test days, and end the message with ``cause``."""
     if train_days < MIN_TRAIN_DAYS or test_days < MIN_TEST_DAYS:
         raise InputError(
             f"these dates leave {max(train_days, 0)} days to train and {test_days} to test, and at "
@@ -118,4 +122,5 @@ def _parse_day(day: Day) -> pd.Timestamp | None:
 
 
 def _date_span(data: pd.DataFrame) -> str:
+    """Return the table's first and last date as text, for a message."""
     return f"{data.index[0]:%Y-%m-%d} to {data.index[-1]:%Y-%m-%d}"

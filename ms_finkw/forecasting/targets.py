@@ -122,6 +122,7 @@ def _features(
 
 
 def _calendar_features(dates: pd.DatetimeIndex) -> pd.DataFrame:
+    """Return 0/1 columns for each weekday, and for the first day after a holiday."""
     days = dates.to_numpy("datetime64[D]")
     columns = {"after a holiday": np.r_[1, np.busday_count(days[:-1], days[1:])] > 1}
     columns |= {f"weekday {n}": dates.day_of_week == n for n in range(5)}
@@ -129,4 +130,5 @@ def _calendar_features(dates: pd.DatetimeIndex) -> pd.DataFrame:
 
 
 def _mean_before(series: pd.Series, days: int) -> pd.Series:
+    """Return for each row the mean of up to ``days`` rows before it."""
     return series.rolling(days, min_periods=1).mean().shift()

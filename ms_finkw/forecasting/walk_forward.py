@@ -193,6 +193,7 @@ def _placebo(
     shifts = np.random.default_rng(0).permutation(np.arange(margin, len(features) - margin))
 
     def statistic(shift: int) -> float:
+        """Return the Clark-West statistic with the search features rotated by ``shift`` rows."""
         added = walk.added(model, own, walk.choose(np.roll(features, shift, axis=0)), by_pick=False)
         return clark_west(errors, walk.standardised(added.total[0]))
 

@@ -127,6 +127,7 @@ def collect_text(
     check_writable(out, ())
 
     def path_of(kind: str, key: object) -> Path:
+        """Return the JSON file in which the entry of this kind and key is saved."""
         return out / f"{kind}-{hash_text(f'{wiki.site} {variant} {key}')[:16]}.json"
 
     entries = {}
@@ -190,6 +191,7 @@ def _fetch_page(wiki: MediaWiki, page: int, variant: str) -> Entry | None:
 
 
 def _entry(wiki: MediaWiki, page: int, parsed: Entry) -> Entry:
+    """Return the title, id, permanent URL and paragraphs of a page that the wiki has parsed."""
     title = "".join(page_text(parsed["displaytitle"])[1])
     return {
         "title": title,
@@ -201,6 +203,7 @@ def _entry(wiki: MediaWiki, page: int, parsed: Entry) -> Entry:
 
 
 def _load_entry(path: Path) -> Entry | None:
+    """Return the entry saved at ``path``, or None if it is missing or damaged."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError):
@@ -208,6 +211,7 @@ def _load_entry(path: Path) -> Entry | None:
 
 
 def _save_entry(path: Path, entry: Entry | None) -> Entry | None:
+    """Write the entry as JSON unless it is empty, and return it."""
     if entry:
         write_files(path.parent, {path.name: as_json(entry)})
     return entry

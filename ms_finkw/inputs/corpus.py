@@ -107,6 +107,7 @@ def markdown_documents(lines: Iterable[str], name: str) -> Iterator[Document]:
     section = 0, ""
 
     def section_of(line: str) -> tuple[int, str]:
+        """Return the number and title of the line's section; a "# " line starts a new one."""
         nonlocal section
         section = (next(counter), line[2:]) if line.startswith("# ") else section
         return section
@@ -170,6 +171,7 @@ def read_corpus(
     files, skipped, sizes = files_under(paths), dict[Path, str](), Counter[bool]()
 
     def lines() -> Iterator[Paragraph]:
+        """Yield the cleaned lines of all files, and record the files that give no paragraph."""
         for file in files:
             try:
                 found = [
@@ -249,6 +251,7 @@ def strip_markup(line: str) -> str:
 
 
 def _cleaned(document: Document, short: int = SHORT_PARAGRAPH) -> Iterator[Paragraph]:
+    """Yield each line with the document's titles, and strip markup from the long lines."""
     # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
     names = [fold(strip_markup(title)) for title in (*document.titles, document.heading)]
     titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
@@ -258,6 +261,7 @@ def _cleaned(document: Document, short: int = SHORT_PARAGRAPH) -> Iterator[Parag
 
 
 def stream_paragraphs(paths: Sequence[Path], options: TableOptions) -> Iterator[str]:
+    """Yield the text of each paragraph in the files, without its titles."""
     return (paragraph for _, paragraph in stream_titled(paths, options))
 
 

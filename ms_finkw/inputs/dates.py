@@ -54,12 +54,14 @@ class Stamps(NamedTuple):
 
     @classmethod
     def of(cls, index: pd.DatetimeIndex) -> "Stamps":
+        """Split each timestamp into its local time as written and its offset from UTC."""
         written = index.tz_localize(None).as_unit("ns").rename("date")
         utc = index.tz_convert(None) if index.tz else pd.DatetimeIndex([pd.NaT] * len(index))
         return cls(written, written - utc)
 
     @property
     def times_of_day(self) -> pd.TimedeltaIndex:
+        """The time since midnight of each timestamp, as written."""
         return self.written - self.written.normalize()
 
     def in_zone(self, zone: str) -> pd.DatetimeIndex:
@@ -160,10 +162,12 @@ def parse_stamps(cells: Sequence[str]) -> Stamps:
 
 
 def _date_text(cell: str) -> str:
+    """Normalise a date cell, and remove a leading apostrophe and the weekday's name."""
     return WEEKDAY.sub("", fold(cell).lstrip("'"))
 
 
 def _day(text: str, day_first: bool) -> pd.Timestamp:
+    """Parse a date in any supported format; ``day_first`` reads 01/03/2021 as 1 March."""
     day = None
     try:
         if m := YEAR_FIRST.fullmatch(text) or COMPACT.fullmatch(text):

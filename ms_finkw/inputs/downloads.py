@@ -92,10 +92,12 @@ def _factor(old: pd.Series, new: pd.Series, both_scaled: bool) -> float:
 
 
 def _conflict(day: pd.Timestamp, values: pd.Series) -> InputError:
+    """Return the error for a keyword that has two different values on one day."""
     return InputError(f"{day:%Y-%m-%d} {values.name} has two different values")
 
 
 def _is_peak(value: float) -> bool:
+    """Return whether the value is 100 or 1, to which a download's maximum is scaled."""
     return any(abs(value - peak) < 1e-9 for peak in PEAKS)
 
 
@@ -149,4 +151,5 @@ def _regular_cuts(dates: pd.DatetimeIndex, longest: int) -> Iterator[np.ndarray]
 
 
 def _day_numbers(dates: pd.Index | np.ndarray) -> np.ndarray:
+    """Convert dates to the number of days since 1970-01-01."""
     return np.asarray(dates).astype("datetime64[D]").astype(int)

@@ -46,6 +46,7 @@ def as_lines(raw: bytes, path: Path) -> str:
 
 
 def as_text(raw: bytes, path: Path) -> str:
+    """Decode a file's bytes as UTF-8, GBK or UTF-16; ``path`` is only for the error message."""
     return str(_decoded(raw, path))
 
 
@@ -128,15 +129,18 @@ def _results_among(files: Sequence[Path], root: Path) -> set[Path]:
 
 
 def _is_own_json(path: Path) -> bool:
+    """Return whether the file begins like a JSON file that this package writes."""
     with _reading(path), path.open("rb") as file:
         return OWN_JSON.match(file.read(100)) is not None
 
 
 def _is_packed(path: Path) -> bool:
+    """Return whether the file's name ends in .gz."""
     return path.suffix.lower() == ".gz"
 
 
 def _opened(path: Path) -> BinaryIO:
+    """Open the file to read bytes, and decompress it if its name ends in .gz."""
     return cast(BinaryIO, gzip.open(path) if _is_packed(path) else path.open("rb"))
 
 
@@ -149,6 +153,7 @@ def _has_long_line(text: AnyStr, limit: int) -> bool:
 
 
 def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:
+    """Return the first supported encoding that fits the bytes, with the decoded text."""
     # By default, the library reads a short GBK list as Korean, and UTF-8 with accents as GBK.
     matches = charset_normalizer.from_bytes(
         raw, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False

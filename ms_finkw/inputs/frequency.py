@@ -214,10 +214,12 @@ def _carried_forward(flags: pd.Series, values: pd.Series) -> pd.Series:
 
 
 def is_weekly(days: pd.Index) -> bool:
+    """Return whether the median step between the dates is about a week or more."""
     return bool(days_between(days).median() >= WEEKLY)
 
 
 def describe_dates(bars: pd.DataFrame) -> str:
+    """Describe the prices' frequency, date range and long gaps in one line."""
     frequency = "weekly" if is_weekly(bars.index) else "daily"
     found = describe_gaps(bars, LONGEST_BREAK)
     gaps = f", with gaps {short_list(found, 3)}" if found else ""
@@ -238,6 +240,7 @@ def describe_series(search: pd.DataFrame) -> pd.DataFrame:
 
 
 def describe_gaps(values: pd.Series, longest: float) -> list[str]:
+    """Return "from DATE to DATE" for each gap of more than ``longest`` days."""
     steps = days_between(values.index)
     return [
         f"from {(day - pd.Timedelta(days=days)).date()} to {day.date()}"

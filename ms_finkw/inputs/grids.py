@@ -51,10 +51,12 @@ class Grid(NamedTuple):
 def read_grids(
     path: Path, sheets: Sequence[str] = (), max_bytes: int = MAX_TABLE_BYTES
 ) -> list[Grid]:
+    """Read a table file as grids of text cells, one for each sheet or possible separator."""
     return grids_in(read_bytes(path, max_bytes), path, sheets)
 
 
 def is_binary(raw: bytes) -> bool:
+    """Return whether the bytes begin like an Excel workbook, a ZIP archive or Parquet."""
     return raw.startswith((ZIP, OLE, PARQUET))
 
 
@@ -114,6 +116,7 @@ def fitted_to(width: int, line: int, row: list[str]) -> list[str]:
 
 
 def _parse_text(text: str, separator: str) -> Iterator[NumberedRow]:
+    """Split delimited text into rows of cells, each with its line number."""
     lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
     return parse_delimited(lines, separator)
 
@@ -124,6 +127,7 @@ def _unwrapped(cell: str) -> str:
 
 
 def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
+    """Read the first of the ``wanted`` sheets that exists, or else all visible sheets."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if raw.startswith(ZIP):
@@ -154,6 +158,7 @@ def _check_unpacked(archive: zipfile.ZipFile) -> None:
 
 
 def _parquet(raw: bytes) -> Grid:
+    """Read a Parquet file as a grid whose first row holds the column names."""
     from pyarrow import parquet
 
     file, rows, size = parquet.ParquetFile(io.BytesIO(raw)), list[tuple[object, ...]](), 0
@@ -168,6 +173,7 @@ def _parquet(raw: bytes) -> Grid:
 
 
 def _check_size(cells: int, unpacked: int) -> None:
+    """Refuse a table with too many cells, or too many bytes once it is decompressed."""
     if cells > MAX_CELLS:
         raise InputError(f"it spans more than the limit of {MAX_CELLS:,} cells")
     if unpacked > MAX_UNPACKED:
@@ -175,12 +181,14 @@ def _check_size(cells: int, unpacked: int) -> None:
 
 
 def _grid(values: Iterable[Iterable[object]], sheet: str = "") -> Grid:
+    """Convert rows of values to a grid of text cells, and leave out the empty rows."""
     texts = enumerate((list(map(_text, row)) for row in values), 1)
     rows = [(line, cells) for line, cells in texts if any(cells)]
     return Grid(rows.__iter__, sheet)
 
 
 def _text(value: object) -> str:
+    """Return a cell's value as text, with dates in ISO format and 3.0 as "3"."""
     if isinstance(value, datetime.datetime) and (value.tzinfo or value.time() != datetime.time()):
         return value.isoformat(" ", "seconds")
     if isinstance(value, datetime.date):

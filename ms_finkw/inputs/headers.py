@@ -33,11 +33,13 @@ class Header:
 
     @classmethod
     def of(cls, rows: Sequence[list[str]]) -> "Header":
+        """Build a header from rows of cells, unescaped and padded to the same width."""
         width = max(map(len, rows))
         return cls([[*map(unescape_formula, row), *[""] * (width - len(row))] for row in rows])
 
     @property
     def names(self) -> list[str]:
+        """The column names, which are the header's first row."""
         return self.rows[0]
 
     def matching(self, keys: Container[str] | re.Pattern[str]) -> list[int]:

@@ -50,6 +50,7 @@ def page_links(markup: str) -> list[str]:
 
 
 def _declutter(page: lxml.html.HtmlElement) -> None:
+    """Remove from the page, in place, what is not its text, such as menus and link lists."""
     for element in [*page.iter("head", *NOT_TEXT), *_of_class(page, CLUTTER)]:
         if element.getparent() is not None:
             element.drop_tree()
@@ -60,4 +61,5 @@ def _declutter(page: lxml.html.HtmlElement) -> None:
 
 
 def _of_class(page: lxml.html.HtmlElement, names: re.Pattern[str]) -> list[lxml.html.HtmlElement]:
+    """Return the elements with a CSS class that matches ``names``."""
     return [x for x in page.xpath("//*[@class]") if any(map(names.fullmatch, x.classes))]

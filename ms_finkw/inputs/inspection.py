@@ -25,6 +25,7 @@ class Inspection(NamedTuple):
 
 
 def inspect_prices(path: Path, options: MarketOptions) -> Inspection:
+    """Read a price file, and return its closes with the first and last rows to show."""
     prices = read_prices(path, options).bars
     known = prices.notna().assign(range=prices["high"] > prices["low"])
     log.info(
@@ -35,6 +36,7 @@ def inspect_prices(path: Path, options: MarketOptions) -> Inspection:
 
 
 def inspect_search(paths: Sequence[Path], options: MarketOptions) -> Inspection:
+    """Read search files, and return their values with a summary of each keyword to show."""
     if "date" in options.columns:  # without prices, it can only mean the search date
         columns = {"search-date": options.columns["date"], **options.columns}
         options = dataclasses.replace(options, columns=columns)
@@ -51,6 +53,7 @@ def inspect_search(paths: Sequence[Path], options: MarketOptions) -> Inspection:
 
 
 def inspect_corpus(paths: Sequence[Path], options: MarketOptions) -> Inspection:
+    """Read a corpus, and return its paragraphs with the first and last few to show."""
     paragraphs = read_corpus(paths, options)
     texts = [paragraph.text for paragraph in paragraphs]
     log.info("%d characters, and %d in the longest", sum(map(len, texts)), max(map(len, texts)))
@@ -63,6 +66,7 @@ def inspect_corpus(paths: Sequence[Path], options: MarketOptions) -> Inspection:
 
 
 def inspect_seeds(path: Path, options: MarketOptions) -> Inspection:
+    """Read a seed list, and return its words with a table of their groups to show."""
     table = pd.DataFrame(read_seeds(path, options).items(), columns=["keyword", "group"])
     log.info("seeds: %d words", len(table))
     return Inspection(table[["keyword"]], table)
@@ -77,4 +81,5 @@ INSPECTORS: dict[str, Callable[[Any, MarketOptions], Inspection]] = {
 
 
 def _head_and_tail(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the first few and the last few rows, without repeating any."""
     return table.loc[table.index[:SAMPLE].union(table.index[-SAMPLE:])]

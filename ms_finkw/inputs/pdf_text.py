@@ -33,6 +33,7 @@ def pdf_paragraphs(raw: bytes) -> Iterator[str]:
 
 
 def _pages(raw: bytes) -> list[list[str]]:
+    """Return the non-empty lines of text on each page of a PDF."""
     import pypdfium2
 
     try:
@@ -46,7 +47,10 @@ def _pages(raw: bytes) -> list[list[str]]:
 
 
 def _without_running_heads(pages: list[list[str]]) -> list[str]:
+    """Return the lines of all pages, without page numbers and repeated headers and footers."""
+
     def edges(page: list[str]) -> dict[int, str]:
+        """Return a page's first and last few lines by position, with each number as "#"."""
         places = range(len(page))
         return {
             n: re.sub(r"\d+", "#", page[n]) for n in (*places[:EDGE_LINES], *places[-EDGE_LINES:])

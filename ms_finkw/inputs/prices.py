@@ -66,6 +66,7 @@ class Prices:
 
     @property
     def finished_bars(self) -> pd.DataFrame:
+        """The price rows, without the last one if its trading period had not ended."""
         return self.bars.iloc[:-1] if self.ends_unfinished else self.bars
 
     @property
@@ -135,6 +136,7 @@ def _find_columns(header: Header, asked: Mapping[str, str]) -> dict[str, int]:
 def _tidy(
     values: Mapping[str, np.ndarray], stamps: Stamps, dated_by: DatedBy, timezone: str
 ) -> Prices:
+    """Check and clean raw price columns, and return them with one row for each trading day."""
     rows = pd.DataFrame(values, trading_days(stamps, timezone).rename("date"))
     rows = rows.reindex(columns=[*COLUMNS, "adjusted", "factor"])
     rows = rows.where(np.isfinite(rows) & (rows > 0))

@@ -24,6 +24,7 @@ TitledText = tuple[str, str]  # (title, text)
 
 
 def table_records(grids: list[Grid], options: TableOptions) -> Iterator[TitledText]:
+    """Yield the title and text of each table row; the title is "" if it has no column."""
     for header, _, body in text_tables(grids, options, TEXT_COLUMNS):
         text, title = _columns(header, options)
         assert text is not None
@@ -79,6 +80,7 @@ def json_rows(text: str, first_line: int = 1) -> list[Any]:
     values = _json_values(text, first_line)
 
     def holds_records(value: Any) -> bool:
+        """Return whether a JSON value is a list of records, and not itself one record."""
         is_list = isinstance(value, list)
         return is_list and (len(values) == 1 or all(isinstance(x, list | dict) for x in value))
 
@@ -101,6 +103,7 @@ def _json_values(text: str, first_line: int) -> list[Any]:
 def _find_header(
     grid: Grid, options: TableOptions, names: Sequence[str]
 ) -> tuple[int, Header] | None:
+    """Return the position and header of the first row that has the text column, or None."""
     asked = options.columns.get("text", "")
     for position, row in enumerate(first_rows(grid.rows(), HEAD_ROWS)):
         header = Header.of([row])
@@ -111,6 +114,7 @@ def _find_header(
 
 
 def _columns(header: Header, options: TableOptions) -> tuple[int | None, int | None]:
+    """Return the indices of the text column and the title column, with None if absent."""
     return (
         header.find("text", options.columns.get("text"), TEXT_COLUMNS),
         header.find("title", options.columns.get("title"), TITLE_COLUMNS),

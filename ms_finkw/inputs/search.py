@@ -97,6 +97,7 @@ def as_search(
         frame = frame[_is_finished(frame[name].map(str), frame.index)].drop(columns=name)
 
     def numbers(column: pd.Series) -> np.ndarray:
+        """Convert a column to floats, with NaN for missing values, and refuse other content."""
         try:
             return np.asarray(column.to_numpy(float, na_value=np.nan))
         except (TypeError, ValueError) as error:
@@ -115,6 +116,7 @@ def as_search(
 
 
 def _log_summary(search: pd.DataFrame) -> None:
+    """Log the search data's dates, and the series that are empty, sparse or not daily."""
     first, last = search.index[[0, -1]]
     log.info("search: %d series, %s to %s", search.shape[1], first.date(), last.date())
     facts = describe_series(search)
@@ -164,6 +166,7 @@ def _series_in(table: Table, path: Path) -> list[pd.Series]:
 
 
 def _by_keyword(words: Iterable[str], values: np.ndarray, days: pd.Index) -> list[pd.Series]:
+    """Split rows of keyword, value and day into one series for each keyword."""
     groups = pd.Series(values, days).groupby(np.array(list(words), object), sort=False)
     return [group.rename(word) for word, group in groups]
 
@@ -229,6 +232,7 @@ def _totals(table: Table, keyword: int | None) -> Table:
 
 
 def _keyword(name: str) -> str:
+    """Return the keyword in a column's name, without what the exporting site put around it."""
     return (m[1] or m[2] or "").replace("', '", "+") if (m := WRAPPED.fullmatch(name)) else name
 
 
@@ -269,6 +273,7 @@ def _combined(tables: Sequence[Sequence[pd.Series]], beside_prices: bool) -> Sea
 
 
 def _check_series(values: pd.Series) -> None:
+    """Refuse a series that has an infinite value, or has values but no keyword."""
     if np.isinf(values).any():
         day = values.abs().idxmax()
         raise InputError(f"{day:%Y-%m-%d} {values.name} has a value that is not finite")

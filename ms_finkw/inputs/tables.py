@@ -37,22 +37,28 @@ class Table:
     options: MarketOptions
 
     def find(self, role: str, names: Sequence[str | re.Pattern[str]]) -> int | None:
+        """Return the column that the user chose for ``role``, or one of ``names``, or None."""
         return self.header.find(role, self.options.columns.get(role), names)
 
     def texts(self, column: int) -> list[str]:
+        """Return a column's cells, without the escapes that guard against spreadsheet formulas."""
         return [unescape_formula(row[column]) for row in self.rows]
 
     def stamps(self) -> Stamps:
+        """Parse the date column into timestamps."""
         return parse_stamps([row[self.date_column] for row in self.rows])
 
     def dated_by(self) -> DatedBy:
+        """Return whether the header dates each period by its "first" or "last" day, or None."""
         return _dated_by([row[self.date_column] for row in self.header.rows])
 
     def numbers(self, column: int) -> np.ndarray:
+        """Parse a column's cells as numbers, and name the column in any error."""
         with error_context(f"column {self.header.names[column]}"):
             return parse_numbers(self.texts(column), self.grid.separator == ";")
 
     def where(self, wanted: Sequence[bool]) -> "Table":
+        """Return a copy with only the rows for which ``wanted`` is true."""
         return dataclasses.replace(self, rows=list(itertools.compress(self.rows, wanted)))
 
 
@@ -68,6 +74,7 @@ class Start(NamedTuple):
 def read_table(
     path: Path, options: MarketOptions = DEFAULT_OPTIONS, date_role: str = "date"
 ) -> Table:
+    """Read a file's table of dated rows, and find its header and its date column."""
     grids = read_grids(path, options.sheets)
     with error_context(path):
         found = [
@@ -131,6 +138,7 @@ def _starts(head: list[list[str]]) -> list[Start]:
 
 
 def _names_dates(name: str) -> bool:
+    """Return whether ``name`` looks like the header of a date column."""
     header = Header([[name]])
     return bool(header.matching(DATE_COLUMNS) or header.matching(DATE_LIKE) or _dated_by([name]))
 
@@ -148,9 +156,11 @@ def _header(head: list[list[str]], first: int, dates: list[int]) -> Header:
     """
 
     def width(row: list[str]) -> int:
+        """Return the number of cells up to the row's last non-empty one."""
         return max(n for n, cell in enumerate(row, 1) if cell)
 
     def likelihood(row: list[str]) -> tuple[bool, int, bool]:
+        """Return a sort key that is highest for the row that is most like a header."""
         names = {x for n, x in enumerate(row) if n not in dates and not CODE_OR_UNIT.fullmatch(x)}
         return width(row) <= len(head[first]), len(names), any(map(_names_dates, row))
 
@@ -179,6 +189,7 @@ def _is_data(row: list[str], column: int) -> bool:
 
 
 def _is_another_header(row: list[str], header: Header, column: int) -> bool:
+    """Return whether the row is the header of a second, different table."""
     names = Header.of([row]).names
     has_names = _names_dates(row[column]) and sum(map(bool, row)) > 1
     return has_names and names not in header.rows and not any(map(is_date, row))

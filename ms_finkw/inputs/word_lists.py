@@ -68,10 +68,12 @@ def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
 
 
 def as_words(words: Iterable[str] | None) -> list[str]:
+    """Return the words normalised and without duplicates, or an empty list for None."""
     return list(_distinct(() if words is None else words, MAX_WORDS))
 
 
 def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str, str]:
+    """Return each distinct normalised word with its group, and refuse more than ``limit``."""
     check_type("the words", words, Iterable[str])
     if isinstance(words, str):
         words = [words]
@@ -113,6 +115,7 @@ def _parsed(lines: list[str], column: str | None = None) -> dict[str, str]:
 
 
 def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None:
+    """Parse a table into each word's group, or return None if no header has one of ``names``."""
     for number, line in enumerate(lines[:20]):
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for _, row in parse_delimited([line], separator) for cell in row]
@@ -135,6 +138,7 @@ def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None
 
 
 def _from_list(lines: list[str]) -> dict[str, str]:
+    """Parse a word list without a header into a dict of each word's group, "" for none."""
     rows = [
         [cell.strip().strip('"') for cell in SEPARATORS.split(NUMBERING.sub("", line))]
         for line in lines

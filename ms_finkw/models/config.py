@@ -29,6 +29,7 @@ class EncoderConfig:
 
     @property
     def family(self) -> str:
+        """The model's family: "bert" with absolute positions, and "nezha" with relative ones."""
         return "bert" if self.positions == "absolute" else "nezha"
 
     @property

@@ -75,6 +75,7 @@ class LogPartition(nn.Cell):
         return before
 
     def moved(self, shares: Tensor, moves: Tensor) -> Tensor:
+        """Multiply the tags' shares by the transition matrix ``moves``, and keep their shape."""
         return self.times(shares.reshape(-1, self.tags), moves).reshape(shares.shape)
 
     def bprop(

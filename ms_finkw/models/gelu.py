@@ -11,6 +11,7 @@ FIT = (3.61123e-9, -2.668926e-7, 7.938215e-6, -1.104803e-4, -6.626e-5, 0.0726685
 
 
 def by_erf(x: Tensor) -> Tensor:
+    """Compute the exact GELU, with the error function."""
     return x * (ops.erf(x * SQRT_HALF) + 1.0) * 0.5
 
 

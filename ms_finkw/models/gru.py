@@ -64,6 +64,7 @@ class Recurrence(nn.Cell):
         return r, ops.sigmoid(x_z + h_z), ops.tanh(x_n + r * h_n), h_n
 
     def with_step(self, x: Tensor, step: Tensor, value: Tensor) -> Tensor:
+        """Return a copy of ``x`` with ``value`` at time step ``step``, in both directions."""
         return ops.tensor_scatter_update(x, self.directions + self.one_step * step, value)
 
     def bprop(self, x: Tensor, weight: Tensor, states: Tensor, d_states: Tensor) -> TensorTuple:
@@ -93,6 +94,7 @@ class Recurrence(nn.Cell):
 
 
 def thrice(x: Tensor) -> Tensor:
+    """Repeat ``x`` three times along axis 2, once for each of the GRU's gates."""
     return ops.concat((x, x, x), 2)
 
 

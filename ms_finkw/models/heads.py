@@ -20,6 +20,7 @@ class Classifier(nn.Cell):
         return self.logits(draws, *tokens)
 
     def logits(self, draws: Tensor | None, ids: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
+        """Return each sequence's class logits, with dropout only if ``draws`` is given."""
         states = self.encoder.encode(ids, segments, mask, draws)
         pooled = ops.tanh(self.pooler(states[:, 0]))
         return self.classifier(self.encoder.drop(pooled, None if draws is None else draws[:, 0], 1))

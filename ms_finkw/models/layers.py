@@ -33,6 +33,7 @@ class Product(nn.Cell):
 
 
 def set_precision(network: nn.Cell, precision: str) -> None:
+    """Set the precision of every matrix product in the network."""
     for _, cell in network.cells_and_names():
         if isinstance(cell, Product):
             cell.precision, cell.dtype = precision, DTYPES[precision]
@@ -81,6 +82,7 @@ class DropoutMasks(nn.Cell):
 
 
 def parameter(*shape: int) -> ms.Parameter:
+    """Create a parameter of this shape, filled with zeros."""
     return ms.Parameter(initializer("zeros", shape))
 
 

@@ -39,6 +39,7 @@ class Pretrainer(nn.Cell):
         answers: Tensor,
         is_random: Tensor,
     ) -> TensorTuple:
+        """Return the loss of each masked token, and the next-sentence loss of each pair."""
         states = self.encoder.encode(ids, segments, mask, draws)
         masked = ops.gather(states.reshape(-1, self.encoder.hidden_size), places, 0)
         masked = self.transform_norm(self.gelu(self.transform(masked)))

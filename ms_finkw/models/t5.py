@@ -75,6 +75,7 @@ class T5(nn.Cell):
         return memory
 
     def embed(self, ids: Tensor, draws: Tensor | None, site: int) -> Tensor:
+        """Look up the embeddings of the flattened ids, with dropout if ``draws`` is given."""
         return self.drop(ops.gather(self.words, ids.reshape(-1), 0), draws, ids, site)
 
     def drop(self, x: Tensor, draws: Tensor | None, ids: Tensor, site: int) -> Tensor:
@@ -84,6 +85,7 @@ class T5(nn.Cell):
         return x * self.masks.states(draws[:, : ids.shape[1]], site)
 
     def padding(self, mask: Tensor, queries: Tensor) -> Tensor:
+        """Return the bias to add to attention scores, so that no query sees a padding token."""
         batch, keys = mask.shape
         padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, keys)
         return ops.broadcast_to(padding, (batch, self.heads, queries.shape[1], keys))
@@ -109,6 +111,7 @@ class Layer(nn.Cell):
         self.down = Linear(config.d_ff, config.d_model)
 
     def feed(self, x: Tensor) -> Tensor:
+        """Apply the layer norm and the gated feed-forward block, without adding the residual."""
         x = self.feed_norm(x)
         return self.down(gelu.by_tanh(self.gate(x)) * self.up(x))
 
@@ -134,6 +137,7 @@ class Attention(nn.Cell):
         return self.in_order(self.k(x), orders[0]), self.in_order(self.v(x), orders[0])
 
     def in_order(self, x: Tensor, order: Tensor) -> Tensor:
+        """Split ``x`` into rows of one head's size, and return them in the given order."""
         return ops.gather(x.reshape(-1, self.head_size), order, 0)
 
 

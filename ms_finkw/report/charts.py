@@ -79,6 +79,7 @@ def lag_map(lags: pd.DataFrame, axis: str) -> str:
 
 
 def _as_html(figure: go.Figure, element: str, height: int, **layout: Any) -> str:
+    """Apply the report's style to the figure, and return it as a div with the id ``element``."""
     figure.update_layout(
         template="plotly_white",
         colorway=COLOURS,
@@ -92,12 +93,15 @@ def _as_html(figure: go.Figure, element: str, height: int, **layout: Any) -> str
 
 
 def _text(name: str) -> str:
+    """Escape a name, so that Plotly shows it literally."""
     return html.escape(name, quote=False)  # Plotly reads tags in a name
 
 
 def _days(table: pd.DataFrame) -> list[str]:
+    """Return the dates of the table's index as YYYY-MM-DD strings."""
     return list(pd.DatetimeIndex(table.index).strftime("%Y-%m-%d"))
 
 
 def _numbers(values: pd.Series) -> list[float | None]:
+    """Round the values to seven significant digits, with None for NaN."""
     return [None if np.isnan(x) else float(f"{x:.7g}") for x in values]

@@ -34,6 +34,7 @@ def render(
     keywords: pd.DataFrame | None = None,
     notice: str = "",
 ) -> str:
+    """Return the forecast report as one HTML page, with its charts embedded."""
     environment = environment_for(language)
     say = cast(Callable[..., str], environment.globals["say"])
     metrics = result.metrics

@@ -26,14 +26,17 @@ class Phrase(str):
         return (self.key,), self.values
 
     def text(self, language: str) -> str:
+        """Return the phrase in ``language``, with its values filled in."""
         return _format_phrase(language, self.key, self.values)
 
 
 def translated(text: Any, language: str) -> Any:
+    """Return a Phrase in ``language``, and any other value unchanged."""
     return text.text(language) if isinstance(text, Phrase) else text
 
 
 def _format_phrase(language: str, key: str, values: dict[str, Any]) -> str:
+    """Look up the phrase ``key`` in ``language``, and fill in the translated values."""
     if language not in LANGUAGES:
         raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
     said = {name: translated(value, language) for name, value in values.items()}
@@ -42,5 +45,6 @@ def _format_phrase(language: str, key: str, values: dict[str, Any]) -> str:
 
 @functools.cache
 def _phrases() -> dict[str, list[str]]:
+    """Load phrases.yaml, which gives each key a template in every language."""
     text = (resources.files("ms_finkw.report") / "phrases.yaml").read_bytes()
     return dict(yaml.load(text, yaml.BaseLoader))

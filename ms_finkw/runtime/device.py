@@ -49,6 +49,7 @@ def check_device(device: str) -> str:
 
 @functools.cache
 def is_available(device: str) -> bool:
+    """Return whether MindSpore can use this kind of device on this machine."""
     if device == "cpu":
         return True
     import mindspore as ms

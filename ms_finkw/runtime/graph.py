@@ -53,6 +53,7 @@ class AllReduce(nn.Cell):
 
 
 def placeholders(inputs: Iterable[Signature]) -> list[ms.Tensor]:
+    """Return a tensor without data for each shape and dtype, to compile a graph with."""
     return [ms.Tensor(shape=shape, dtype=getattr(ms, dtype)) for shape, dtype in inputs]
 
 
@@ -70,4 +71,5 @@ def get_weights(cell: nn.Cell) -> dict[str, np.ndarray]:
 
 
 def shapes_of(cell: nn.Cell) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each of the cell's parameters, by name."""
     return {name: tuple(value.shape) for name, value in cell.parameters_and_names()}

@@ -22,6 +22,7 @@ class Workers:
 
     @property
     def leads(self) -> bool:
+        """Whether this process is the first worker, of rank 0."""
         return self.rank == 0
 
     def sum(self, values: np.ndarray) -> np.ndarray:
@@ -40,6 +41,7 @@ class Workers:
 
 
 def under_msrun() -> bool:
+    """Return whether msrun, MindSpore's distributed launcher, started this process."""
     return "MS_ROLE" in os.environ
 
 
@@ -58,6 +60,7 @@ def join_workers() -> Workers:
 
 @functools.cache
 def _all_reduce() -> "Graph":
+    """Return the graph that sums an array over all workers."""
     from ms_finkw.runtime.graph import AllReduce, Graph
 
     return Graph(AllReduce())

@@ -23,6 +23,7 @@ class Dictionary(NamedTuple):
     total: int
 
     def count(self, word: str) -> int:
+        """Return the word's frequency in the dictionary, or 0 if it is not there."""
         return self.counts.get(word, 0)
 
     def share(self, word: str) -> float:
@@ -36,6 +37,7 @@ class Dictionary(NamedTuple):
 
 @functools.cache
 def dictionary() -> Dictionary:
+    """Load jieba's dictionary in lower case, with each word's count and part of speech."""
     package = importlib.util.find_spec("jieba")
     assert package and package.origin
     fields = Path(package.origin).with_name("dict.txt").read_text("utf-8").lower().split()

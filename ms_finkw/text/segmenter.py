@@ -44,6 +44,7 @@ def parts_of_speech(text: str) -> Iterator[tuple[str, str]]:
 
 @functools.cache
 def _tagger() -> "jieba.posseg.POSTokenizer":
+    """Return jieba's part-of-speech tagger, which is imported only when needed."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import jieba.posseg  # which takes half a second

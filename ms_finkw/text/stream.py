@@ -38,6 +38,7 @@ class TokenStream:
 
     @functools.cached_property
     def index(self) -> dict[str, int]:
+        """The id of each distinct word."""
         return {word: n for n, word in enumerate(self.words)}
 
     @functools.cached_property
@@ -52,6 +53,7 @@ class TokenStream:
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
     def paragraph(self, number: int) -> str:
+        """Return the text of the paragraph with this index."""
         return self.text[self.openings[number] : self.openings[number + 1] - 1]
 
     def places(self, word: int) -> np.ndarray:
@@ -89,6 +91,7 @@ class TokenStream:
 
     @functools.cached_property
     def _places(self) -> sparse.csr_array:
+        """A sparse matrix with a row for each word, true at the token positions where it occurs."""
         places, shape = np.arange(len(self.ids), dtype=np.int32), (len(self.words), len(self.ids))
         return sparse.csr_array((np.ones(len(places), bool), (self.ids, places)), shape)
 
@@ -119,6 +122,7 @@ def nonzero_columns(matrix: sparse.csr_array, number: int) -> np.ndarray:
 
 
 def _cut_on_all_cores(texts: list[str]) -> Iterable[bytes]:
+    """Segment the texts in parallel, and return each text's word lengths as bytes."""
     ends = np.cumsum([len(text) for text in texts])
     workers = min(joblib.cpu_count(), int(ends[-1]) // CHARACTERS_PER_WORKER + 1)
     log.info("segmenting %d paragraphs on %d of the cores", len(texts), workers)

@@ -86,6 +86,7 @@ class ByWordPiece(T5Tokenizer):
 
     @functools.cached_property
     def _printed(self) -> frozenset[int]:
+        """The ids that appear in decoded text: all but special, end and sentinel tokens."""
         return frozenset(self._pieces.ordinary.tolist()).difference([self.end, *self.sentinels])
 
 

@@ -35,6 +35,7 @@ class WordFinder:
 
 
 def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Yield the offset and the word for each occurrence of ``words`` in the folded text."""
     return WordFinder(words)(folded)
 
 
@@ -61,6 +62,7 @@ def keep_whole(folded: str, cuts: np.ndarray, words: Iterable[str]) -> np.ndarra
     is_cut, taken = bytearray(marks), bytearray(len(folded))
 
     def splits_a_known_word(place: int) -> bool:
+        """Return whether the segmented word around this offset is in the dictionary."""
         word = folded[is_cut.rfind(1, 0, place + 1) : is_cut.find(1, place)]
         return dictionary().count(word) > 0
 

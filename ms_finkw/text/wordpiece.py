@@ -78,6 +78,7 @@ class WordPiece(Tokenizer):
 
     @property
     def mask(self) -> int:
+        """The id of the [MASK] token."""
         return self._ids[MASK]
 
     @functools.cached_property
@@ -145,6 +146,7 @@ def _normalised(character: str, cased: bool) -> str:
 
 
 def _stands_alone(character: str) -> bool:
+    """Return whether the character is always a word of its own: punctuation or Chinese."""
     punctuation = character in string.punctuation or unicodedata.category(character)[0] == "P"
     return punctuation or CHINESE.match(character) is not None
 

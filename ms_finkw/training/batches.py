@@ -90,6 +90,7 @@ class FrozenLayers:
 
     @property
     def signatures(self) -> list[Signature]:
+        """The shapes and dtypes of the inputs: hidden states replace ids if layers are frozen."""
         states = ((None, None, self._width), "float32")
         return [states if self._layers else TOKEN_INPUTS[0], *TOKEN_INPUTS[1:]]
 

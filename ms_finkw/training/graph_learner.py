@@ -63,6 +63,7 @@ class GraphLearner:
         self.restart = WeightLoader(self.optimizer, frozen)  # call it with all the new weights
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
+        """Accumulate the micro-batches' gradients, and take one optimizer step."""
         settings = np.array(rate, np.float32), np.array(scale, np.float32)
         for number, batch in enumerate(micro_batches, 1):
             is_last = np.array(number == len(micro_batches))
@@ -70,12 +71,15 @@ class GraphLearner:
         return Update(float(loss), float(norm), bool(applied))
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
+        """Return the network's output, without dropout."""
         return self.inference(*inputs)
 
     def weights(self) -> Tensors:
+        """Return a copy of all the model's weights, by name."""
         return get_weights(self.model)
 
     def state(self) -> Tensors:
+        """Return the trained weights and the optimizer's state; every worker must call it."""
         changing = *self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t
         state = {parameter.name: np.array(parameter.asnumpy()) for parameter in changing}
         if isinstance(self.optimizer, ShardedAdam):  # then each moment is with one worker
@@ -85,6 +89,7 @@ class GraphLearner:
         return state
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Load the weights and the optimizer's state that ``state()`` returned."""
         self.restart(self.weights() | dict(state))
 
 
@@ -122,6 +127,7 @@ class TrainStep(nn.Cell):
         return self.nothing
 
     def update(self, rate: Tensor, scale: Tensor) -> Tensor:
+        """Apply the summed gradients if finite, clear them, and return loss, norm and success."""
         overflow = self.nothing[:1]
         if self.may_saturate:  # as the Ascend 910A does; all_finite then asks its status register
             overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
@@ -138,6 +144,7 @@ class TrainStep(nn.Cell):
         return ops.stack((loss / count, norm, applied.astype(ms.float32)))
 
     def sum_workers(self, x: Tensor) -> Tensor:
+        """Return the sum of ``x`` over all workers."""
         return x if self.all_reduce is None else self.all_reduce(x)
 
 

@@ -40,7 +40,8 @@ class Learner(Protocol):
         Every worker must call it.
         """
 
-    def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Load the weights and the optimizer's state that ``state()`` returned."""
 
 
 def is_frozen(name: str, layers: int) -> bool:

@@ -100,10 +100,12 @@ class RunFolder:
             (self.path / STATE).unlink(missing_ok=True)
 
     def publish(self, files: Mapping[str, str | bytes]) -> None:
+        """Write the files into the run's folder, if this worker is the one that writes."""
         if self.writes:
             write_files(self.path, files)
 
     def save_state(self, progress: Mapping[str, Any], tensors: dict[str, np.ndarray]) -> None:
+        """Save the progress and the tensors that are needed to resume the run."""
         about = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress)}
         self.publish({STATE: safetensors.numpy.save(tensors, about)})
 
@@ -120,6 +122,7 @@ class RunFolder:
             raise InputError(f"{path} is damaged ({error}); remove it to start again") from error
 
     def log(self, line: Mapping[str, Any]) -> None:
+        """Append one JSON line to the run's log, if this worker is the one that writes."""
         if self.writes:
             with (
                 reporting_write_errors(self.path),

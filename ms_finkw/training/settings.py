@@ -65,6 +65,7 @@ class TrainingArguments(Settings):
 
     @property
     def peak_rate(self) -> float:
+        """The highest learning rate: ``rate``, or the optimizer's default."""
         return self.rate or RATES[self.optimizer]
 
     def check_freeze(self, layers: int) -> None:
@@ -75,6 +76,7 @@ class TrainingArguments(Settings):
             )
 
     def total_steps(self, examples: int) -> int:
+        """Return ``steps`` if it is set, or else the steps that ``epochs`` over the data take."""
         return self.steps or math.ceil(self.epochs * examples / self.batch)
 
     def rate_at(self, step: int, steps: int) -> float:

@@ -54,6 +54,7 @@ class LossScale:
 
     @property
     def has_diverged(self) -> bool:
+        """Whether so many steps have had non-finite gradients that training must stop."""
         return self.failures >= MAX_FAILED_STEPS
 
 
@@ -115,6 +116,7 @@ class Trainer(Generic[Item]):
         return outcome
 
     def _resume(self) -> TrainerState:
+        """Restore the saved state or start a new one, and check that all workers agree on it."""
         state = TrainerState()
         if saved := self.folder.load_state():
             fields, tensors = saved
@@ -130,6 +132,7 @@ class Trainer(Generic[Item]):
         return state
 
     def _take_step(self, state: TrainerState, steps: int) -> None:
+        """Train on one batch, update and log ``state``, and raise if training has diverged."""
         start = time.perf_counter()
         dynamic = self.learner.precision == "fp16"
         rate = self.task.arguments.rate_at(state.step, steps)
@@ -174,6 +177,7 @@ class Trainer(Generic[Item]):
         return positions[turn * batch : (turn + 1) * batch]
 
     def _example(self, position: int) -> Item:
+        """Return the example at this position in the shuffled order of all epochs."""
         return self.examples[example_at(position, len(self.examples), self.task.arguments.seed)]
 
     def _keep_if_best(self, state: TrainerState) -> None:
@@ -207,15 +211,18 @@ class Trainer(Generic[Item]):
         return first, -scores["loss"]
 
     def _log(self, state: TrainerState, values: Mapping[str, float]) -> None:
+        """Write the values to the run's log under the current step, with null if not finite."""
         finite = {name: value if math.isfinite(value) else None for name, value in values.items()}
         self.folder.log({"step": state.step, **finite})
 
     def _setup(self) -> str:
+        """Describe the framework, device, precision and number of workers in one line."""
         workers = f", {self.workers.size} workers" if self.workers.size > 1 else ""
         learner = self.learner
         return f"{learner.framework} on {learner.device} in {learner.precision}{workers}"
 
     def _failure_message(self, reason: str) -> str:
+        """Return a message that says why training stopped, and what to try next."""
         remedy = "" if self.learner.precision == "fp32" else "resume with --precision fp32, or "
         return f"training stopped: {reason}; {remedy}start again with a lower --rate"
 
@@ -228,6 +235,7 @@ def example_at(position: int, examples: int, seed: int) -> int:
 
 @functools.lru_cache(maxsize=2)
 def _epoch_order(seed: int, epoch: int, examples: int) -> np.ndarray:
+    """Return the examples' indices in the shuffled order for this seed and epoch."""
     order = np.arange(examples, dtype=np.uint32)
     np.random.default_rng([seed, epoch]).shuffle(order)
     return order

@@ -52,6 +52,7 @@ class PredictedSpan(NamedTuple):
         return self._replace(span=self.span.moved(characters), relation=self.relation + relations)
 
     def as_record(self, text: str) -> dict[str, Any]:
+        """Return the span as a dict for JSON, with its words taken from ``text``."""
         start, end, role = self.span
         place = {"text": text[start:end], "start": start, "end": end}
         return {"relation": self.relation, "role": role, **place, "confidence": self.confidence}
@@ -83,6 +84,7 @@ class CauseExtractor:
         """Yield each sentence's spans, and tag only the sentences that are not in the cache."""
 
         def compute(new: list[int]) -> Iterator[bytes]:
+            """Tag the sentences at the indices ``new``, and yield each result as JSON bytes."""
             return (json.dumps(x).encode() for x in self._tag([sentences[n] for n in new]))
 
         for entry in cached_map([KIND, self.checkpoint.digest], sentences, compute, CODE):

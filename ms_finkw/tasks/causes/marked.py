@@ -39,6 +39,7 @@ class Span(NamedTuple):
         return self.role.partition("_")[0]
 
     def moved(self, characters: int) -> "Span":
+        """Return the span shifted to the right by this many characters."""
         return Span(self.start + characters, self.end + characters, self.role)
 
     def gap(self, other: "Span") -> int:
@@ -156,6 +157,7 @@ def _from_fields(content: str, counts: Counter[str]) -> Iterator[MarkedSentence]
 
 
 def _from_json(content: str) -> Iterator[MarkedSentence]:
+    """Yield a marked sentence for each JSON record, which must have "text" and "spans"."""
     for number, record in enumerate(json_rows(content), 1):
         with error_context(f"record {number}"):
             match record:

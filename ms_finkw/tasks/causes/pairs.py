@@ -44,6 +44,7 @@ class Statement(NamedTuple):
 
     @property
     def spans(self) -> list[Span]:
+        """The cause, trigger and effect spans, in the order of the sentence."""
         return sorted(self.cause + self.trigger + self.effect)
 
     def shortened(self) -> "Statement":
@@ -108,6 +109,7 @@ def ranked_pairs(statements: Iterable[Statement]) -> list[CauseEffectPair]:
 
 
 def as_table(pairs: Iterable[CauseEffectPair]) -> pd.DataFrame:
+    """Return a row for each pair, with its count, confidence, triggers and example sentences."""
     rows = (
         (
             *(cause, effect, len(said), said[0].confidence),

@@ -115,6 +115,7 @@ def _split_at_clauses(initials: str, most: int) -> Iterator[slice]:
 
 
 def build_head(width: int, part_of_speech: bool, dropout: float = 0.0) -> "CauseHead":
+    """Build the GRU and CRF tagging head for encoder states of size ``width``."""
     from ms_finkw.models.tagger import CauseHead
 
     return CauseHead(width, UNITS, GRAMMAR if part_of_speech else None, len(TAGS), dropout)

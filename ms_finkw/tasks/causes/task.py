@@ -146,6 +146,7 @@ class TaggerTask(Task[TaggerExample]):
 
     def examples(self, context: TrainingContext) -> list[TaggerExample]:
         def tokenized(part: list[MarkedSentence]) -> list[TaggerExample]:
+            """Turn the sentences, and negatives made from them, into tagged examples."""
             sentences = track_stream([*part, *synthetic_negatives(part)], "reading")
             return list(
                 make_examples(sentences, self.checkpoint.tokenizer, self.max_length, self.counts)
@@ -217,6 +218,7 @@ class TaggerTask(Task[TaggerExample]):
         return scores
 
     def _inputs(self, examples: Sequence[TaggerExample]) -> list[np.ndarray]:
+        """Return the network's inputs for a batch: the encoder's, then the parts of speech."""
         passages = [example.passage for example in examples]
         return [*self._frozen.inputs([x.ids for x in passages]), *batch_parts_of_speech(passages)]
 
@@ -230,6 +232,7 @@ def span_scores(truth: Sequence[MarkedSentence], found: Sequence[Sequence[Span]]
     predicted = {(n, span) for n, spans in enumerate(found) for span in spans}
 
     def exact(*roles: str) -> dict[str, float]:
+        """Return the scores in percent for exactly matching spans of these roles."""
         found, true = ({x for x in spans if x[1].role in roles} for spans in (predicted, wanted))
         return in_percent(Matches.of_sets([(found, true)]).scores())
 

@@ -25,6 +25,7 @@ class BenchmarkTask(abc.ABC):
     max_tokens = 32  # of an answer
 
     def get(self, row: Row, field: str) -> str:
+        """Return the row's value for ``field``, as text."""
         return str(row[self.fields.index(field)])
 
     def inputs(self, row: Row) -> tuple[str, ...]:
@@ -46,6 +47,7 @@ class BenchmarkTask(abc.ABC):
         return frozenset("".join(fold(part).split()) for part in parts) - {""}
 
     def prompt(self, row: Row) -> str:
+        """Return the text that a model is given for this row."""
         return self.get(row, "text")
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
@@ -122,6 +124,7 @@ class FinNL(UnderstandingTask):
     fields = "text", "answer"
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """Return each labelled text with its topics joined by "、", to train a T5 on."""
         return [(self.prompt(x), "、".join(sorted(self.items(x)))) for x in rows if self.items(x)]
 
     def answered(self, row: Row, answer: str) -> Row:
@@ -148,6 +151,7 @@ class FinRE(UnderstandingTask):
         return found
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """Return each distinct prompt with its relations joined by "、", to train a T5 on."""
         return [(text, "、".join(sorted(its))) for text, its in self.relations(rows).items()]
 
     def score(self, gold: Sequence[Row], predicted: Sequence[Row]) -> Scores:
@@ -173,6 +177,7 @@ class FinFE(UnderstandingTask):
             raise InputError(f"the answer is {row[1]}, and the labels are 0, 1 and 2")
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """Return each text with its sentiment as a Chinese word, and refuse unknown labels."""
         levels = [self.level(answer) for _, answer in rows]
         if None in levels:
             raise InputError(f"row {levels.index(None) + 1}: FinFE's labels are 0, 1 and 2")
@@ -196,12 +201,14 @@ class FinNSP(UnderstandingTask):
     nobody, max_tokens = "无", 48
 
     def entities(self, row: Row) -> list[str]:
+        """Return the row's candidate entities, which the news may be negative about."""
         return list(filter(None, self.get(row, "entities").split(";")))
 
     def prompt(self, row: Row) -> str:
         return f"{self.get(row, 'entities')}：{self.get(row, 'text')}"
 
     def examples(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """Return each prompt with its negative entities, or with "无" if there are none."""
         return [(text, target or self.nobody) for text, target in super().examples(rows)]
 
     def answered(self, row: Row, answer: str) -> Row:
@@ -270,6 +277,7 @@ def rouge(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
 
 
 def _ngrams(text: str, size: int) -> Counter[str]:
+    """Count the text's character n-grams of length ``size``."""
     return Counter(text[n : n + size] for n in range(len(text) - size + 1))
 
 

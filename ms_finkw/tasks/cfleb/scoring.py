@@ -114,6 +114,7 @@ def _nan_to_empty(value: Any) -> Any:
 
 
 def _check_format(row: Any, task: BenchmarkTask) -> None:
+    """Refuse a row unless it is a flat list of the task's fields, with a valid answer."""
     is_flat = isinstance(row, list) and all(isinstance(x, str | int | float) for x in row)
     if not is_flat or len(row) != len(task.fields):
         raise InputError(
@@ -171,5 +172,6 @@ def _scores(
 
 
 def _ngrams(text: str) -> set[str]:
+    """Return the character n-grams of the text's letters and digits."""
     letters = letters_and_digits(text)
     return {letters[n : n + NGRAM] for n in range(max(len(letters) - NGRAM, 0) + 1)}

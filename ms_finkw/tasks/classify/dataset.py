@@ -81,6 +81,7 @@ class ClassifierExample(NamedTuple):
     targets: list[slice]  # of tokens, for each row
 
     def length(self) -> int:
+        """Return the number of tokens."""
         return len(self.ids)
 
 
@@ -154,6 +155,7 @@ class Dataset:
 
     @property
     def digest(self) -> str:
+        """A hash of the rows and the folds that they are in."""
         return hash_text(json.dumps([self.rows, self.folds.tolist()]))
 
     def parts(self) -> dict[str, np.ndarray]:

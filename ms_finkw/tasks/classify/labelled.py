@@ -78,6 +78,7 @@ def read_rows(
 def _from_table(
     found: list[Grid], options: TableOptions, needed: Sequence[str]
 ) -> Iterator[LabelledText]:
+    """Yield a labelled text for each table row; ``needed`` names the required columns."""
     for header, separator, body in text_tables(found, options, COLUMNS["text"]):
         columns = _columns(header, options, needed)
         for line, cells in body:
@@ -88,6 +89,7 @@ def _from_table(
 
 
 def _from_json(text: str, options: TableOptions, needed: Sequence[str]) -> Iterator[LabelledText]:
+    """Yield a labelled text for each JSON record; ``needed`` names the required fields."""
     records = [record for value in json_rows(text) for record in _records(value)]
     header = Header([list(dict.fromkeys(name for record in records for name in record))])
     columns = _columns(header, options, needed) if records else {}

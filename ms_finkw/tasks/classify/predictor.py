@@ -59,6 +59,8 @@ class TextClassifier:
         return {"rows": len(rows), **macro_scores(answers, predicted)}
 
     def _logits(self, rows: Sequence[LabelledText]) -> np.ndarray:
+        """Check and tokenize the rows, and return the classifier's logits for them."""
+
         def forward(chosen: Sequence[ClassifierExample]) -> np.ndarray:
             return self._graph(*batch_inputs(chosen, self._ids, self.problem.aspect))
 
@@ -69,6 +71,7 @@ class TextClassifier:
 
     @functools.cached_property
     def _graph(self) -> "Graph":
+        """The classifier's inference graph, with the checkpoint's weights loaded."""
         from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
 
         config = self.checkpoint.config

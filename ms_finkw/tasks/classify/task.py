@@ -104,6 +104,7 @@ class EncodedDataset:
 
     @functools.cached_property
     def frozen(self) -> FrozenLayers:
+        """The encoder's frozen lower layers, set up for the examples of all folds."""
         sequences = [example.ids for examples in self.examples.values() for example in examples]
         device = self._runner.context.device
         return FrozenLayers(self.checkpoint, self.arguments.freeze, sequences, device)

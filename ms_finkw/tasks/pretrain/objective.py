@@ -54,7 +54,8 @@ class PretrainingObjective(abc.ABC):
         """Return ``stored[index]`` as an example with random masks."""
 
     @abc.abstractmethod
-    def collate(self, examples: Sequence[Any], randoms: Sequence[np.random.Generator]) -> Batch: ...
+    def collate(self, examples: Sequence[Any], randoms: Sequence[np.random.Generator]) -> Batch:
+        """Pad and stack the examples into a batch, with a random generator for each one."""
 
     @abc.abstractmethod
     def network(self, arguments: TrainingArguments) -> "Network":

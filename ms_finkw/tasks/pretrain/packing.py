@@ -28,6 +28,7 @@ class Block(NamedTuple):
     begins: np.ndarray
 
     def part(self, start: int, stop: int | None = None) -> "Block":
+        """Return the tokens from ``start`` to ``stop`` as a block."""
         return Block(self.ids[start:stop], self.begins[start:stop])
 
     def within(self, size: int) -> "Block":
@@ -67,6 +68,7 @@ class Packer:
     _follows_on: bool = False
 
     def add(self, paragraph: Block) -> None:
+        """Append a paragraph's tokens, and store each block that becomes full."""
         if not self._follows_on:
             paragraph.begins[:1] = DOCUMENT
         rest, self._follows_on = join_blocks(self._rest or paragraph.part(0, 0), paragraph), True
@@ -78,14 +80,17 @@ class Packer:
         self._rest = rest
 
     def end_document(self) -> None:
+        """Make the next paragraph begin a new document."""
         self._follows_on = False
 
     def finish(self) -> DiskList[Block]:
+        """Store the last, partly filled block, and return all the blocks."""
         if self._rest:
             self._keep(self._rest)
         return self.blocks
 
     def _keep(self, block: Block) -> None:
+        """Store the block, unless it has fewer than two tokens."""
         if len(block.ids) > 1:  # a single token cannot be split into a sentence pair
             self.blocks.append(block)
 

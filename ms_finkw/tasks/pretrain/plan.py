@@ -41,6 +41,7 @@ class Plan(tuple[Stage, ...]):
 
     @property
     def folder(self) -> str:
+        """The plan written as a folder name, without spaces, colons or asterisks."""
         return str(self).replace(" -> ", "--").translate(str.maketrans(":*", "@=", " "))
 
     def beginnings(self) -> list["Plan"]:
@@ -62,6 +63,7 @@ def parse_plan(text: str, corpora: Collection[str]) -> Plan:
 
 
 def _parse_stage(text: str, corpora: Collection[str]) -> Stage:
+    """Parse one stage, such as ``0.5*news + wiki: 1000``, into corpora, weights and steps."""
     mixture, colon, steps = (part.strip() for part in text.partition(":"))
     terms = [[x.strip() for x in term.rpartition("*")[::2]] for term in mixture.split("+")]
     names = [name for _, name in terms]

@@ -152,6 +152,7 @@ class T5Objective(PretrainingObjective):
 
     def pack(self, paragraphs: Iterable[str], length: int) -> PackedCorpus:
         def encode(paragraph: str) -> Block:
+            """Tokenize a paragraph into a block in which every token counts as a word's start."""
             ids = np.array(self.tokenizer.ids(paragraph), np.int32)
             return Block(ids, np.full(len(ids), WORD, np.int8))
 

@@ -134,6 +134,7 @@ class Pretraining:
         seed, precision = self.arguments.seed, self.runner.context.precision
 
         def compute(new: list[int]) -> Iterator[bytes]:
+            """Yield the held-out scores of the corpora at the indices ``new``, as JSON bytes."""
             learner = self.runner.learner(task, lambda shapes: model.weights(shapes, seed))
             for corpus in (self.corpora[names[n]] for n in new):
                 yield json.dumps(model.held_out_scores(corpus.held_out, learner)).encode()

@@ -85,6 +85,7 @@ def _table(path: Path) -> tuple[list[str], Iterator[list[str]]]:
     parsed = parse_delimited(itertools.chain(head, lines), separator, strict=True, multiline=False)
 
     def rows() -> Iterator[list[str]]:
+        """Yield the rows after any title lines, and refuse one of a different width."""
         width = 0
         with error_context(path):
             for line, row in parsed:
@@ -121,6 +122,7 @@ def _from_edges(
 
 
 def _from_json(path: Path) -> Iterator[Triple]:
+    """Yield the triples in a JSON file of lists or objects, but not FinRE's "unknown" rows."""
     text = as_text(read_bytes(path), path)
     with error_context(path):
         for number, value in enumerate(json_rows(text), 1):

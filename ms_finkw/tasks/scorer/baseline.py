@@ -56,6 +56,7 @@ class TorchLearner:
         self.v = {name: torch.zeros_like(weight) for name, weight in self.trained.items()}
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
+        """Take one Adam step on the micro-batches' mean loss, unless a gradient is not finite."""
         self.model.train()
         for module in self.frozen:
             module.eval()
@@ -74,22 +75,27 @@ class TorchLearner:
         return Update(loss, norm, applied)
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
+        """Return the log-odds of the positive class for each sequence, without dropout."""
         self.model.eval()
         with torch.no_grad():
             no, yes = self._logits(*inputs).cpu().numpy().T
         return np.asarray(yes - no)
 
     def weights(self) -> Tensors:
+        """Return all the weights as arrays, by their names in our MindSpore cells."""
         return cell_weights(self.config, _as_arrays(self.model.state_dict()))
 
     def state(self) -> Tensors:
+        """Return the trained weights and the optimizer's state, to resume from."""
         return _as_arrays(self._state_tensors())
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Load the weights and the optimizer's state that ``state()`` returned."""
         for name, tensor in self._state_tensors().items():
             tensor.detach().copy_(torch.tensor(state[name]))
 
     def _adam_step(self, rate: float) -> None:
+        """Update the weights by BERT's Adam, with weight decay and no bias correction."""
         for name, parameter in self.trained.items():
             weight, gradient = parameter.detach(), parameter.grad
             m = self.m[name].lerp_(gradient, 0.1)
@@ -100,6 +106,7 @@ class TorchLearner:
             weight -= rate * update
 
     def _logits(self, ids: np.ndarray, segments: np.ndarray, mask: np.ndarray) -> torch.Tensor:
+        """Run the model on a batch, and return the two class logits of each sequence."""
         return self.model(
             input_ids=self._tensor(ids),
             token_type_ids=self._tensor(segments),
@@ -107,6 +114,7 @@ class TorchLearner:
         ).logits
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        """Convert an array to an int64 tensor on the model's device."""
         return torch.tensor(array.astype(np.int64), device=self.model.device)
 
     def _state_tensors(self) -> dict[str, torch.Tensor]:

@@ -84,6 +84,7 @@ def compare(
     tests = {x: [(d, draw_pairs(d, x, arguments.seed)) for d in documents] for x in STYLES}
 
     def runner_for(name: str) -> Runner:
+        """Return a PyTorch runner if ``name`` is a baseline's, and else a MindSpore runner."""
         if not name.endswith(TorchRunner.framework):
             return Runner(resources)
         device: Any = comparison.baseline_device or use_device(resources.device)

@@ -69,10 +69,12 @@ def train_head(documents: Sequence[KeywordedDocument], encoder: TextEncoder, see
     trainer = SmallTrainer(head, BinaryLoss(head), DECAY, [per_span, per_span, *head_inputs(width)])
 
     def collate(batch: np.ndarray) -> list[np.ndarray]:
+        """Join the windows at these indices into a batch, with dropout on their states."""
         seen = [states[n] * masks[random.integers(DRAWS, size=len(states[n]))] for n in batch]
         return _join_windows([examples[n] for n in batch], seen)
 
     def train_member() -> Head:
+        """Train one head of the ensemble from new random weights."""
         weights = initial_head(width, random, MEMBER_UNITS)
         batches = [
             order[start : start + WINDOWS_PER_STEP]
@@ -90,6 +92,7 @@ def average_heads(heads: Sequence[Head]) -> Head:
     """Merge heads into one that has all their units, and whose logit is the mean of theirs."""
 
     def side_by_side(name: str, parts: int) -> np.ndarray:
+        """Concatenate this weight of all heads, separately for each of its ``parts``."""
         blocks = zip(*(np.split(head[name], parts) for head in heads), strict=True)
         return np.concatenate([rows for block in blocks for rows in block])
 

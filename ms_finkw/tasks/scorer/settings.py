@@ -51,6 +51,7 @@ class ScorerSettings(Settings):
 
     @property
     def length(self) -> int:
+        """The most tokens in an input: ``max_length``, or the default for this kind of scorer."""
         return self.max_length or MAX_LENGTHS[self.kind]
 
 

@@ -86,6 +86,7 @@ class TextGenerator:
         caches = [np.zeros((rows, self.config.num_heads, 1, self.config.d_kv), "f4")] * len(memory)
 
         def step(tokens: np.ndarray, parents: np.ndarray) -> np.ndarray:
+            """Decode one more token for each beam, and update the attention caches."""
             seen = np.ones((rows, caches[0].shape[2] + 1), np.float32)
             seen[:, 0] = 0
             following, *caches[:] = decode.run(tokens, parents, seen, mask, *caches, *memory)

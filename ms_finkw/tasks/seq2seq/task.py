@@ -35,6 +35,7 @@ class Seq2SeqExample(NamedTuple):
     target: np.ndarray
 
     def length(self) -> int:
+        """Return the number of tokens in the source or the target, whichever is longer."""
         return max(len(self.source), len(self.target))
 
 
@@ -62,6 +63,7 @@ class Seq2SeqTask(Task[Seq2SeqExample]):
 
     def examples(self, context: TrainingContext) -> list[Seq2SeqExample]:
         def tokenized(pair: tuple[str, str]) -> Seq2SeqExample:
+            """Tokenize a source and its target, each cut to its length limit."""
             tokenizer, sizes = self.checkpoint.tokenizer, zip(pair, self.lengths, strict=True)
             return Seq2SeqExample(
                 *(np.array(tokenizer.framed(tokenizer.ids(x), n)) for x, n in sizes)
