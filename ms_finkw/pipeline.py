@@ -27,23 +27,22 @@ from ms_finkw.common.progress import capture_messages, log, short_list
 from ms_finkw.common.settings import takes_settings
 from ms_finkw.forecasting.backtest import backtest, check_set_names
 from ms_finkw.forecasting.models import chosen_models
-from ms_finkw.forecasting.result import Forecast
+from ms_finkw.forecasting.result import Forecast, in_baidu_groups
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.study import make_study
-from ms_finkw.forecasting.synthetic import synthetic_market
 from ms_finkw.inputs.corpus import Paragraph, as_paragraphs, read_corpus
 from ms_finkw.inputs.files import files_under
 from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketFiles, TableOptions, TextFiles
 from ms_finkw.inputs.prices import Prices, read_prices
 from ms_finkw.inputs.search import SearchVolumes, read_search
-from ms_finkw.inputs.word_lists import as_seeds, as_words, read_seeds, read_words
+from ms_finkw.inputs.word_lists import as_seeds, as_words, is_typed, read_seeds, read_words
 from ms_finkw.keywords.expansion import ranking
-from ms_finkw.keywords.seeds import find_seeds
+from ms_finkw.keywords.seeds import find_seeds, in_simplified_script
 from ms_finkw.keywords.settings import WORD_LISTS, ExpandRequest, ExpandSettings
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.tasks.causes.extractor import CauseExtractor
 from ms_finkw.tasks.causes.pairs import causes_of_seeds
-from ms_finkw.text.folding import fold
+from ms_finkw.text.folding import fold, simplified
 
 DEMO_DAYS, DEMO_SHARE = 1500, 0.08
 DEMO_PLANTED, DEMO_ECHOES, DEMO_NOISE = "券商", ("股市", "牛市"), ("港股", "熊市", "印花税", "降息")
@@ -78,10 +77,14 @@ def run(
     """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
     text, market, paths = _read_all(text_files, market_files, expansion, test, out)
     # Few generated words have a series at first, so also test the best ones that do.
-    series, top = sorted(map(fold, market.search.values)) if market.search else [], expansion.top
+    names, top = list(market.search.values) if market.search else [], expansion.top
+    series = sorted(map(fold, names))
     ranked = _rank(text._replace(request=replace(text.request, tracked=series)))
-    with_series = ranked[ranked["keyword"].map(fold).isin(series)][:top]
-    generated = ranked.loc[ranked[:top].index.union(with_series.index)]
+    # A word whose series is named in the other script is tested under that name.
+    by_key = {simplified(name): name for name in names}
+    words = [x if fold(x) in series else by_key.get(simplified(x), x) for x in ranked["keyword"]]
+    with_series = ranked[[fold(word) in series for word in words]][:top]
+    generated = ranked.assign(keyword=words).loc[ranked[:top].index.union(with_series.index)]
 
     sets = {"seeds": list(text.groups), "generated": list(generated["keyword"]), **market.sets}
     result = _forecast(market._replace(sets=sets), test, paths)
@@ -101,7 +104,9 @@ def check(
     text, *_ = _read_all(text_files, market_files, replace(expansion, device="cpu"), test, out)
     if expansion.causes:
         CauseExtractor(expansion.causes)
-    if expansion.method != "graph":
+    if expansion.method == "blend":
+        find_seeds(text.request, in_simplified_script(text.paragraphs))
+    elif expansion.method == "paper":
         find_seeds(text.request, text.paragraphs)
 
 
@@ -162,6 +167,8 @@ def run_demo(
     The sample is an example of each input file. It has the paper's seeds, a model-written glossary
     and a synthetic market.
     """
+    from ms_finkw.forecasting.synthetic import synthetic_market  # which takes a second to import
+
     count = 1 + len(DEMO_ECHOES) + len(DEMO_NOISE)
     prices, search, planted, lead = synthetic_market(
         0, DEMO_DAYS, count, DEMO_SHARE, len(DEMO_ECHOES) / count
@@ -206,17 +213,23 @@ def _read_all(
 
 def _text_paths(files: TextFiles, settings: ExpandSettings) -> list[Path]:
     lists = (getattr(settings, name) for name in WORD_LISTS)
-    return files_under([files.seeds, *files.corpus, *(x for x in lists if isinstance(x, Path))])
+    paths = (x for x in (files.seeds, *lists) if isinstance(x, Path) and not is_typed(x))
+    return files_under([*paths, *files.corpus])
 
 
 def _market_paths(files: MarketFiles) -> list[Path]:
-    return files_under([files.prices, *files.search, *files.keywords.values()])
+    return files_under(
+        [files.prices, *files.search, *(x for x in files.keywords.values() if not is_typed(x))]
+    )
 
 
 def _read_text(files: TextFiles, settings: ExpandSettings) -> TextData:
     request = _request(settings, groups := read_seeds(files.seeds, files), files)
     if not files.corpus and not settings.graph:
-        raise InputError("--corpus is missing: it names the text to find keywords in")
+        raise InputError(
+            "--corpus is missing: it names the text to find keywords in, such as a folder of news "
+            "or reports. To get some, `finkw collect text --seeds ...` fetches Wikipedia's entries"
+        )
     return TextData(request, groups, read_corpus(files.corpus, files) if files.corpus else [])
 
 
@@ -275,7 +288,8 @@ def _forecast(market: MarketData, settings: ForecastSettings, paths: Sequence[Pa
 def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | bytes]:
     about = {"format_version": 1, "ms_finkw": __version__, **ranked.attrs}
     table = ranked.drop(columns="group")[:top]
-    return {"keywords.csv": as_csv(table), "keywords.json": as_json(about)}
+    words = in_baidu_groups(table["keyword"])
+    return {"keywords.csv": as_csv(table), "keywords.json": as_json(about), "to_collect.txt": words}
 
 
 def _tell_where(result: Forecast, out: Path) -> None:

@@ -10,6 +10,7 @@ Choose settings with --hold-out on dev.tsv. test.tsv is for the final score only
 import functools
 import hashlib
 import logging
+import random
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ from ms_finkw.common import defaults
 from ms_finkw.encoders.embedder import TextEncoder
 from ms_finkw.keywords.extraction import keyword_f1
 from ms_finkw.keywords.scorers import Scorer, load_scorer, save_head
-from ms_finkw.tasks.scorer.documents import KeywordedDocument, read_keyworded
+from ms_finkw.tasks.scorer.documents import KeywordedDocument, read_keyworded, usable_documents
 from ms_finkw.tasks.scorer.head import train_head
 
 CREDIT = (
@@ -60,6 +61,13 @@ def train(
 def score(data: Path, scorer: Path | None = None, documents: int | None = None) -> None:
     """TF-IDF, the built-in scorer and perhaps another, on the same first documents."""
     compare(list(read_keyworded(data))[:documents], [None, scorer] if scorer else [None])
+
+
+@app.command()
+def headlines(telegrams: Path, scorer: Path, days: int = 10, documents: int = 400) -> None:
+    """Score on news of the last days, whose hidden headlines give the true keywords."""
+    news = [x for file in sorted(telegrams.iterdir())[-days:] for x in usable_documents(file)]
+    compare(random.Random(0).sample(news, documents), [None, scorer])
 
 
 def compare(documents: Sequence[KeywordedDocument], folders: Sequence[Path | None]) -> None:

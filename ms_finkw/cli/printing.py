@@ -31,6 +31,8 @@ def print_keywords(table: "pd.DataFrame") -> None:
     _print_table(columns, cells.to_numpy().tolist())
     if len(table) > SHOWN:
         print(f"… and {len(table) - SHOWN} more in keywords.csv")
+    if (reliable := table.attrs.get("reliable", len(table))) < len(table):
+        print(f"From row {reliable + 1} on, the words are marked weak: most are likely off theme.")
 
 
 def print_pairs(table: "pd.DataFrame") -> None:

@@ -20,7 +20,7 @@ from ms_finkw.common.cache import sha256_of
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log, short_list
 
-KEYWORD_FILES = ("keywords.json", "keywords.csv")
+KEYWORD_FILES = ("keywords.json", "keywords.csv", "to_collect.txt")
 FORECAST_FILES = (
     *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv"),
     *("to_collect.txt", "report.html"),
@@ -55,7 +55,19 @@ def write_results(
     given = {path.resolve() for path in inputs}
     left = [name for name in KEYWORD_FILES + FORECAST_FILES if name not in files]
     left = [x for x in left if (folder / x).is_file()] if _tested_its_keywords(folder) else []
-    write_files(folder, files, [] if given & {(folder / x).resolve() for x in left} else left)
+    if given & {(folder / x).resolve() for x in left}:
+        left = []
+    if "metrics.json" not in files and all(
+        (folder / x).is_file() for x in ("metrics.json", "to_collect.txt")
+    ):
+        if "metrics.json" in left:
+            left.append("to_collect.txt")
+        else:
+            log.warning(
+                "%s belongs to the forecast beside it, and is kept", folder / "to_collect.txt"
+            )
+            files = {name: x for name, x in files.items() if name != "to_collect.txt"}
+    write_files(folder, files, left)
 
 
 def write_files(

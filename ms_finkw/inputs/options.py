@@ -15,7 +15,7 @@ ROLES = (
     *("text", "title", "seed", "label", "target"),
 )
 PRICES = Flag("Daily or weekly prices, with a date and a close.", "FILE", once=True)
-SEEDS = Flag("Seed words, one to a line.", "FILE")
+SEEDS = Flag("A file of seed words, or the words themselves, as in 黄金,金价.", "FILE|WORDS")
 
 Corpus = Annotated[Sequence[Path], Flag("Text in a file or a folder.", "PATH")]
 Search = Annotated[Sequence[Path], Flag("Search volumes in a file or a folder.", "PATH")]

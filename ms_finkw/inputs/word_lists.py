@@ -1,6 +1,7 @@
 """Reading lists of words: seeds, and keyword sets for a forecast."""
 
 import operator
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -29,6 +30,7 @@ WORD_COLUMNS = (
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
 JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
+TYPED_WORDS = re.compile(r"(?!.*\.[A-Za-z]\w{1,7}$)(?=.*[\u4e00-\u9fff,A-Z])[^/\\]+")
 COMMENT = re.compile(r"^\s*#.*| # .*")
 NUMBERING = re.compile(r"^\s*\d{1,3}(\. |[、)）])")
 SECTION = re.compile(r"[\[【](.+)[\]】]")
@@ -96,6 +98,9 @@ def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str,
 
 def _lines(path: Path, options: TableOptions) -> list[str]:
     """Return a text file's lines without comments, or a workbook's rows joined with tabs."""
+    if is_typed(path):
+        log.info("there is no file named %s, so it is taken as words", path)
+        return [str(path)]
     if not is_binary(raw := read_bytes(path, MAX_BYTES)):
         return [COMMENT.sub("", line) for line in lines_of(as_lines(raw, path))]
     filled = [grid for grid in grids_in(raw, path, options.sheets) if any(grid.rows())]
@@ -158,3 +163,12 @@ def _from_list(lines: list[str]) -> dict[str, str]:
             for word in row:
                 words.setdefault(word, group)
     return words
+
+
+def is_typed(given: Path) -> bool:
+    """Return whether a flag's value is the words themselves, and not the name of a file.
+
+    A missing file must stay an error, so the value may have no folder and no suffix, and must have
+    Chinese, a comma or a capital.
+    """
+    return TYPED_WORDS.fullmatch(str(given)) is not None and not os.path.lexists(given)

@@ -1,195 +1,318 @@
-"""``--method blend``: meaning, importance, graph closeness and keyness in one ranking.
+"""``--method blend``: every term of the corpus index, ranked by a weighted sum of signals.
 
-A score is a weighted sum of signals. The cheap signals choose a shortlist of terms to embed.
-Together with the embeddings, they then choose the finalists, which are scored in context.
+The seeds are grouped by theme, and a term is scored against the theme that suits it best. The index
+gives most signals for all terms at once. The encoder then runs only on the best: it embeds those
+outside the index's basis, and scores the importance of the finalists.
 """
 
-import dataclasses
-import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import logit
 
-from ms_finkw.common.cache import cached_map
 from ms_finkw.common.errors import InputError
-from ms_finkw.encoders.embedder import ENCODER_CODE
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords import signals
-from ms_finkw.keywords.importance import score_importance
-from ms_finkw.keywords.scorers import Scorer, resolve_scorer
-from ms_finkw.keywords.seeds import UsableSeeds, find_seeds
-from ms_finkw.keywords.settings import ExpandRequest
-from ms_finkw.keywords.signals import crowding, near_duplicates
-from ms_finkw.keywords.survey import CandidateTerms
-from ms_finkw.text.folding import fold
+from ms_finkw.keywords.candidates import is_english
+from ms_finkw.keywords.counts import as_passages
+from ms_finkw.keywords.direction import agreement_with, seed_directions
+from ms_finkw.keywords.importance import importance_in_snippets
+from ms_finkw.keywords.index import NO_TERMS, load_index
+from ms_finkw.keywords.scorers import resolve_scorer
+from ms_finkw.keywords.seeds import find_seeds, in_simplified_script, thin_seeds
+from ms_finkw.keywords.settings import COLUMNS, ExpandRequest
+from ms_finkw.keywords.word_graph import ppmi_vectors
+from ms_finkw.text.folding import simplified
+from ms_finkw.text.sentences import sentence_around
+from ms_finkw.text.stream import nonzero_columns
+from ms_finkw.text.whole_words import WordFinder, occurrences, texts_containing
 
-SHORTLIST = 1200
-FINALISTS = 300
-CODE = *ENCODER_CODE, "assets/stopwords.txt", "keywords", "text"
-WEIGHTS = {
-    "meaning": 1.2,
-    "closeness": 0.9,
-    "keyness": 0.3,
-    "importance": 0.6,
+Weights = Mapping[str, float]
+
+WEIGHTS: Weights = {
+    "meaning": 1.1,
+    "topic": 0.4,
+    "neighbours": 0.3,
+    "specificity": 2.6,
+    "importance": 0.3,
     "cause": 1.0,
-    "looseness": -1.5,
-    "everyday": -2.0,
-    "echo": -0.8,
+    "everyday": -1.6,
+    "direction": 1.0,
     "negative": -10.0,
-    "crowding": -0.25,
+    "compound": -0.25,
+    "crowding": -1.5,
+    "frequency": 1.0,
 }
+MIN_FINALISTS = 110
+EMBEDDED_PER_FINALIST = 3
+EVERYDAY = 4e-5  # as a share of the words of general Chinese
 UNRELATED = 0.15  # about the highest whitened cosine of two words that have nothing in common
+RELEVANCE = "meaning", "topic", "neighbours", "specificity", "everyday", "frequency"
+ON_THEME = 6.5  # the sum of those signals at which a term is as likely on theme as not
+FEW_PASSAGES = 5  # a seed with about so many counts for half
+MANY_THEMES = 10  # from so many, a list is a survey of a field, and common terms lead it
+CONTEXT = 4.0  # how much all the seeds together count in a theme, beside its own
+SPELLINGS_COMPARED = 20
 
 
 def rank_by_blend(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
-    """Return the best terms with their blended scores. ``attrs`` describes the run."""
-    seeds = find_seeds(request, paragraphs)
-    scorer = resolve_scorer(seeds.encoder, request.scorer, request.scorer_encoder, request.device)
-    finalists = max(FINALISTS, request.top or 0)
-
-    def compute(_: list[int]) -> Iterator[bytes]:
-        survey = CandidateTerms(paragraphs, seeds.texts, request, request.cause_counts)
-        table = _rank(request, survey, seeds, scorer, finalists)
-        table = _with_tracked(table, request, survey, seeds, scorer)
-        yield json.dumps([table.to_dict("list"), table.attrs]).encode()
-
-    if seeds.encoder.identity is None:
-        (ranked,) = compute([])
-    else:  # the ranking is cached too, so that the same run again only reads its files
-        asked = dataclasses.replace(request, top=finalists, scorer=None, device="auto")
-        texts = [(paragraph.text, sorted(paragraph.titles)) for paragraph in paragraphs]
-        kind = ["blend", asked, *seeds.encoder.identity, *scorer.identity]
-        (ranked,) = cached_map(kind, [json.dumps(texts, ensure_ascii=False)], compute, CODE)
-    columns, counts = json.loads(ranked)
-    table = pd.DataFrame(columns)
-    table.attrs = {
-        "similarity_encoder": seeds.encoder.name,
-        **scorer.describe(),
-        "threshold": request.threshold,
-        "causes": request.causes and str(request.causes),
-        "paragraphs": len(paragraphs),
-        **counts,
-        "weights": WEIGHTS,
-        "notes": seeds.notes,
-    }
-    return table
+    return Blend(request, paragraphs).rank(WEIGHTS)
 
 
-def _with_tracked(
-    table: pd.DataFrame,
-    request: ExpandRequest,
-    survey: CandidateTerms,
-    seeds: UsableSeeds,
-    scorer: Scorer,
-) -> pd.DataFrame:
-    """Append the tracked words that are candidates, but are not among the finalists."""
-    wanted = set(request.tracked).intersection(survey.terms["key"]) - {*map(fold, table["keyword"])}
-    counts = table.attrs | {"ranked": len(table)}
-    if wanted:
-        again = _rank(request, survey, seeds, scorer, len(table), wanted)
-        table = pd.concat([table, again[again["keyword"].map(fold).isin(wanted)]])
-    table.attrs = counts
-    return table
+class Blend:
+    """One list of seeds against one corpus. Words are compared folded, and in simplified script."""
 
-
-def _rank(
-    request: ExpandRequest,
-    survey: CandidateTerms,
-    seeds: UsableSeeds,
-    scorer: Scorer,
-    finalists: int,
-    also: Collection[str] = (),
-) -> pd.DataFrame:
-    """Score the finalists, and the terms in ``also`` whatever their rank."""
-    terms = _best_first(survey.terms)
-    terms = terms.iloc[np.argsort(~terms["key"].isin(also).to_numpy(), kind="stable")]
-    shortlist = max(SHORTLIST, 2 * finalists) + len(also)
-    terms = survey.presentable(terms, seeds.encoder.tokenizer, shortlist)
-    terms, vectors = _with_meaning(terms, seeds, request)
-    best, extra = _folded(terms, vectors)[:finalists], terms[terms["key"].isin(also)]
-    terms = pd.concat([best, extra.drop(best.index, errors="ignore").assign(variants="")])
-
-    found = score_importance(
-        {term: survey.contexts(term) for term in terms.index}, survey.stream, scorer
-    )
-    probability, context = map(np.array, zip(*(found[term] for term in terms.index), strict=True))
-    terms = terms.assign(importance=logit(np.clip(probability, 1e-4, 1 - 1e-4)))
-    terms = terms.assign(crowding=crowding(terms["seed"], _parts(terms).sum(axis=1)))
-
-    parts = _parts(terms)
-    table = pd.DataFrame(
-        {
-            "keyword": terms["keyword"],
-            "score": parts.sum(axis=1),
-            **{name: terms[name] for name in ("seed", "similarity")},
-            "importance": probability,
-            "count": terms["count"],
-            "context": context,
-            "why": list(map(_why, parts.to_dict("records"))),
-            "variants": terms["variants"],
-        }
-    )
-    table.attrs = {"min_paragraphs": survey.fewest, "candidates": len(survey.terms)}
-    return table
-
-
-def _with_meaning(
-    terms: pd.DataFrame, seeds: UsableSeeds, request: ExpandRequest
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Add the embedding signals, and return the terms above the threshold and their vectors.
-
-    The vectors are whitened.
-    """
-    tokenizer = seeds.encoder.tokenizer
-    negative = [word for word in request.negative_seeds if tokenizer.unknown_share(word) < 1]
-    words = [*terms["keyword"], *seeds.words, *negative]
-    vectors = signals.whitened(seeds.encoder.embed_once(words))
-    own, wanted, unwanted = np.split(vectors, np.cumsum([len(terms), len(seeds.words)]))
-    cosines = own @ wanted.T
-    terms = terms.assign(
-        seed=np.array(seeds.words)[cosines.argmax(axis=1)],
-        similarity=cosines.max(axis=1),
-        meaning=signals.meaning(cosines),
-        negative=(own @ unwanted.T - UNRELATED).max(axis=1, initial=0),
-    )
-    above = terms["similarity"].to_numpy() > (
-        -2 if request.threshold is None else request.threshold
-    )
-    if not above.any():
-        raise InputError(
-            f"no term has a similarity above {request.threshold}; the best is {cosines.max():.2f}, "
-            "as a blend's cosines are far lower than the paper's"
+    def __init__(self, asked: ExpandRequest, paragraphs: Sequence[Paragraph]) -> None:
+        self.asked, self.request, self.paragraphs = asked, asked.simplified(), len(paragraphs)
+        self.passages = list(as_passages(paragraphs))
+        passages = in_simplified_script(self.passages)
+        self.texts = [passage.text for passage in passages]
+        self.seeds = seeds = find_seeds(asked, passages)
+        self.seed_keys = list(map(simplified, seeds.words))
+        self.notes = seeds.notes + thin_seeds(seeds, passages)
+        self.scorer = resolve_scorer(
+            seeds.encoder, asked.scorer, asked.scorer_encoder, asked.device
         )
-    return terms[above], own[above]
+
+        request, holds_seed = self.request, WordFinder(self.seed_keys).is_in
+        self.causes = request.cause_counts or Counter()
+        # A cause that holds a seed is not kept whole, since that would hide the seed.
+        self.vouched = request.dictionary_words | {x for x in self.causes if not holds_seed(x)}
+        self.fewest = request.fewest_paragraphs(len(paragraphs))
+        self.index = load_index(self.texts, self.vouched, self.fewest, seeds.encoder)
+        self.keys = list(self.index.terms["key"])
+        self.seed_vectors = self.index.word_vectors(self.seed_keys, seeds.encoder)
+        sizes = np.diff(seeds.texts.indptr)
+        self.trust = (sizes + 1) / (sizes + FEW_PASSAGES)
+        topics = self.index.topic_vectors(seeds.texts)
+        both = np.hstack([self.seed_vectors, topics]) / np.sqrt(1 + (sizes > 0))[:, None]
+        groups = signals.group_by_theme(both)
+        self.themes = groups == np.unique(groups)[:, None]  # [themes, seeds]
+        own = self.themes * self.trust
+        self.focus = own / own.sum(axis=1, keepdims=True) + CONTEXT * self.trust / self.trust.sum()
+        self.by_theme = self._signals_by_theme(topics)
+
+    def rank(self, weights: Weights) -> pd.DataFrame:
+        """Return the finalists, followed by the tracked words that are not among them."""
+        top = self.request.top
+        count = max(math.ceil(1.1 * top), MIN_FINALISTS) if top else 3 * MIN_FINALISTS
+        terms, vectors = self.candidates(weights, EMBEDDED_PER_FINALIST * count)
+        # Of two forms of one term, the shorter is kept, unless it is much the rarer.
+        liking = terms["count"] / 2.0 ** terms["key"].str.len()
+        order = np.argsort(-liking.to_numpy()[: 2 * count], kind="stable")
+        best = terms.iloc[order]
+        heads = signals.near_duplicates(list(best["key"]), vectors[order])
+        is_head = heads == np.arange(len(best))
+        variants = best["keyword"][~is_head].groupby(best.index[heads[~is_head]]).agg("、".join)
+        finalists = terms[terms.index.isin(best.index[is_head])][:count]
+        rest = terms.drop(finalists.index)
+        terms = self.with_importance(pd.concat([finalists, rest[rest["is_tracked"]]]))
+
+        parts = _parts(terms, weights)
+        terms = terms.assign(
+            score=parts.sum(axis=1),
+            importance=terms["probability"],
+            why=list(map(_why, parts.to_dict("records"))),
+            variants=variants.reindex(terms.index, fill_value=""),
+        )
+        ranked = terms[: len(finalists)].sort_values(["score", "keyword"], ascending=[False, True])
+        margins = _score(ranked[list(RELEVANCE)], weights) - ON_THEME
+        reliable = int(np.r_[0, margins.cumsum()].argmax())
+        table = terms.assign(weak=~terms.index.isin(ranked.index[:reliable]))
+        table = table[[*COLUMNS, "why", "variants", "weak"]]
+        table.attrs = {
+            "similarity_encoder": self.seeds.encoder.name,
+            **self.scorer.describe(),
+            "threshold": self.request.threshold,
+            "causes": self.request.causes and str(self.request.causes),
+            "paragraphs": self.paragraphs,
+            "min_paragraphs": self.fewest,
+            "candidates": len(self.keys),
+            "ranked": len(finalists),
+            "reliable": reliable,
+            "themes": [np.array(self.seeds.words)[theme].tolist() for theme in self.themes],
+            "weights": dict(weights),
+            "notes": self.notes,
+        }
+        return table
+
+    def candidates(self, weights: Weights, count: int) -> tuple[pd.DataFrame, np.ndarray]:
+        """Return the best terms with all their signals but importance, and their word vectors.
+
+        The ``count`` best by the index alone compete with its basis, whose vectors cost nothing.
+        """
+        index, request = self.index, self.request
+        compounds = [row for row, _ in texts_containing(self.keys, self.seed_keys)]
+        terms = index.terms.assign(
+            is_tracked=index.terms["key"].isin(request.tracked),
+            holds_seed=index.terms.index.isin(compounds),
+            everyday=np.log(np.maximum(index.terms["general_share"] / EVERYDAY, 1)),
+            cause=np.log1p(index.terms["key"].map(dict(self.causes)).astype(float).fillna(0)),
+        )
+        vouched = terms["key"].isin(self.vouched)
+        unwanted = terms["is_fragment"] | (terms["is_company"] & (not request.keep_names))
+        allowed = (vouched | ~unwanted) & ~terms["is_unknown"]
+        terms = terms[allowed & ~terms["key"].isin(request.excluded_words)]
+        if terms.empty:
+            raise InputError(NO_TERMS)
+        # Until a term is embedded, the characters that it shares with the seeds stand for meaning.
+        guessed = self._scored(terms, weights, 2 * self._shared_characters(terms["key"]))
+        chosen = terms.index.isin([*guessed.index[:count], *index.basis])
+        terms = terms[chosen | terms["is_tracked"] | terms["key"].isin(self.causes)]
+
+        vectors = index.word_vectors(list(terms["key"]), self.seeds.encoder)
+        is_name = vectors @ index.name_direction > terms["name_threshold"]
+        kept = (request.keep_names | ~is_name | vouched[terms.index]).to_numpy()
+        terms, vectors = terms[kept], pd.DataFrame(vectors[kept], terms.index[kept])
+        centres = signals.normalize(self.focus @ self.seed_vectors).T
+        meaning = signals.standard_scores(vectors.to_numpy() @ centres, index.words @ centres)
+        terms = self._scored(
+            terms.assign(negative=self._negative(terms, vectors)), weights, meaning
+        )
+        terms = self._with_nearest_seed(terms, vectors.loc[terms.index].to_numpy())
+
+        terms = terms[(np.arange(len(terms)) < count) | terms["is_tracked"]]
+        terms = terms.assign(keyword=list(map(self._spelling, terms.index)))
+        terms = terms[vouched[terms.index] | ~terms["keyword"].map(is_english).astype(bool)]
+        if terms.empty:
+            raise InputError(NO_TERMS)
+        return terms, vectors.loc[terms.index].to_numpy()
+
+    def with_importance(self, terms: pd.DataFrame) -> pd.DataFrame:
+        """Add each term's importance in one of its passages, and the sentence that it has there."""
+        seeds_in = self.seeds.texts.sum(axis=0)
+        uses, quotes = [], []
+        for term, key in terms["key"].items():
+            passages = self._passages_of(term)
+            passage = passages[np.argmax(seeds_in[passages] > 0)]
+            start = _place_of(key, text := self.texts[passage])
+            uses.append((text, start, start + len(key)))
+            quotes.append(sentence_around(self.passages[passage].text, start, start + len(key)))
+        found = importance_in_snippets(uses, self.scorer)
+        importance = logit(np.clip(found, 1e-4, 1 - 1e-4))
+        return terms.assign(probability=found, importance=importance, context=quotes)
+
+    def _signals_by_theme(self, topics: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the signals [terms, themes] that the index gives, from the seeds' topics."""
+        index, texts = self.index, self.seeds.texts.astype(np.float32)
+        topic = index.topics @ signals.normalize(self.focus @ topics).T.astype(np.float32)
+
+        # A seed that is not a term has no neighbour vector, and then its passages' terms serve.
+        rows = pd.Index(self.keys).get_indexer(self.seed_keys)
+        nearby = ppmi_vectors(texts @ index.passages.T, index.spread) * (rows < 0)[:, None]
+        vectors = index.neighbours[rows] * (rows >= 0)[:, None] + nearby
+        neighbours = index.neighbours @ (self.focus @ vectors).T.astype(np.float32)
+
+        groups = np.vstack([self.themes, np.ones(len(rows), bool)])
+        has_seed = (sparse.csr_array(groups.astype(np.float32)) @ texts > 0).astype(np.float32)
+        shares = (index.passages @ has_seed.T).toarray() / (index.spread + 3)[:, None]
+
+        known = set(self.keys)
+        *own, overall = (seed_directions(np.array(self.seed_keys)[x], known) for x in groups)
+        # In a short list, one seed's direction holds for the others too.
+        shared = overall if len(own) < MANY_THEMES else 0
+        directions = [tuple(np.where(x, x, shared)) for x in own]
+        agreement = {x: agreement_with(self.keys, np.array(x)) for x in set(directions)}
+        return {
+            "topic": signals.standard_scores(topic, topic),
+            "neighbours": signals.standard_scores(neighbours, neighbours),
+            "specificity": (shares[:, :-1] + CONTEXT * shares[:, -1:]) / (1 + CONTEXT),
+            "direction": np.stack([agreement[x] for x in directions], axis=1),
+        }
+
+    def _scored(self, terms: pd.DataFrame, weights: Weights, meaning: np.ndarray) -> pd.DataFrame:
+        """Give each term a theme and its signals for that theme, and put the best terms first."""
+        by_theme = {name: x[terms.index] for name, x in self.by_theme.items()}
+        by_theme["meaning"] = meaning
+        merits = [weights[name] * x for name, x in by_theme.items() if name != "direction"]
+        theme = np.argmax(sum(merits), axis=1)
+        breadth = min((len(self.themes) - 1) / MANY_THEMES, 1)
+        terms = terms.assign(
+            theme=theme,
+            **{name: x[np.arange(len(terms)), theme] for name, x in by_theme.items()},
+            frequency=breadth * np.log(self.index.spread[terms.index].clip(1)),
+        )
+        compounds = terms["holds_seed"].where(terms["holds_seed"])
+        terms["compound"] = signals.better_in_family(compounds, _score(terms, weights)) ** 0.5
+        if len(self.themes) > 1:
+            better = signals.better_in_family(terms["theme"], _score(terms, weights))
+            terms["crowding"] = np.log1p(better / (self.themes @ self.trust)[theme])
+        return terms.iloc[np.argsort(-_score(terms, weights).to_numpy(), kind="stable")]
+
+    def _shared_characters(self, keys: pd.Series) -> np.ndarray:
+        """Return the share of each word's characters that each theme's seeds have too."""
+        letters = np.array(list(keys)).view(np.uint32).reshape(len(keys), -1)
+        themes = ("".join(np.array(self.seed_keys)[theme]) for theme in self.themes)
+        shared = [np.isin(letters, list(map(ord, seeds))).sum(axis=1) for seeds in themes]
+        return np.stack(shared, axis=1) / (letters > 0).sum(axis=1, keepdims=True)
+
+    def _negative(self, terms: pd.DataFrame, vectors: pd.DataFrame) -> np.ndarray:
+        """Return how near each term is to a negative seed. One that points the other way is not."""
+        encoder, nearness = self.seeds.encoder, np.zeros(len(terms))
+        words = [x for x in self.request.negative_seeds if encoder.tokenizer.unknown_share(x) < 1]
+        for word, vector in zip(words, self.index.word_vectors(words, encoder), strict=True):
+            its_side = agreement_with(list(terms["key"]), seed_directions([word], self.keys)) >= 0
+            nearness = np.maximum(nearness, (vectors.to_numpy() @ vector - UNRELATED) * its_side)
+        return nearness
+
+    def _with_nearest_seed(self, terms: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:
+        """Add the nearest seed of each term's theme, and drop terms at or below the threshold."""
+        cosines = np.where(self.themes[terms["theme"]], vectors @ self.seed_vectors.T, -np.inf)
+        seeds, threshold = (
+            np.array(self.seeds.words)[cosines.argmax(axis=1)],
+            self.request.threshold,
+        )
+        terms = terms.assign(seed=seeds, similarity=cosines.max(axis=1).astype(float))
+        if threshold is not None and not (terms["similarity"] > threshold).any():
+            raise InputError(
+                f"no term has a similarity above {threshold}; the best is "
+                f"{terms['similarity'].max():.2f}, as a blend's cosines are far below the paper's"
+            )
+        return terms if threshold is None else terms[terms["similarity"] > threshold]
+
+    def _passages_of(self, term: int) -> np.ndarray:
+        """Return the passages that use a term. A vouched one may occur in repeated text alone."""
+        found = nonzero_columns(self.index.passages, term)
+        if len(found):
+            return found
+        return np.flatnonzero([self.keys[term] in text for text in self.texts])
+
+    def _spelling(self, term: int) -> str:
+        """Return the commonest way in which the corpus writes a term, such as GDP for gdp."""
+        key, passages = self.keys[term], self._passages_of(term)
+        sample = passages[:: len(passages) // SPELLINGS_COMPARED + 1].tolist()
+        find = WordFinder([key])
+        uses = (
+            self.passages[n].text[x : x + len(key)] for n in sample for x, _ in find(self.texts[n])
+        )
+        return (Counter(uses).most_common(1) or [(key, 0)])[0][0]
 
 
-def _folded(terms: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:
-    """Sort the terms best first, and merge each near-duplicate into a better one's ``variants``."""
-    ranked = _best_first(terms)
-    heads = near_duplicates(list(ranked["key"]), vectors[terms.index.get_indexer(ranked.index)])
-    variants: list[list[str]] = [[] for _ in heads]
-    for head, word in zip(heads, ranked["keyword"], strict=True):
-        variants[head].append(word)
-    ranked = ranked.assign(variants=["、".join(words[1:]) for words in variants])
-    return ranked[heads == np.arange(len(heads))]
+def _place_of(term: str, text: str) -> int:
+    """Return where the term first stands as words of its own, and not inside a longer word."""
+    starts = occurrences(term, text) or [text.find(term)]
+    if len(starts) == 1:
+        return starts[0]
+    from ms_finkw.text.segmenter import segment
+
+    cuts = {0, *(word.end for word in segment(text))}
+    return next((x for x in starts if {x, x + len(term)} <= cuts), starts[0])
 
 
-def _best_first(terms: pd.DataFrame) -> pd.DataFrame:
-    return terms.iloc[np.argsort(-_parts(terms).sum(axis=1).to_numpy(), kind="stable")]
+def _parts(terms: pd.DataFrame, weights: Weights) -> pd.DataFrame:
+    """Return what each signal that is known so far adds to each term's score."""
+    return pd.DataFrame({name: x * terms[name] for name, x in weights.items() if name in terms})
 
 
-def _parts(terms: pd.DataFrame) -> pd.DataFrame:
-    """Return what each signal computed so far adds to each term's score.
-
-    A signal with a positive weight is measured from its mean, and a penalty from 0.
-    """
-    parts = {name: weight * terms[name] for name, weight in WEIGHTS.items() if name in terms}
-    return pd.DataFrame({name: x - x.mean() * (WEIGHTS[name] > 0) for name, x in parts.items()})
+def _score(terms: pd.DataFrame, weights: Weights) -> pd.Series:
+    return _parts(terms, weights).sum(axis=1)
 
 
 def _why(parts: Mapping[str, float]) -> str:
-    """Format the parts of a score for the ``why`` column, highest first."""
+    """List the parts of a score, from the largest down."""
     shown = sorted((item for item in parts.items() if abs(item[1]) >= 0.05), key=lambda x: -x[1])
     return ", ".join(f"{name} {part:+.1f}" for name, part in shown)

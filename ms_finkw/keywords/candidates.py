@@ -1,16 +1,18 @@
 """Which words may be keywords: nouns and verbs, but no plain English and no companies."""
 
+import math
 import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from ms_finkw.keywords.settings import ExpandRequest
 from ms_finkw.text.dictionary import dictionary, is_term
 from ms_finkw.text.folding import fold
 from ms_finkw.text.stream import TokenStream
 
-PLAIN_ENGLISH = re.compile("[A-Z]?[a-z]{4,}")  # Development, but not GDP, QoQ or etf
+PLAIN_ENGLISH = re.compile("[A-Z][a-z]{2,}|[a-z]{4,}")  # Data, but not GDP, QoQ or etf
 # Besides n and v: set phrases (通货膨胀), abbreviations (央行), units (美元) and new words.
 NOUNS_AND_VERBS = ("n", "v", "l", "i", "j", "q", "")
 
@@ -41,6 +43,19 @@ KINDS = (
     "储蓄",
 )
 PROPER = ("nr", "ns", "nt", "nz")
+INSTITUTION = re.compile(".*(央行|(人民|中央|世界)银行|交易所|大学|协会|委员会|组织|指数|[部局院])")
+# Examples from which the index learns what a name looks like, where its form does not show it.
+KNOWN_COMPANIES = re.findall(
+    r"\S+",
+    """腾讯 阿里巴巴 百度 京东 美团 海尔 格力 比亚迪 宁德时代 中兴通讯 五粮液 伊利 国美 苏宁 招行
+    中石化 微软 谷歌 英特尔 三星 丰田 高盛 花旗 汇丰 辉瑞 波音 特斯拉 沃尔玛 雀巢 西门子""",
+)
+
+MAX_DEPENDENCE = 0.8  # the share of a term's uses that may have one and the same neighbour
+MIN_FREEDOM = 0.3  # the share in which a phrase that begins with a lone character must stand free
+NEVER_LAST = ("d", "f", "m", "q")  # jieba's adverbs, positions, numbers and measures
+PREFIXES, SUFFIXES = set("逆反泛跨无"), set("率会令")  # which jieba tags as verbs
+COUNTED = re.compile("[一两几每][个张份种只笔次些]")
 
 
 def is_noun_or_verb(word: str) -> bool:
@@ -102,7 +117,7 @@ def is_company(word: str, count: int, as_company: int, as_kind: int) -> bool:
     """
     if LISTED.fullmatch(word):
         return True
-    if as_kind > as_company:
+    if as_kind > as_company or INSTITUTION.fullmatch(word):
         return False
     if trade := TRADE.fullmatch(word):
         stem, tag = trade[1], dictionary().tag(word)
@@ -116,3 +131,62 @@ def is_company(word: str, count: int, as_company: int, as_kind: int) -> bool:
 def _is_proper(word: str) -> bool:
     tag = dictionary().tag(word)
     return not tag or tag.startswith(PROPER)
+
+
+def name_threshold(word: str, count: int, as_company: int, as_kind: int) -> float:
+    """Return how much like a company's a word's vector must be for the word to count as a name.
+
+    A proper noun needs little and an unknown word more. An ordinary word must also have
+    been used as one.
+    """
+    tag = dictionary().tag(word)
+    if as_kind > as_company or INSTITUTION.fullmatch(word) or word.startswith(KINDS):
+        return math.inf
+    if tag.startswith((*PROPER, "j")) or (not tag and as_company):
+        return 0.3
+    if tag:
+        return 0.55 if as_company else math.inf
+    return 0.42
+
+
+def is_fragment(counted: pd.DataFrame) -> np.ndarray:
+    """Mark the terms that nobody would search for: cut words, bylines and pieces of clauses.
+
+    ``counted`` has the columns of ``neighbour_counts`` and ``is_phrase``, by folded term.
+    """
+    from ms_finkw.text.segmenter import cut
+
+    # The 1 and the 2 see to it that few uses prove little.
+    marks = np.array((counted["with_neighbour"] - 1) / (counted["uses"] + 2) >= MAX_DEPENDENCE)
+    phrases = counted["is_phrase"].to_numpy() & ~marks
+    rows = counted.loc[phrases, ["uses", "opens", "closes"]].itertuples()
+    marks[phrases] = [is_clause_piece(list(cut(key)), *counts) for key, *counts in rows]
+    return marks
+
+
+def is_clause_piece(words: Sequence[str], uses: int, opens: int, closes: int) -> bool:
+    """Return whether a phrase begins or ends as no term does, as 期临床试验 and 现货黄金日内 do.
+
+    Of its ``uses``, ``opens`` have a boundary before them and ``closes`` one after them. A subject
+    with its verb, such as 房价上涨, is a term, and a longer clause is not.
+    """
+    if len(words) < 2:
+        return False
+    first, last, length = words[0], words[-1], sum(map(len, words))
+    first_tag = dictionary().tag(first)
+    last_tag = "n" if last in SUFFIXES else dictionary().tag(last)
+    is_cut_off = opens < MIN_FREEDOM * uses and length > 4 and first_tag not in ("a", "b")
+    return (
+        (
+            len(first) == 1
+            and first not in PREFIXES
+            and (is_cut_off or first_tag == "v" or words[1].isdigit())
+        )
+        or (len(last) == 1 and (last_tag in ("v", "f", "d") or last == "时"))
+        or (len(last) > 1 and last_tag in NEVER_LAST)
+        or COUNTED.fullmatch(first) is not None
+        or (closes <= 0.1 * uses and "n" not in last_tag and not last.isascii() and length > 4)
+        or (last_tag == "v" and len(words) > 2 and length > 5)
+        or (last.isdigit() and len(words) > 2)
+        or (last[-1] in "涨跌" and length > 4)
+    )

@@ -11,6 +11,7 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.common.settings import as_texts, check_types
 from ms_finkw.encoders.embedder import Embedder
+from ms_finkw.keywords.headlines import headline_keywords, split_headline
 from ms_finkw.keywords.scorers import Scorer, resolve_scorer
 from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.keywords.terms import Passage, find_terms
@@ -18,6 +19,7 @@ from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
 from ms_finkw.training.metrics import Matches
 
+IN_HEADLINE = 8  # times the odds of a term that only the body has
 NESTED = 0.75
 DOCUMENTS_AT_ONCE = 2000  # bounds the memory that their terms take
 
@@ -38,7 +40,8 @@ def extract(
     """Find each document's own keywords, which are terms of one to three words.
 
     Args:
-        documents: One text, or several.
+        documents: One text, or several. A headline counts for more than the rest. It may lead in
+            【】 or before a tab, or the text may be a JSON object with a title and a content.
         top: How many keywords to keep of each.
         scorer: The folder of an importance scorer, to use instead of the built-in one.
         scorer_encoder: A local copy of the encoder that the scorer was trained on.
@@ -60,9 +63,17 @@ def extract(
     log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
     keywords = []
     for start in range(0, len(texts), DOCUMENTS_AT_ONCE):
-        chunk = texts[start : start + DOCUMENTS_AT_ONCE]
+        headlines, chunk = zip(
+            *map(split_headline, texts[start : start + DOCUMENTS_AT_ONCE]), strict=True
+        )
         passages = [Passage(text, find_terms(segment(text))) for text in chunk]
-        for passage, scores in zip(passages, scorer.score(passages), strict=True):
+        for passage, headline, scores in zip(
+            passages, headlines, scorer.score(passages), strict=True
+        ):
+            named = set(map(fold, headline_keywords(headline, passage.text)))
+            scores = _times_the_odds(
+                scores, [IN_HEADLINE if x.key in named else 1 for x in passage.terms]
+            )
             keywords.append(list(itertools.islice(_best_first(passage, scores), top)))
     return keywords
 
@@ -75,7 +86,13 @@ def _best_first(passage: Passage, scores: np.ndarray) -> Iterator[Keyword]:
         left[best], key = False, passage.terms[best].key
         yield Keyword(passage.spelling(passage.terms[best]), float(scores[best]))
         nested = np.array([term.key in key or key in term.key for term in passage.terms])
-        scores[nested] *= NESTED / (1 - scores[nested] * (1 - NESTED))
+        scores[nested] = _times_the_odds(scores[nested], NESTED)
+
+
+def _times_the_odds(probabilities: np.ndarray, factors: float | Sequence[float]) -> np.ndarray:
+    """Return the probabilities whose odds are ``factors`` times the given ones."""
+    raised = probabilities * np.asarray(factors)
+    return np.asarray(raised / (1 - probabilities + raised))
 
 
 def word_similarities(word: str, others: Sequence[str], encoder: Embedder) -> np.ndarray:

@@ -14,11 +14,15 @@ from ms_finkw.common.progress import log
 from ms_finkw.encoders.embedder import ENCODER_CODE
 from ms_finkw.keywords.scorers import Scorer
 from ms_finkw.keywords.terms import Passage, Term
+from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
 from ms_finkw.text.sentences import sentence_around
 from ms_finkw.text.stream import TokenStream
 
+Spans = list[tuple[int, int]]
+
 CONTEXTS_PER_WORD = 3
+SNIPPET_REACH = 12  # characters on each side of the term
 CODE = (
     *ENCODER_CODE,
     "text",
@@ -31,7 +35,7 @@ CODE = (
 class Occurrence(NamedTuple):
     word: int
     paragraph: int
-    spans: list[tuple[int, int]]
+    spans: Spans
 
 
 class Importance(NamedTuple):
@@ -50,8 +54,10 @@ def score_importance(
         for word in words
     ]
     uses: defaultdict[int, list[Importance]] = defaultdict(list)
-    for use, probability in zip(asked, _probabilities(asked, stream, scorer), strict=True):
-        sentence = sentence_around(stream.paragraph(use.paragraph), *use.spans[0])
+    text_of = functools.cache(stream.paragraph)
+    found = _probabilities([(text_of(use.paragraph), use.spans) for use in asked], scorer)
+    for use, probability in zip(asked, found.tolist(), strict=True):
+        sentence = sentence_around(text_of(use.paragraph), *use.spans[0])
         uses[use.word].append(Importance(probability, sentence))
     return {
         word: Importance(float(np.mean([use.probability for use in its])), max(its).quote)
@@ -59,23 +65,32 @@ def score_importance(
     }
 
 
-def _probabilities(uses: Sequence[Occurrence], stream: TokenStream, scorer: Scorer) -> list[float]:
-    """Score each use of a word, with caching. The uses in one paragraph must be adjacent."""
+def importance_in_snippets(uses: Sequence[tuple[str, int, int]], scorer: Scorer) -> np.ndarray:
+    """Return the probability that each span of a text is a keyword of the few words around it."""
+    snippets = []
+    for text, start, end in uses:
+        left = max(start - SNIPPET_REACH, 0)
+        snippets.append((text[left : end + SNIPPET_REACH], [(start - left, end - left)]))
+    return _probabilities(snippets, scorer)
 
-    def term(use: Occurrence) -> Term:
-        key = stream.words[use.word]
-        return Term(key, tuple(word.text for word in segment(key)), use.spans)
+
+def _probabilities(uses: Sequence[tuple[str, Spans]], scorer: Scorer) -> np.ndarray:
+    """Score the term at each use's spans, through the cache. Adjacent uses may share a text."""
+
+    def term(text: str, spans: Spans) -> Term:
+        key = fold(text[slice(*spans[0])])
+        return Term(key, tuple(word.text for word in segment(key)), spans)
 
     def compute(new: list[int]) -> Iterator[bytes]:
-        groups = itertools.groupby((uses[n] for n in new), lambda use: use.paragraph)
-        passages = [Passage(stream.paragraph(n), list(map(term, its))) for n, its in groups]
-        log.info("scoring %d uses in %d paragraphs", len(new), len(passages))
+        groups = itertools.groupby((uses[n] for n in new), lambda use: use[0])
+        passages = [Passage(text, [term(*use) for use in its]) for text, its in groups]
+        log.info("scoring %d uses in %d passages", len(new), len(passages))
         return map(np.ndarray.tobytes, np.concatenate(scorer.score(passages), dtype="<f8")[:, None])
 
-    digest = functools.cache(lambda paragraph: hash_text(stream.paragraph(paragraph)))
-    items = [f"{digest(use.paragraph)}{use.spans}" for use in uses]
+    digest = functools.cache(hash_text)
+    items = [f"{digest(text)}{spans}" for text, spans in uses]
     found = cached_map(["importance", *scorer.identity], items, compute, CODE)
-    return list(np.frombuffer(b"".join(found), "<f8").tolist())
+    return np.frombuffer(b"".join(found), "<f8")
 
 
 def greedy_cover(

@@ -10,10 +10,11 @@ import safetensors.numpy
 from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.checkpoints.config import model_info, read_settings, warn_if_unfinished
 from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.common.cache import cached_map
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import as_json, write_files
 from ms_finkw.common.settings import check_type
-from ms_finkw.encoders.embedder import Embedder, TextEncoder
+from ms_finkw.encoders.embedder import ENCODER_CODE, Embedder, TextEncoder
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
 from ms_finkw.keywords.pair_scorer import PairScorer
 from ms_finkw.keywords.terms import Passage
@@ -109,7 +110,7 @@ def _load_head(
 
     def is_its_own(checkpoint: Checkpoint) -> bool:
         deep_enough = checkpoint.config.num_hidden_layers >= depth
-        return deep_enough and checkpoint.fingerprint(depth) == about["fingerprint"]
+        return deep_enough and _fingerprint(checkpoint, depth) == about["fingerprint"]
 
     checkpoint = at_hand.checkpoint if at_hand else None
     if encoder or checkpoint is None or not is_its_own(checkpoint):
@@ -128,6 +129,17 @@ def _load_head(
     return OnePassScorer(
         at_hand if at_hand and at_hand.identity == own.identity else own, head, names
     )
+
+
+def _fingerprint(checkpoint: Checkpoint, depth: int) -> str:
+    """Return ``checkpoint.fingerprint`` through the cache, since it reads all the weights."""
+
+    def compute(_: list[int]) -> list[bytes]:
+        return [checkpoint.fingerprint(depth).encode()]
+
+    return cached_map(["fingerprint", depth], [checkpoint.digest], compute, ENCODER_CODE)[
+        0
+    ].decode()
 
 
 def save_head(

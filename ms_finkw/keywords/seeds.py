@@ -1,5 +1,6 @@
 """Where the seeds are in a corpus, and which of them can be used."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,8 +15,11 @@ from ms_finkw.encoders import load_encoder
 from ms_finkw.encoders.embedder import Embedder
 from ms_finkw.inputs.corpus import Paragraph
 from ms_finkw.keywords.settings import ExpandRequest
-from ms_finkw.text.folding import fold
+from ms_finkw.text.folding import fold, simplified
+from ms_finkw.text.stream import nonzero_columns
 from ms_finkw.text.whole_words import texts_containing
+
+MIN_PASSAGES = 5
 
 
 class UsableSeeds(NamedTuple):
@@ -31,15 +35,16 @@ def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> Usabl
     """Find the seeds in the corpus, load the encoder, and return the seeds that can be used.
 
     The paper's method needs a text for each seed. A blend also uses the embedding of a seed that
-    has none.
+    has none, and takes paragraphs that are already in simplified script.
     """
     as_paper, words = request.method == "paper", np.array(request.seeds)
-    texts = seed_texts(paragraphs, request.seeds, entry_alone=as_paper)
+    keys = list(map(fold if as_paper else simplified, request.seeds))
+    texts = seed_texts(paragraphs, keys, entry_alone=as_paper)
     present = np.diff(texts.indptr) > 0
     notes = absent_seeds(request.seeds, present)
     layer = defaults.LAYER if as_paper else defaults.BLEND_LAYER
     encoder = load_encoder(request.model, layer=layer, device=request.device)
-    unknown = np.array([encoder.tokenizer.unknown_share(seed) for seed in request.seeds])
+    unknown = np.array([encoder.tokenizer.unknown_share(key) for key in keys])
     notes += _warn_about(
         "seeds left out, as the encoder knows none of their characters", words[unknown == 1]
     )
@@ -49,6 +54,26 @@ def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> Usabl
         raise InputError("; ".join(["no seed can be used", *notes]))
     usable = np.flatnonzero((present | (not as_paper)) & (unknown < 1))
     return UsableSeeds(words[usable].tolist(), texts[usable], encoder, notes)
+
+
+def in_simplified_script(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
+    """Return the paragraphs folded and simplified, as a blend compares them."""
+    titles = functools.cache(lambda names: frozenset(map(simplified, names)))
+    return [Paragraph(simplified(x.text), titles(x.titles)) for x in paragraphs]
+
+
+def thin_seeds(seeds: UsableSeeds, passages: Sequence[Paragraph]) -> list[str]:
+    """Warn about the seeds that have too little text to go on, and return the note."""
+    has_many_documents = len({passage.titles for passage in passages}) > 10 * MIN_PASSAGES
+    thin = []
+    for row, seed in enumerate(seeds.words):
+        found = nonzero_columns(seeds.texts, row)
+        documents = {passages[n].titles for n in found[:1000]}
+        if 0 < len(found) < MIN_PASSAGES:
+            thin.append(f"{seed} ({len(found)} passage{'s' if len(found) > 1 else ''})")
+        elif has_many_documents and len(documents) == 1 and all(documents):
+            thin.append(f"{seed} (one document)")
+    return _warn_about("seeds with too little text to go on", thin)
 
 
 def seed_texts(

@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import Device, Flag, ModelName, Settings
-from ms_finkw.text.folding import fold
+from ms_finkw.text.folding import fold, simplified
 
 PAPER_THRESHOLD = 0.9
 COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
@@ -111,6 +111,14 @@ class ExpandRequest(ExpandSettings):
     def dictionary_words(self) -> frozenset[str]:
         """Return the folded words of the user's dictionary, which are terms however rare."""
         return frozenset(map(fold, self.dictionary))
+
+    def simplified(self) -> "ExpandRequest":
+        """Return the request with all its words folded, and in simplified script."""
+        lists = {
+            x: list(map(simplified, getattr(self, x))) for x in (*WORD_LISTS, "seeds", "tracked")
+        }
+        causes = Counter(map(simplified, (self.cause_counts or Counter()).elements()))
+        return replace(self, **lists, cause_counts=causes)  # type: ignore[arg-type]
 
     def fewest_paragraphs(self, paragraphs: int) -> int:
         """Return how many paragraphs a keyword must be in. Rarer words are mostly wrong cuts."""

@@ -1,18 +1,17 @@
-"""The signals that rank keywords, as pure functions on arrays."""
+"""The arithmetic of ranking keywords, as pure functions on arrays."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-RESTART = 0.5
-STEPS = 12  # what is left after these is 0.5 ** 12 of the walk
+from ms_finkw.text.segmenter import cut
 
-# The whitened cosines above which two words are duplicates. That for a word within another is
-# higher, since it is usually a wider term, as 利润 is to 净利润.
-AS_ABBREVIATION = 0.4
-AS_PART = 0.72
+SAME_THEME = 0.12  # the least mean similarity between the seeds of two groups that are joined
+MAX_THEMES = 40
+AS_VARIANT = 0.45  # the least whitened cosine of two forms of one term
+EMPTY_ENDINGS = "们s券格"  # plurals, and what turns 债 and 价 into words
 NEGATIONS = "非不无反负逆未"
 
 
@@ -21,87 +20,76 @@ def normalize(vectors: np.ndarray) -> np.ndarray:
 
 
 def cosine_similarity(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Return the cosine of each pair of vectors: [N, D] and [M, D] -> [N, M]."""
+    """Return the cosine of each row vector with each column vector: [N, D], [M, D] -> [N, M]."""
     return np.clip(normalize(rows) @ normalize(columns).T, -1, 1)
 
 
-def closeness(edges: sparse.csr_array, seeds: np.ndarray, negative: np.ndarray) -> np.ndarray:
-    """Return each node's closeness to the seeds in the word graph, as log(p * p / (p + n)).
-
-    p is the node's ``visits`` from the seeds, and n is its ``visits`` from the negative seeds.
-    """
-    toward = visits(edges, seeds) + 1e-3 / max(edges.shape[0], 1)
-    return np.log(toward * toward / (toward + visits(edges, negative)))
-
-
-def visits(edges: sparse.csr_array, starts: np.ndarray) -> np.ndarray:
-    """Return each node's personalised PageRank, for a random walk that restarts at ``starts``.
-
-    Each start is weighted by the square root of its degree, so that neither rare nor common seeds
-    dominate.
-    """
-    degrees, home = np.maximum(edges.sum(axis=1), 1), np.zeros(edges.shape[0])
-    home[starts] = np.sqrt(degrees[starts]) / np.sqrt(degrees[starts]).sum()
-    shares = home
-    for _ in range(STEPS):
-        shares = RESTART * home + (1 - RESTART) * (edges @ (shares / degrees))
-    return shares
-
-
-def keyness(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """Return the log ratio of each count to the expected one, smoothed where both are small."""
-    return np.log((counts + 1) / (expected + 3))
-
-
-def whitened(vectors: np.ndarray) -> np.ndarray:
-    """Return unit vectors, after subtracting the mean and damping the main directions.
+def whitening(vectors: np.ndarray) -> np.ndarray:
+    """Return the affine map [D + 1, D] that centres the vectors and damps their main directions.
 
     Raw BERT vectors all point much the same way. Each direction is divided by the root of its
     variance plus the mean variance, which keeps a small sample from blowing up noise.
     """
-    centred = vectors - vectors.mean(axis=0, dtype=float)
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-    scales = np.sqrt(np.maximum(variances, 0) + variances.mean() + 1e-12)
-    return normalize(centred @ (directions / scales))
+    mean = vectors.mean(axis=0, dtype=float)
+    variances, directions = np.linalg.eigh((vectors - mean).T @ (vectors - mean) / len(vectors))
+    matrix = directions / np.sqrt(np.maximum(variances, 0) + variances.mean() + 1e-12)
+    return np.vstack([matrix, -mean @ matrix]).astype(np.float32)
 
 
-def meaning(cosines: np.ndarray) -> np.ndarray:
-    """Return how close each word is in meaning to the seeds, from cosines [words, seeds].
+def whiten(vectors: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """Apply a map from ``whitening``, and return unit vectors."""
+    return normalize(vectors @ affine[:-1] + affine[-1])
 
-    It is the z-score of the mean cosine with all seeds plus that with the nearest fifth. Scores
-    beyond 3 are damped, since the very highest cosines come from sharing a character.
-    """
-    nearest = -np.sort(-cosines, axis=1)[:, : (cosines.shape[1] + 4) // 5]
-    both = cosines.mean(axis=1) + nearest.mean(axis=1)
-    return 3 * np.arcsinh((both - both.mean()) / (both.std() + 1e-9) / 3)
+
+def standard_scores(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Return z-scores by the columns of ``reference``, damped beyond 2 so that none rules a sum."""
+    scores = (values - reference.mean(axis=0)) / (reference.std(axis=0) + 1e-6)
+    return np.asarray(2 * np.arcsinh(scores / 2))
+
+
+def group_by_theme(vectors: np.ndarray) -> np.ndarray:
+    """Cluster the seeds by the mean product of their vectors, and return each one's group."""
+    if len(vectors) < 2:
+        return np.zeros(len(vectors), int)
+    from scipy.cluster import hierarchy
+
+    distances = (1 - vectors @ vectors.T)[np.triu(np.ones((len(vectors),) * 2, bool), 1)]
+    tree = hierarchy.linkage(np.maximum(distances, 0), "average")
+    count = min((tree[:, 2] > 1 - SAME_THEME).sum() + 1, MAX_THEMES)
+    return np.asarray(hierarchy.fcluster(tree, count, "maxclust") - 1)
+
+
+def better_in_family(families: pd.Series, scores: pd.Series) -> pd.Series:
+    """Count the better terms in each term's family. A term without a family has none."""
+    return scores.groupby(families).rank(method="first", ascending=False).fillna(1) - 1
 
 
 def near_duplicates(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
-    """Return the index of the earlier (better) word that each word duplicates, or its own index.
+    """For words that come best first, return the index of the one that each is a variant of.
 
-    One word must be a short form of the other, as 股价 is of 股票价格, and have a similar vector.
-    Vectors alone would merge 加息 and 降息.
+    A word that is no variant gets its own index. Vectors alone would merge 加息 and 降息, so one
+    word must also be a short form of the other.
     """
-    cosines, heads = vectors @ vectors.T, np.arange(len(words))
+    heads = np.arange(len(words))
     for index, word in enumerate(words):
-        for other in np.flatnonzero(cosines[index, :index] > AS_ABBREVIATION).tolist():
-            if heads[other] == other and _is_same(word, words[other], cosines[index, other]):
+        for other in np.flatnonzero(vectors[:index] @ vectors[index] > AS_VARIANT).tolist():
+            if heads[other] == other and is_short_form(*sorted((word, words[other]), key=len)):
                 heads[index] = other
                 break
     return heads
 
 
-def crowding(seeds: pd.Series, scores: pd.Series) -> pd.Series:
-    """Return, for each word, the square root of the number of better words from the same seed."""
-    return (scores.groupby(seeds).rank(method="first", ascending=False) - 1) ** 0.5
+def is_short_form(short: str, long: str) -> bool:
+    """Return whether ``short`` is only a shorter way to write ``long``.
 
-
-def _is_same(word: str, other: str, cosine: float) -> bool:
-    """Return whether one word is a short form of the other, with the same negations."""
-    short, long = sorted((word, other), key=len)
-    if any(long.count(sign) != short.count(sign) for sign in NEGATIONS):
-        return False
+    An abbreviation drops two characters or more, and keeps one of each word, as 股价 does of
+    股票价格. A word inside another is a different term (总经理, 副总经理), unless the rest is an
+    ending that adds no meaning (公司债, 公司债券).
+    """
     if short in long:
-        return cosine > AS_PART
-    rest = iter(long)
-    return all(character in rest for character in short)
+        return short == long[:-1] and long[-1] in EMPTY_ENDINGS
+    if len(long) - len(short) < 2 or any(long.count(x) != short.count(x) for x in NEGATIONS):
+        return False
+
+    rest, parts = iter(long), (part for word in cut(long) for part in re.findall("..?", word))
+    return all(x in rest for x in short) and all(set(part) & set(short) for part in parts)

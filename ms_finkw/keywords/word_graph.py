@@ -65,12 +65,9 @@ class WordGraph:
 
     def __add__(self, other: "WordGraph") -> "WordGraph":
         words = pd.concat([self.words, other.words]).groupby(level=0).agg(FACTS)
-        edges = sparse.csr_array((len(words), len(words)), dtype=np.int32)
-        for graph in self, other:
-            nodes, pairs = words.index.get_indexer(graph.words.index), graph.edges.tocoo()
-            edges += sparse.csr_array(
-                (pairs.data, (nodes[pairs.row], nodes[pairs.col])), edges.shape
-            )
+        moves = [(renumbered(x.words.index, words.index), x) for x in (self, other)]
+        first, second = (move @ x.edges @ move.T for move, x in moves)
+        edges = (first + second).tocsr()
         return dataclasses.replace(self, words=words, edges=edges, read=self.read | other.read)
 
     def save(self, path: Path) -> None:
@@ -140,15 +137,21 @@ def cooccurrence_matrix(nodes: np.ndarray, paragraphs: np.ndarray, size: int) ->
     return half + half.T
 
 
-def ppmi_vectors(edges: sparse.csr_array) -> sparse.csr_array:
-    """Return each word's unit vector of positive pointwise mutual information with others.
+def ppmi_vectors(counts: sparse.csr_array, totals: np.ndarray | None = None) -> sparse.csr_array:
+    """Turn each row of co-occurrences into a unit vector of positive pointwise mutual information.
 
-    The neighbours' frequencies are raised to 0.75, or rare ones would dominate.
+    ``totals`` are the columns' own frequencies, by default their sums. They are raised to 0.75, or
+    rare neighbours would dominate.
     """
-    degrees = edges.sum(axis=1).astype(float)
-    shares = degrees**0.75 / max((degrees**0.75).sum(), 1)
-    pairs = edges.tocoo()
-    values = np.maximum(np.log(pairs.data / (degrees[pairs.row] * shares[pairs.col])), 0)
-    norms = np.sqrt(np.bincount(pairs.row, values**2, len(degrees)))
+    weights = (counts.sum(axis=0) if totals is None else totals).astype(float) ** 0.75
+    pairs, shares = counts.tocoo(), weights / max(weights.sum(), 1)
+    values = np.maximum(np.log(pairs.data / (counts.sum(axis=1)[pairs.row] * shares[pairs.col])), 0)
+    norms = np.sqrt(np.bincount(pairs.row, values**2, counts.shape[0]))
     values /= np.maximum(norms[pairs.row], 1e-12)
-    return sparse.csr_array((values, (pairs.row, pairs.col)), edges.shape)
+    return sparse.csr_array((values, (pairs.row, pairs.col)), counts.shape)
+
+
+def renumbered(old: pd.Index, new: pd.Index) -> sparse.csr_array:
+    """Return the matrix [new, old] that moves rows from their places in ``old`` to ``new``."""
+    places = new.get_indexer(old), np.arange(len(old))
+    return sparse.csr_array((np.ones(len(old), np.int32), places), (len(new), len(old)))

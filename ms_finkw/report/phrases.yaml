@@ -186,8 +186,8 @@ about_sorting: [Click a column's name to sort by it., 点击列名可排序。]
 h_generated: [Generated keywords, 生成的关键词]
 about_generated: [A word below the top is listed if it has a series., 排名靠后但有搜索序列的词也一并列出。]
 about_blend:
-  - "{paragraphs} paragraphs gave {candidates} candidate terms. A term's score is the sum of its reasons. Similarity is its cosine with the nearest seed, after whitening, and importance the probability that it is a keyword of the paragraphs that use it."
-  - "{paragraphs} 个段落产生 {candidates} 个候选词。得分为各项理由之和。相似度是白化后与最近种子词的余弦，重要性是该词为所在段落关键词的概率。"
+  - "{paragraphs} paragraphs gave {candidates} candidate terms. A term's score is the sum of its reasons. Similarity is its cosine with the nearest seed, after whitening, and importance the probability that it is a keyword of a sentence that uses it. Of the rows marked weak, most are likely off theme."
+  - "{paragraphs} 个段落产生 {candidates} 个候选词。得分为各项理由之和。相似度是白化后与最近种子词的余弦，重要性是该词为所在句子关键词的概率。标为“较弱”的行多半已偏离主题。"
 about_graph:
   - "{paragraphs} paragraphs gave a graph of {candidates} words in {clusters} clusters. These share a cluster with a seed. Similarity compares their neighbours with the seed's, and importance is their weight within the cluster."
   - "{paragraphs} 个段落构成的词图有 {candidates} 个词、{clusters} 个簇。所列词与种子词同簇。相似度比较其与种子词的邻接词，重要性是其在簇内的权重。"
@@ -202,15 +202,18 @@ importance: [Importance, 重要性]
 count: [Count, 词频]
 why: [Reasons and context, 理由与上下文]
 why_meaning: [meaning, 语义]
-why_closeness: [closeness, 共现]
-why_keyness: [keyness, 主题性]
+why_topic: [topic, 主题]
+why_neighbours: [neighbours, 邻近词]
+why_specificity: [specificity, 专指度]
 why_importance: [importance, 重要性]
 why_cause: [cause, 种子词的原因]
-why_looseness: [looseness, 松散]
+why_direction: [direction, 方向]
+why_frequency: [frequency, 常见度]
 why_everyday: [everyday, 常用词]
-why_echo: [echo, 含种子词]
+why_compound: [compound, 含种子词]
 why_negative: [negative, 近负种子词]
 why_crowding: [crowding, 同类过多]
+weak: [weak, 较弱]
 has_series: [Series, 搜索序列]
 "yes": ["yes", 有]
 context: [Context, 上下文]

@@ -1,7 +1,5 @@
 """Finding phrases that jieba cuts apart, such as 北向|资金, and repeated boilerplate text."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -23,15 +21,7 @@ DUPLICATE_RUN = 12  # words, punctuation included
 HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
-class PhraseStream(NamedTuple):
-    """A token stream in which each phrase is one word."""
-
-    stream: TokenStream
-    counted: np.ndarray  # for each place, whether it counts in the statistics
-    cohesion: np.ndarray  # for each word; 1 for a word that is not a phrase
-
-
-def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
+def join_phrases(stream: TokenStream, counted: np.ndarray) -> tuple[TokenStream, np.ndarray]:
     """Join the words of each phrase into one word. Only ``counted`` places are used as evidence.
 
     A run of words is a phrase if it is cohesive and free:
@@ -78,11 +68,7 @@ def join_phrases(stream: TokenStream, counted: np.ndarray) -> PhraseStream:
     first, lengths, cohesion = map(np.concatenate, zip(*found, strict=True))
     kept = _without_overlaps(first, lengths, np.lexsort((-cohesion, -lengths)), len(ids))
     joined = stream.joined(first[kept], lengths[kept])
-    by_word = np.zeros(len(joined.words))
-    phrases = joined.ids[np.searchsorted(joined.cuts, stream.cuts[first[kept]])]
-    np.maximum.at(by_word, phrases, cohesion[kept])
-    by_word[: len(sizes)] = 1
-    return PhraseStream(joined, counted[np.searchsorted(stream.cuts, joined.cuts[:-1])], by_word)
+    return joined, counted[np.searchsorted(stream.cuts, joined.cuts[:-1])]
 
 
 def _may_be_part(word: str) -> bool:
@@ -118,21 +104,29 @@ def _without_overlaps(
     return kept
 
 
-def neighbour_dependence(stream: TokenStream, counted: np.ndarray) -> np.ndarray:
-    """Return, for each word, the share of its uses that are beside its most frequent neighbour.
+def neighbour_counts(stream: TokenStream, counted: np.ndarray) -> dict[str, np.ndarray]:
+    """Count, for each word, what shows whether it can stand alone.
 
-    Of the left and the right side, the higher share is taken. It is high for a fragment, and for
-    part of a byline or a menu. Spaces and punctuation are skipped. The edge of a paragraph counts
-    as a neighbour, and a stop word does not.
+    ``with_neighbour`` is how many of its ``uses`` have its commonest neighbour, on the worse side.
+    That is high for a fragment, and for part of a byline or a menu. Spaces and punctuation are
+    passed over, a paragraph's edge is a neighbour, and a stop word is none. ``opens`` and
+    ``closes`` are the uses with punctuation or a word of grammar before them, and after them.
     """
+    size = len(stream.words)
     kept = stream.is_word | np.array([word == "\n" for word in stream.words])
     ids = stream.ids[counted & kept[stream.ids]]
     telling = np.array([word not in stop_words() for word in stream.words])
-    most, size = np.zeros(len(kept)), (len(kept), len(kept))
+    most = np.zeros(size, int)
     for words, others in (ids[:-1], ids[1:]), (ids[1:], ids[:-1]):
-        pairs = sparse.csr_array((telling[others].astype(np.int32), (words, others)), size).tocoo()
-        np.maximum.at(most, pairs.row, pairs.data)
-    return (most - 1) / (np.bincount(ids, minlength=len(kept)) + 2)  # so that few uses prove little
+        pairs = sparse.coo_array((telling[others].astype(np.int32), (words, others)), (size, size))
+        most = np.maximum(most, pairs.tocsr().max(axis=1).toarray().ravel())
+    divides = np.array([not (_may_be_part(x) or x[0].isdigit()) for x in stream.words])[stream.ids]
+    return {
+        "uses": np.bincount(ids, minlength=size),
+        "with_neighbour": most,
+        "opens": np.bincount(stream.ids[counted & np.roll(divides, 1)], minlength=size),
+        "closes": np.bincount(stream.ids[counted & np.roll(divides, -1)], minlength=size),
+    }
 
 
 def non_duplicate_mask(ids: np.ndarray) -> np.ndarray:

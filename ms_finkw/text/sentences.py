@@ -31,3 +31,15 @@ def ends_sentence(line: str) -> bool:
 def join_lines(lines: Iterable[str]) -> str:
     """Join the lines of a wrapped paragraph, with a space only between Latin words."""
     return re.sub("(?<=[!-~])\n(?=[A-Za-z])", " ", "\n".join(lines)).replace("\n", "")
+
+
+def cut_at_sentences(text: str, size: int) -> Iterator[str]:
+    """Cut the text into pieces of whole sentences, each of at least ``size`` characters.
+
+    The last piece may have as few as a third of that, and a shorter text is left whole.
+    """
+    start = 0
+    while end := SENTENCE_END.search(text, start + size - 1, len(text) - size // 3):
+        yield text[start : end.end()]
+        start = end.end()
+    yield text[start:]

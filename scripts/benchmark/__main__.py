@@ -1,8 +1,8 @@
-"""Quality and speed beside the peers, in one run. About 20 minutes on 2 cores.
+"""Quality and speed beside the peers, in one run. About 40 minutes on 2 cores.
 
 pip install ".[benchmark]"
-python scripts/download_data.py data --only corpus --only lexicon
-python -m scripts.benchmark data [--only keywords|graph|scale|encoder|t5]
+python scripts/download_data.py data --only corpus --only lexicon --only telegrams
+python -m scripts.benchmark data [--only themes|keywords|graph|scale|encoder|t5]
 """
 
 import logging
@@ -11,9 +11,10 @@ from typing import Annotated
 
 import typer
 
-from . import encoder, keywords, t5
+from . import encoder, keywords, t5, themes
 
 PARTS = {
+    "themes": themes.compare,
     "keywords": keywords.compare,
     "graph": keywords.graph_against_word2vec,
     "scale": keywords.ten_times_the_text,

@@ -86,11 +86,24 @@ class KeyBert(Peer):
     def model(self) -> KeyBERT:
         return KeyBERT(Bert())
 
+    def sample(self, seeds: list[str]) -> list[str]:
+        return random.Random(0).sample(self.texts, self.SAMPLE)
+
     def __call__(self, seeds: list[str]) -> Iterable[str]:
-        sample = random.Random(0).sample(self.texts, self.SAMPLE)
+        sample = self.sample(seeds)
         words = CountVectorizer(analyzer=lambda text: list(filter(is_term, jieba.cut(text))))
         found = self.model.extract_keywords(sample, vectorizer=words, seed_keywords=seeds)
         return dict(Counter(word for row in found for word, _ in row).most_common())
+
+
+class KeyBertNearSeeds(KeyBert):
+    """For a narrow theme, which few random paragraphs would touch."""
+
+    SAMPLE = 30
+
+    def sample(self, seeds: list[str]) -> list[str]:
+        texts = self.with_seeds(seeds)
+        return random.Random(0).sample(texts, min(self.SAMPLE, len(texts)))
 
 
 class PlainPaper(Peer):

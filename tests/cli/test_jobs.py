@@ -30,7 +30,8 @@ def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):
 
     keywords = pd.read_csv(out / "keywords.csv")
     assert (
-        ",".join(keywords) == "keyword,score,seed,similarity,importance,count,context,why,variants"
+        ",".join(keywords)
+        == "keyword,score,seed,similarity,importance,count,context,why,variants,weak"
     )
     assert len(keywords) == 7
 

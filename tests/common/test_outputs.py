@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.common.outputs import as_csv, check_writable, write_files
+from ms_finkw.common.outputs import as_csv, check_writable, write_files, write_results
 
 
 def test_a_full_disk_leaves_the_earlier_results(tmp_path, monkeypatch):
@@ -48,3 +48,9 @@ def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
         write_files(tmp_path, {"a": "new", "b": "new"})
     signal.signal(signal.SIGINT, before)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "new", "b": "new"}
+
+
+def test_expand_keeps_the_list_of_a_forecast_that_stays(tmp_path):
+    write_results(tmp_path, {"metrics.json": "{}", "to_collect.txt": "the forecast's"})
+    write_results(tmp_path, {"keywords.csv": "new", "to_collect.txt": "new"})
+    assert (tmp_path / "to_collect.txt").read_text() == "the forecast's"

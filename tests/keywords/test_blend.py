@@ -9,6 +9,7 @@ from ms_finkw import InputError, expand
 from ms_finkw.common.defaults import ASSETS
 from ms_finkw.encoders.embedder import TextEncoder
 from ms_finkw.inputs.word_lists import read_seeds
+from ms_finkw.keywords import index
 from ms_finkw.keywords.scorers import load_scorer
 from ms_finkw.text import stream
 
@@ -53,10 +54,51 @@ def test_other_seeds_embed_only_the_words_that_are_new(grow, monkeypatch):
     embedded, embed = [], TextEncoder.embed
     monkeypatch.setattr(TextEncoder, "embed", lambda *x: embedded.extend(x[1]) or embed(*x))
     grow(["股票"])
-    monkeypatch.delattr(stream, "_cut_on_all_cores")
+    monkeypatch.delattr(index, "count_terms")
     grow(["债券", "汇率"])
     assert "汇率" in embedded
     assert len(embedded) == len(set(embedded))
+
+
+def test_a_seed_that_jieba_cuts_apart_is_found_in_the_same_index(grow, monkeypatch):
+    grow(["股票"])
+    monkeypatch.delattr(index, "count_terms")
+    table = grow(["股票的黄金"])
+    assert table.attrs["notes"] == ["seeds with too little text to go on: 股票的黄金 (1 passage)"]
+    assert "specificity" in table.set_index("keyword").loc["商业银行", "why"]
+
+
+def test_traditional_and_simplified_spellings_are_one_word(grow):
+    texts = [text.replace("债券", "債券") if n % 4 else text for n, text in enumerate(TEXTS)]
+    expected, found = grow(["期货"]), grow(["期貨"], texts=texts)
+    assert list(found["keyword"]) == [x.replace("债券", "債券") for x in expected["keyword"]]
+    assert list(found["score"]) == list(expected["score"]) and set(found["seed"]) == {"期貨"}
+    assert "債券" not in set(grow(["期货"], texts=texts, exclude=["债券"])["keyword"])
+
+
+def test_a_term_is_quoted_where_it_stands_alone(grow):
+    text = "他给OPEC写了email，又去学习经济学，" + "是的，" * 9 + "好。股票和AI、PE以及经济有关。"
+    quotes = grow(["股票"], texts=text).set_index("keyword")["context"]
+    assert set(quotes[["AI", "PE", "经济"]]) == {"股票和AI、PE以及经济有关。"}
+
+
+def test_a_shorter_list_is_the_top_of_a_longer_one_and_the_weak_rows_come_last(grow):
+    short, long = (grow(["股票"], texts=GLOSSARY.read_text("utf-8"), top=n) for n in (10, 100))
+    assert list(short["keyword"]) == list(long["keyword"][:10])
+    assert list(long["weak"]) == [n >= long.attrs["reliable"] for n in range(100)]
+
+
+def test_typed_seeds_give_what_a_file_gives(finkw, tiny_bert, tiny_scorer, tmp_path):
+    (tmp_path / "seeds.txt").write_text("股票\n利率\n", "utf-8")
+    flags = "--corpus", GLOSSARY, "--model", tiny_bert, "--scorer", tiny_scorer, "--top", 7
+    for name, seeds in ("typed", "股票，利率"), ("file", tmp_path / "seeds.txt"):
+        assert finkw("expand", "--seeds", seeds, *flags, "--out", tmp_path / name).status == 0
+    typed, file = (pd.read_csv(tmp_path / x / "keywords.csv") for x in ("typed", "file"))
+    pd.testing.assert_frame_equal(typed, file)
+    lines = (tmp_path / "typed" / "to_collect.txt").read_text("utf-8").splitlines()
+    assert lines == [",".join(typed["keyword"][:5]), ",".join(typed["keyword"][5:])]
+    assert "no such file" in finkw("expand", "--seeds", "种子.txt", *flags, "--out", tmp_path).err
+    assert "finkw collect text" in finkw("expand", "--seeds", "股票", "--out", tmp_path).err
 
 
 @pytest.mark.parametrize(
@@ -73,12 +115,15 @@ def test_mistakes(grow, how, message):
         grow(["股票"], **how)
 
 
-def test_with_bert_a_negative_seed_pushes_its_topic_down(bert_base):
-    def best(**how):
-        table = expand(read_seeds(ASSETS / "seeds.txt"), GLOSSARY.read_text("utf-8"), **how)
-        return list(table["keyword"])
+def test_with_bert_a_negative_seed_pushes_its_own_side_down(bert_base):
+    def best(seeds, **how):
+        return list(expand(seeds, GLOSSARY.read_text("utf-8"), **how)["keyword"])
 
-    before, after = best(), best(negative_seeds=["债券"])
-    assert "债券市场" in before[:10] and "国债" in before
+    seeds = read_seeds(ASSETS / "seeds.txt")
+    before, after = best(seeds), best(seeds, negative_seeds=["债券"])
+    assert "债券市场" in before[:20] and "国债" in before
     assert "债券市场" not in after[:20] and "国债" not in after
     assert len(set(before[:10]) & set(after[:20])) >= 8  # the other topics stay
+
+    fear = best(["暴跌"], negative_seeds=["上涨"])
+    assert "下跌" in fear[:10] and not re.search("[涨升牛]", "".join(fear[:20]))

@@ -1,3 +1,4 @@
+import gzip
 import io
 import tarfile
 from pathlib import PurePosixPath
@@ -60,5 +61,8 @@ def test_a_changed_or_missing_file_is_refused(github, tmp_path, capsys, spoil, m
 
 @pytest.mark.parametrize("source", read_sources(), ids=lambda source: source.folder)
 def test_the_hashes_are_those_of_the_real_data(data, source):
-    files = (data / source.folder).glob(PurePosixPath(source.files).name)
-    assert digest(file.read_bytes() for file in files) == source.sha256
+    files = (data / source.folder).glob(PurePosixPath(source.files).name + "*")
+    contents = (
+        gzip.decompress(x.read_bytes()) if x.suffix == ".gz" else x.read_bytes() for x in files
+    )
+    assert digest(contents) == source.sha256

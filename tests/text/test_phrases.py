@@ -4,18 +4,13 @@ from hypothesis import strategies as st
 from support import sentences
 
 from ms_finkw.text.folding import fold
-from ms_finkw.text.phrases import (
-    DUPLICATE_RUN,
-    join_phrases,
-    neighbour_dependence,
-    non_duplicate_mask,
-)
+from ms_finkw.text.phrases import DUPLICATE_RUN, join_phrases, neighbour_counts, non_duplicate_mask
 from ms_finkw.text.stream import segment_all
 
 
 def phrases_in(texts):
     words = segment_all(texts)
-    stream, _, _ = join_phrases(words, non_duplicate_mask(words.ids))
+    stream, _ = join_phrases(words, non_duplicate_mask(words.ids))
     assert "".join(stream.words[n] for n in stream.ids) == fold(stream.text)
     return {stream.words[n] for n in stream.ids} - set(words.words)
 
@@ -46,6 +41,7 @@ def test_first_tellings_against_brute_force(ids):
 
 def test_part_of_a_menu_is_bound():
     stream = segment_all(sentences(["(行情 论坛)", "股票", "债券", "利率", "黄金"]))
-    bound = neighbour_dependence(stream, np.ones(len(stream.ids), bool))
+    counts = neighbour_counts(stream, np.ones(len(stream.ids), bool))
+    bound = counts["with_neighbour"] / counts["uses"].clip(1)
     assert bound[stream.index["论坛"]] > 0.9
     assert bound[stream.index["股票"]] < 0.3

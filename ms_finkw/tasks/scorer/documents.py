@@ -1,10 +1,11 @@
 """Reading documents with their true keywords, and splitting off a held-out set."""
 
+import functools
 import hashlib
 import itertools
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +13,11 @@ from typing import Any, NamedTuple
 from ms_finkw.common.cache import hash_text
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log, short_list
-from ms_finkw.inputs.files import as_text, read_bytes, read_opening, stream_lines
+from ms_finkw.inputs.files import as_text, files_under, read_bytes, read_opening, stream_lines
 from ms_finkw.inputs.grids import fitted_to, parse_delimited
 from ms_finkw.inputs.headers import HEAD_ROWS, column_key
 from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS, json_rows
+from ms_finkw.keywords.headlines import headline_keywords, without_headline
 from ms_finkw.tasks.scorer.settings import DocumentSources
 from ms_finkw.text.folding import fold
 from ms_finkw.training.splits import letters_and_digits
@@ -37,7 +39,7 @@ class KeywordedDocument(NamedTuple):
 def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
     """Stream JSON Lines such as news2016zh, a table with a header, or CSL's three columns.
 
-    A JSON array is read whole.
+    A JSON array is read whole. In news without keywords, the headlines give them.
     """
     if JSON_ARRAY.match(read_opening(path)):
         text = as_text(read_bytes(path), path)
@@ -58,7 +60,7 @@ def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
         else:
             raise InputError(
                 "expected JSON, CSL's tab-separated columns, or a table whose header names a text "
-                "and a keywords column"
+                "and a keywords column, or a text and a title column"
             )
 
 
@@ -85,29 +87,40 @@ def _json_lines(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
 def _from_records(records: Iterable[tuple[int, Any]], unit: str) -> Iterator[KeywordedDocument]:
     """Yield a document for each numbered record. ``unit`` is what an error calls a record.
 
-    A record may lack a field, but the first records together must have a text and keywords.
+    A record may lack a field, but the first records together must have the needed ones.
     """
-    seen: dict[str, Any] = {}
-    for number, record in records:
+    head = list(itertools.islice(records := iter(records), HEAD_ROWS))
+    names = {column_key(key): None for _, x in head if isinstance(x, dict) for key in x}
+    if names and not _has_the_columns(names):
+        raise InputError(
+            f"needs keywords and a content or text, and has {short_list(names)}; a title may take "
+            "the place of the keywords"
+        )
+    read = _document_reader(names)
+    for number, record in itertools.chain(head, records):
         if not isinstance(record, dict):
             raise InputError(f"{unit} {number} is not a whole JSON object")
-        # pandas writes NaN for an empty cell, and NaN is not equal to itself.
-        record = {column_key(key): x if x == x else None for key, x in record.items()}
-        try:
-            yield _document(record)
+        try:  # pandas writes NaN for an empty cell, and NaN is not equal to itself
+            yield read({column_key(key): x if x == x else None for key, x in record.items()})
         except InputError as error:
             raise InputError(f"{unit} {number} {error}") from error
-        if number <= HEAD_ROWS:
-            seen |= record
-        elif seen and not _has_the_columns(seen):
-            break
-    if seen and not _has_the_columns(seen):
-        raise InputError(f"needs keywords and a content or text, and has {short_list(seen)}")
 
 
 def _has_the_columns(names: Collection[str]) -> bool:
-    kinds = KEYWORD_COLUMNS, TEXT_COLUMNS + TITLE_COLUMNS
-    return all(any(name in names for name in kind) for kind in kinds)
+    """Return whether two of the keywords, the text and the title have a column."""
+    kinds = KEYWORD_COLUMNS, TEXT_COLUMNS, TITLE_COLUMNS
+    return sum(any(name in names for name in kind) for kind in kinds) >= 2
+
+
+def _document_reader(names: Collection[str]) -> Callable[[Mapping[str, Any]], KeywordedDocument]:
+    """Return the function that reads a record of a file with these columns."""
+    if any(name in names for name in KEYWORD_COLUMNS):
+        return _document
+    _say_once("a file has no keywords, so the terms that a title shares with its text serve")
+    return _document_by_headline
+
+
+_say_once = functools.cache(log.info)
 
 
 def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
@@ -124,9 +137,10 @@ def _from_table(
 ) -> Iterator[KeywordedDocument]:
     """Yield the documents below the header, which is at ``position`` and may be repeated."""
     body = itertools.chain([""] * (position + 1), itertools.islice(lines, position + 1, None))
+    read = _document_reader(names)
     for line, row in parse_delimited(body, separator, strict=True):
         if [column_key(cell[:99]) for cell in row] != names:
-            yield _document(dict(zip(names, fitted_to(len(names), line, row), strict=False)))
+            yield read(dict(zip(names, fitted_to(len(names), line, row), strict=False)))
 
 
 def _find_csl(head: list[str]) -> int | None:
@@ -166,10 +180,7 @@ def _csl_cells(line: str) -> list[str]:
 
 def _document(record: Mapping[str, Any]) -> KeywordedDocument:
     """Join a record's title and body into one text, and drop its repeated keywords."""
-    title, body, words = (
-        next((record[name] for name in names if record.get(name)), "")
-        for names in (TITLE_COLUMNS, TEXT_COLUMNS, KEYWORD_COLUMNS)
-    )
+    title, body, words = _fields(record)
     distinct: dict[str, str] = {}
     for word in map(
         _clean_text, words if isinstance(words, list) else split_keywords(_clean_text(words))
@@ -179,6 +190,19 @@ def _document(record: Mapping[str, Any]) -> KeywordedDocument:
     return KeywordedDocument(
         " ".join(filter(None, map(_clean_text, (title, body)))), tuple(distinct.values())
     )
+
+
+def _document_by_headline(record: Mapping[str, Any]) -> KeywordedDocument:
+    """Take a record's keywords from its title. The text is the body alone, to hide them."""
+    title, body = map(_clean_text, _fields(record)[:2])
+    body = without_headline(body, title)
+    return KeywordedDocument(body, tuple(headline_keywords(title, body)))
+
+
+def _fields(record: Mapping[str, Any]) -> list[Any]:
+    """Return a record's title, body and keywords, each "" if it has none."""
+    kinds = TITLE_COLUMNS, TEXT_COLUMNS, KEYWORD_COLUMNS
+    return [next((record[name] for name in names if record.get(name)), "") for names in kinds]
 
 
 def _clean_text(value: object) -> str:
@@ -252,8 +276,13 @@ class DocumentSplit:
 
 
 def usable_documents(path: Path) -> Iterator[KeywordedDocument]:
-    """Yield the documents that have a text and keywords. Much of news2016zh has no keywords."""
-    return (document for document in read_keyworded(path) if document.text and document.keywords)
+    """Yield the documents of a file or a folder that have a text and keywords.
+
+    Much of news2016zh has no keywords, and an archive has empty files for quiet days.
+    """
+    files = (x for x in files_under([path]) if x == path or read_opening(x).strip())
+    documents = itertools.chain.from_iterable(map(read_keyworded, files))
+    return (document for document in documents if document.text and document.keywords)
 
 
 def document_hash(document: KeywordedDocument) -> int:

@@ -17,7 +17,9 @@ MAX_LENGTHS = {"pair": 128, "one-pass": 512}
 class DocumentSources(Settings):
     """The documents to train on, and those to hold out."""
 
-    train: Annotated[Sequence[Path], Flag("Texts with keywords: JSON, CSL or a table.", "FILE")]
+    train: Annotated[
+        Sequence[Path], Flag("Texts with keywords or headlines: JSON, CSL or a table.", "PATH")
+    ]
     dev: Annotated[
         Path | None, Flag("Documents to hold out. By default 1 in 20 of --train.", "FILE")
     ] = None
