@@ -8,7 +8,7 @@ import numpy as np
 
 from ms_finkw.text.dictionary import dictionary
 
-OPPOSITE = -4  # enough to outweigh the likeness of a word to its own antonym
+OPPOSITE = -7  # enough to outweigh the likeness of a word to its own antonym
 UNMISTAKABLE = "涨跌飙崩亏灾"  # these give a direction even to a seed, whose field is not known
 
 

@@ -112,7 +112,7 @@ def test_a_folder_never_mixes_two_runs(finkw, flags, monkeypatch):
 
     words = {x: flags[x] for x in ("--seeds", "--corpus", "--model", "--scorer", "--out")}
     assert finkw("expand", *as_arguments(words), "--top", 3).status == 0
-    assert set(contents(out)) == {"keywords.csv", "keywords.json"}
+    assert set(contents(out)) == {"keywords.csv", "keywords.json", "to_collect.txt"}
     assert contents(out / "earlier-1") == {x: first[x] for x in first if "keywords" not in x}
 
 
@@ -137,8 +137,7 @@ def test_generated_reaches_words_with_a_series_far_down_the_ranking(
     words = {x: flags[x] for x in ("--seeds", "--corpus", "--model", "--scorer", "--out")}
     finkw("expand", *as_arguments(words), "--top", 200)
     last = pd.read_csv(flags["--out"] / "keywords.csv")["keyword"].iloc[-1]
-    monkeypatch.setattr("ms_finkw.keywords.blend.FINALISTS", 10)
-    monkeypatch.setattr("ms_finkw.keywords.blend.SHORTLIST", 30)
+    monkeypatch.setattr("ms_finkw.keywords.blend.MIN_FINALISTS", 10)
     search = level_market(0, 200)[1][PLANTED]
     without, with_it = (run(x, file(f"{x}.csv", search.rename(x).to_csv())) for x in ("无", last))
     metrics = json.loads((with_it / "metrics.json").read_bytes())

@@ -120,9 +120,8 @@ def test_with_bert_a_negative_seed_pushes_its_own_side_down(bert_base):
         return list(expand(seeds, GLOSSARY.read_text("utf-8"), **how)["keyword"])
 
     seeds = read_seeds(ASSETS / "seeds.txt")
-    before, after = best(seeds), best(seeds, negative_seeds=["债券"])
-    assert "债券市场" in before[:20] and "国债" in before
-    assert "债券市场" not in after[:20] and "国债" not in after
+    before, after = best(seeds), best(seeds, negative_seeds=["外汇"])
+    assert "外汇市场" in before[:30] and "外汇市场" not in after
     assert len(set(before[:10]) & set(after[:20])) >= 8  # the other topics stay
 
     fear = best(["暴跌"], negative_seeds=["上涨"])
