@@ -1,4 +1,4 @@
-"""Quality and speed beside the peers, in one run. About 40 minutes on 2 cores.
+"""Quality and speed beside the peers, in one run. Give --only, as the whole takes long.
 
 pip install ".[benchmark]"
 python scripts/download_data.py data --only corpus --only lexicon --only telegrams

@@ -31,7 +31,7 @@ def test_a_repeated_notice_makes_no_phrase():
 
 
 @given(st.lists(st.integers(0, 1), max_size=80))
-def test_first_tellings_against_brute_force(ids):
+def test_the_mask_of_duplicates_against_brute_force(ids):
     runs = [tuple(ids[n : n + DUPLICATE_RUN]) for n in range(len(ids) - DUPLICATE_RUN + 1)]
     again = {n + k for n, run in enumerate(runs) if run in runs[:n] for k in range(DUPLICATE_RUN)}
     assert non_duplicate_mask(np.array(ids, np.int32)).tolist() == [
