@@ -15,11 +15,20 @@ if TYPE_CHECKING:
     from ms_finkw.encoders import load_encoder
     from ms_finkw.forecasting.backtest import forecast
     from ms_finkw.keywords.extraction import extract
-    from ms_finkw.pipeline import expand
+    from ms_finkw.pipeline import expand, mentions
     from ms_finkw.tasks.seq2seq.generator import load_t5
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "convert", "expand", "extract", "forecast", "load_encoder", "load_t5"]
+__all__ = [
+    "InputError",
+    "convert",
+    "expand",
+    "extract",
+    "forecast",
+    "load_encoder",
+    "load_t5",
+    "mentions",
+]
 
 _MODULES = {
     "InputError": "common.errors",
@@ -29,6 +38,7 @@ _MODULES = {
     "forecast": "forecasting.backtest",
     "load_encoder": "encoders",
     "load_t5": "tasks.seq2seq.generator",
+    "mentions": "pipeline",
 }
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from ms_finkw.checkpoints.loading import load_checkpoint
 from ms_finkw.common import defaults
 from ms_finkw.common.defaults import ASSETS
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.terms import find_terms
 from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
 from ms_finkw.tasks.scorer.task import read_examples
@@ -26,7 +26,7 @@ KEYWORDS = 5
 
 
 def write_documents(path: Path, count: int) -> None:
-    texts = [paragraph.text for paragraph in read_corpus([ASSETS / "glossary.md"])]
+    texts = [paragraph.text for paragraph in Corpus.of_files([ASSETS / "glossary.md"]).paragraphs()]
     words = {text: [term.key for term in find_terms(segment(text))] for text in texts}
     with path.open("w", encoding="utf-8") as file:
         for number, text in zip(range(count), itertools.cycle(texts)):

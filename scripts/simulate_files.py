@@ -3,12 +3,14 @@
     python scripts/simulate_files.py echoes     # how often ridge wrongly says "helps"
     python scripts/simulate_files.py planted    # how much of a real gain is kept
     python scripts/simulate_files.py power      # how often the smallest gain is found
+    python scripts/simulate_files.py posts      # how often posts about the day's close "help"
 
 A panel has 2,500 days. It is written as CSV files, and goes through the readers as a user's would.
 """
 
 import logging
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +19,8 @@ import numpy as np
 import pandas as pd
 import typer
 
-from ms_finkw import forecast
-from ms_finkw.forecasting.synthetic import synthetic_market
+from ms_finkw import forecast, mentions
+from ms_finkw.forecasting.synthetic import synthetic_market, synthetic_posts
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 
@@ -151,6 +153,30 @@ def power(panels: int = 200, first_seed: int = 0, days: int = 2500, series: int 
         moved = prices.assign(**{name: prices[name] * factor for name in ("close", "high", "low")})
         found += score_files((moved, search))["verdict"] == "helps"
     print(f"a smallest gain of {np.mean(stated):.2%} on average is found in {found} of {panels}")
+
+
+@app.command()
+def posts(panels: int = 100) -> None:
+    """Count the false verdicts on mentions in posts that report each day's market after its close.
+
+    The posts say which way it went, how far, and on what volume. Their times are saved in UTC,
+    without saying so, in every second panel.
+    """
+    words, helped = ["大涨", "大跌", "震荡", "放量"], Counter[str]()
+    for seed in range(panels):
+        prices = synthetic_market(seed, series=1).prices
+        returns, volume = np.log(prices["close"]).diff(), np.log(prices["volume"]).diff()
+        moves = pd.concat([returns, -returns, returns.abs(), volume], axis=1, keys=words)
+        written = synthetic_posts(
+            seed, ["今天的股市收盘了。"], ((moves - moves.mean()) / moves.std()).fillna(0)
+        )
+        if seed % 2:
+            written["time"] = written["time"].dt.tz_convert(None)
+        counts = mentions(written, words, until_open=True)
+        for target in "close", "volatility", "volume":
+            result = forecast(prices, counts, target=target, models="ridge")
+            helped[target] += result.metrics["forecasts"]["ridge:all"]["verdict"] == "helps"
+    print(f"helps, of {panels} panels: {dict(helped)}")
 
 
 if __name__ == "__main__":

@@ -19,14 +19,22 @@ from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.inputs.options import (
     PRICES,
     SEEDS,
-    Corpus,
+    CorpusPaths,
     MarketFiles,
     MarketOptions,
+    MentionFiles,
     Search,
     TableOptions,
     TextFiles,
 )
-from ms_finkw.keywords.settings import ExpandSettings, ScorerEncoder, ScorerFolder, Top
+from ms_finkw.keywords.settings import (
+    DatedTextSettings,
+    ExpandSettings,
+    MentionSettings,
+    ScorerEncoder,
+    ScorerFolder,
+    Top,
+)
 
 CheckOnly = Annotated[bool, Flag("Only check the files and flags.")]
 LayerNumber = Annotated[int, Flag("The layer to read: -1 is the last, and 0 the embeddings.")]
@@ -48,7 +56,7 @@ def demo(
     out: Out, model: ModelName = defaults.MODEL, language: Language = "en", device: Device = "auto"
 ) -> None:
     """Run the main job on a small built-in sample."""
-    from ms_finkw.pipeline import run_demo
+    from ms_finkw.demo import run_demo
 
     keywords, result = run_demo(out, model, language, device)
     printing.print_keywords(keywords)
@@ -61,6 +69,7 @@ def run(
     market: MarketFiles,
     out: Out,
     expansion: ExpandSettings,
+    dated: DatedTextSettings,
     test: ForecastSettings,
     language: Language = "en",
     check: CheckOnly = False,
@@ -69,9 +78,9 @@ def run(
     from ms_finkw import pipeline
 
     if check:
-        pipeline.check(text, market, expansion, test, out)
+        pipeline.check(text, market, expansion, dated, test, out)
         return
-    keywords, result = pipeline.run(text, market, expansion, test, out, language)
+    keywords, result = pipeline.run(text, market, expansion, dated, test, out, language)
     printing.print_keywords(keywords)
     printing.print_forecast(result)
 
@@ -82,6 +91,14 @@ def expand(files: TextFiles, out: Out, settings: ExpandSettings) -> None:
     from ms_finkw.pipeline import run_expand
 
     printing.print_keywords(run_expand(files, settings, out))
+
+
+@command(app)
+def mentions(files: MentionFiles, out: Out, settings: MentionSettings) -> None:
+    """Count each day's documents that mention each word."""
+    from ms_finkw.pipeline import run_mentions
+
+    printing.print_mentions(run_mentions(files, settings, out))
 
 
 @command(app)
@@ -147,7 +164,7 @@ def inspect(
     options: MarketOptions,
     prices: Annotated[Path | None, PRICES] = None,
     search: Search = (),
-    corpus: Corpus = (),
+    corpus: CorpusPaths = (),
     seeds: Annotated[Path | None, SEEDS] = None,
     csv: Annotated[bool, Flag("Print the clean table instead.")] = False,
 ) -> None:
@@ -159,12 +176,12 @@ def inspect(
     if len(given := [kind for kind, paths in inputs.items() if paths]) != 1:
         raise InputError("give one of --prices, --search, --corpus and --seeds")
     if csv:
-        sys.stdout.write(csv_text(INSPECTORS[given[0]](inputs[given[0]], options).clean))
+        sys.stdout.write(csv_text(INSPECTORS[given[0]](inputs[given[0]], options).clean()))
         return
     with capture_messages(logging.DEBUG, quietly=True) as messages:
-        found = INSPECTORS[given[0]](inputs[given[0]], options)
+        overview = INSPECTORS[given[0]](inputs[given[0]], options).overview()
     print(*messages, "", sep="\n")
-    printing.print_frame(found.overview)
+    printing.print_frame(overview)
 
 
 @command(app)

@@ -35,6 +35,20 @@ def print_keywords(table: "pd.DataFrame") -> None:
         print(f"From row {reliable + 1} on, the words are marked weak: most are likely off theme.")
 
 
+def print_mentions(table: "pd.DataFrame") -> None:
+    """Print the first keywords, each with its total and the day of its largest share."""
+    groups = table.groupby("keyword", observed=True, sort=False)
+    peaks = table.loc[groups["value"].idxmax()[:SHOWN], ["keyword", "date", "value"]]
+    totals = groups["count"].sum()
+    rows = (
+        (word, str(totals[word]), f"{percent(share)} on {day:%Y-%m-%d}" if share else "")
+        for word, day, share in peaks.itertuples(index=False)
+    )
+    _print_table(("keyword", "documents", "largest share"), rows)
+    if len(totals) > SHOWN:
+        print(f"… and {len(totals) - SHOWN} more in mentions.csv")
+
+
 def print_pairs(table: "pd.DataFrame") -> None:
     print_frame(table[["cause", "effect", "count", "confidence"]][:SHOWN].round(2))
     if len(table) > SHOWN:

@@ -13,7 +13,7 @@ from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import Device, Flag, Language, ModelName, Out
-from ms_finkw.inputs.options import Corpus, TableOptions
+from ms_finkw.inputs.options import CorpusPaths, TableOptions
 from ms_finkw.tasks.causes.settings import TaggerArguments, TaggerSettings
 from ms_finkw.tasks.cfleb.settings import (
     BenchmarkArguments,
@@ -203,7 +203,7 @@ def extract_causes(
     model: Trained,
     options: TableOptions,
     file: Annotated[Path | None, DOCUMENTS] = None,
-    corpus: Corpus = (),
+    corpus: CorpusPaths = (),
     out: Annotated[Path | None, Flag("The folder for a ranked table and a page.", "DIR")] = None,
     effect: Annotated[Sequence[str], Flag("Rank only pairs with this in the effect.", "WORD")] = (),
     language: Language = "en",
@@ -211,7 +211,7 @@ def extract_causes(
 ) -> None:
     """Print the spans of each line of FILE as JSON, or rank the pairs of a --corpus."""
     from ms_finkw.common.outputs import CAUSE_FILES, check_writable
-    from ms_finkw.inputs.corpus import read_corpus
+    from ms_finkw.inputs.corpus import Corpus
     from ms_finkw.inputs.files import files_under, read_lines
     from ms_finkw.tasks.causes.extractor import CauseExtractor
     from ms_finkw.tasks.causes.pairs import write_pairs
@@ -229,7 +229,7 @@ def extract_causes(
         for text, found in zip(texts, extractor.spans(texts), strict=True):
             printing.print_json({"spans": [span.as_record(text) for span in found]})
     else:
-        texts = [paragraph.text for paragraph in read_corpus(paths, options, short=0)]
+        texts = [paragraph.text for paragraph in Corpus.of_files(paths, options).paragraphs()]
     if out:
         table = write_pairs(texts, extractor, effect, out, language)
         if corpus:

@@ -43,7 +43,7 @@ def cached_map(
     change elsewhere keeps the entries. A damaged or unwritable cache slows the run, but never stops
     it.
     """
-    salt = _digest(repr((*map(_hash_code, code), *kind)).encode())
+    salt = _digest(repr((hash_code(*code), *kind)).encode())
     keys = [_digest(salt + item.encode(errors="surrogatepass")) for item in items]
     found: dict[bytes, bytes] = {}
     with _ignoring_faults() as path, _transaction(path) as database:
@@ -122,11 +122,11 @@ _warn_once = functools.cache(log.warning)
 
 
 @functools.cache
-def _hash_code(part: str) -> bytes:
-    """Return a hash of one of the package's files, or of the Python files in one of its folders."""
-    path = Path(__file__).parents[1] / part
-    files = sorted(path.glob("*.py")) if path.is_dir() else [path]
-    return _digest(b"".join(file.read_bytes() for file in files))
+def hash_code(*parts: str) -> str:
+    """Return a hash of these files of the package, and of the Python files in these folders."""
+    paths = (Path(__file__).parents[1] / part for part in parts)
+    files = (x for path in paths for x in (sorted(path.glob("*.py")) if path.is_dir() else [path]))
+    return _digest(b"".join(file.read_bytes() for file in files)).hex()
 
 
 def _digest(content: bytes) -> bytes:

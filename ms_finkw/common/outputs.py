@@ -25,6 +25,8 @@ FORECAST_FILES = (
     *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv"),
     *("to_collect.txt", "report.html"),
 )
+MENTIONS_FILE = "mentions.csv"
+MENTION_COLUMNS = ("date", "keyword", "value", "count", "documents")
 CAUSE_FILES = ("causes.csv", "causes.html")
 
 # A spreadsheet runs a cell that starts like this as a formula. A leading ' keeps it text.

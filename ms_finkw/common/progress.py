@@ -15,21 +15,30 @@ SECONDS_BETWEEN_LINES = 20
 
 def track(items: Sequence[Item], label: str) -> Iterator[Item]:
     """Yield ``items``, with a bar on a terminal and an occasional line in a log file."""
+    return track_shares(((x, n / len(items)) for n, x in enumerate(items, 1)), label)
+
+
+def track_shares(items: Iterable[tuple[Item, float]], label: str) -> Iterator[Item]:
+    """Yield items as ``track`` does. Each comes with the share of the work done after it."""
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         import rich.console
         import rich.progress
 
-        console = rich.console.Console(stderr=True)
-        yield from rich.progress.track(items, label, console=console, transient=True)
+        with rich.progress.Progress(
+            console=rich.console.Console(stderr=True), transient=True, speed_estimate_period=600
+        ) as bar:
+            task = bar.add_task(label, total=1)
+            for item, done in items:
+                yield item
+                bar.update(task, completed=done)
         return
     start = last_line = time.monotonic()
-    for done, item in enumerate(items):
-        now = time.monotonic()
-        if done and now - last_line >= SECONDS_BETWEEN_LINES:
-            left = (now - start) * (len(items) - done) / done
-            log.info("%s: %d%%, about %.0f s left", label, 100 * done / len(items), left)
-            last_line = now
+    for item, done in items:
         yield item
+        if 0 < done < 1 and (now := time.monotonic()) - last_line >= SECONDS_BETWEEN_LINES:
+            left = (now - start) * (1 - done) / done
+            log.info("%s: %d%%, about %.0f s left", label, 100 * done, left)
+            last_line = now
 
 
 def track_stream(items: Iterable[Item], label: str) -> Iterator[Item]:

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import platform
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
 from typing import Any
@@ -22,7 +23,7 @@ from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
 from ms_finkw.forecasting.study import Study, make_study
 from ms_finkw.forecasting.timing import price_copies
 from ms_finkw.inputs.prices import Prices, as_prices
-from ms_finkw.inputs.search import SearchVolumes, as_search
+from ms_finkw.inputs.search import SearchVolumes, as_search, word_of
 from ms_finkw.inputs.word_lists import as_words
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.runtime.device import use_device
@@ -84,7 +85,7 @@ def backtest(
     series = list(study.search.values)
     sets = {
         name: _split_by_series(words, series)
-        for name, words in {**(keywords or {}), "all": series}.items()
+        for name, words in {**(keywords or {}), "all": list(map(word_of, series))}.items()
     }
 
     members = {name: found["with_series"] for name, found in sets.items()}
@@ -116,6 +117,7 @@ def backtest(
         "comparisons": compare_sets(table, spread, outcome.forecasts),
         "next_day": _next_day(table.iloc[-1], widths.iloc[-1]),
         "sets": sets,
+        "mentions": list(study.search.documents),
         "settings": _as_flags(settings, models) | {"device": device},
         "versions": {"python": platform.python_version()}
         | {x: metadata.version(x) for x in PACKAGES},
@@ -137,10 +139,12 @@ def check_set_names(names: Iterable[str], reserved: Iterable[str] = ("none", "al
 
 def _split_by_series(words: Iterable[str], series: Sequence[str]) -> dict[str, list[str]]:
     """Split the words into those that have a search series and those that do not."""
-    have = {fold(keyword): keyword for keyword in series}
+    have: defaultdict[str, list[str]] = defaultdict(list)
+    for name in series:
+        have[fold(word_of(name))].append(name)
     spelled = {fold(word): word for word in as_words(words)}
     return {
-        "with_series": [have[key] for key in spelled if key in have],
+        "with_series": [name for key in spelled for name in have.get(key, ())],
         "without_series": [word for key, word in spelled.items() if key not in have],
     }
 
@@ -166,7 +170,7 @@ def _notes(
     for name, found in sets.items():
         if missing := found["without_series"]:
             count, words = len(missing), short_list(missing, 8)
-            total = count + len(found["with_series"])
+            total = count + len(set(map(word_of, found["with_series"])))
             notes.append(Phrase("note_no_series", set=name, count=count, total=total, words=words))
     return notes
 

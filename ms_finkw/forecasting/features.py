@@ -1,6 +1,6 @@
-"""Search volumes as stationary features, each placed in the first period that could know it.
+"""Searches and mentions as stationary features, each placed in the first period that could know it.
 
-Every step looks backwards only, so later volumes change no earlier feature.
+Every step looks backwards only, so later values change no earlier feature.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,8 @@ SCALE_DAYS = 250
 MAX_FILL = 4  # trading days, which is also how long a weekly value has to last
 MAX_SIZE = 4.0  # standard deviations
 SUNDAY = 6
+# Mentions are scaled by at least this share of the noise that a common word's count has by chance.
+LEAST_NOISE = 0.5
 
 Seams = Mapping[str, Sequence[pd.Timestamp]]
 
@@ -30,8 +32,42 @@ class SearchFeatures(NamedTuple):
 
 
 def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> SearchFeatures:
-    """Return each period's features, from the volumes published since the previous period began."""
-    volumes = without_false_zeros(volumes_by_last_day(search.values, periods))
+    """Return each period's features, from the values published since the previous period began."""
+    parts = [_of_searches(search, periods, delay)] if len(search.searches.columns) else []
+    if len(search.documents.columns):
+        parts.append(_level_and_change(_abnormal_mentions(search, periods, delay), LEAST_NOISE))
+    values, known = zip(*parts, strict=True)
+    return SearchFeatures(np.concatenate(values, axis=1), pd.concat(known, axis=1))
+
+
+def _abnormal_mentions(search: SearchVolumes, periods: Periods, delay: int) -> pd.DataFrame:
+    """Return how far each period's count is from what the share of the last eight weeks implies.
+
+    The distance is between square roots (Anscombe's transform), where chance alone has a variance
+    of 1 for a common word and less for a rare one. So one mention of a rare word is a small event.
+    """
+    documents = search.documents.fillna(0)
+    counts = (search.values[documents.columns].reindex(documents.index) * documents).fillna(0)
+    rows, numbers = periods.first_to_use(documents.index, delay), range(len(periods.dates))
+    counts, documents = (
+        x.groupby(rows).sum().reindex(numbers, fill_value=0).set_axis(periods.dates)
+        for x in (counts, documents)
+    )
+    lately = [x.rolling(f"{USUAL_DAYS}D", closed="left").sum() for x in (counts, documents)]
+    expected = documents.where(documents > 0) * lately[0] / lately[1]
+    return 2 * (np.sqrt(counts + 3 / 8) - np.sqrt(expected + 3 / 8))
+
+
+def _level_and_change(abnormal: pd.DataFrame, least_size: float = 1e-6) -> SearchFeatures:
+    """Return the standardised level and change of each period's abnormal attention."""
+    level = abnormal.ffill(limit=MAX_FILL)
+    forms = np.stack([_standardised(x, least_size) for x in (level, level.diff())], axis=-1)
+    return SearchFeatures(forms.astype(np.float32), level.notna())
+
+
+def _of_searches(search: SearchVolumes, periods: Periods, delay: int) -> SearchFeatures:
+    """Return the features of the series that are search volumes."""
+    volumes = without_false_zeros(volumes_by_last_day(search.searches, periods))
     rows = periods.first_to_use(volumes.index, delay)
 
     def by_period(daily: pd.DataFrame) -> pd.DataFrame:
@@ -39,10 +75,7 @@ def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> 
         return daily.groupby(rows).mean().reindex(range(len(periods.dates))).set_axis(periods.dates)
 
     def features_of(scaled: pd.DataFrame) -> SearchFeatures:
-        """Return the standardised level and change of each keyword's abnormal searches."""
-        level = by_period(_abnormal(scaled, periods.holidays, search.seams)).ffill(limit=MAX_FILL)
-        forms = np.stack([_standardised(level), _standardised(level.diff())], axis=-1)
-        return SearchFeatures(forms.astype(np.float32), level.notna())
+        return _level_and_change(by_period(_abnormal(scaled, periods.holidays, search.seams)))
 
     values, known = features_of(_logs(volumes.where(volumes >= 0), search.seams))
     for word in volumes.columns[(volumes < 0).any()]:
@@ -92,7 +125,9 @@ def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int)
     return means
 
 
-def _standardised(values: pd.DataFrame) -> np.ndarray:
+def _standardised(values: pd.DataFrame, least_size: float) -> np.ndarray:
     """Divide by the recent root mean square and clip. Unknown values become 0."""
-    size = np.sqrt(values.pow(2).rolling(SCALE_DAYS, min_periods=20).mean().clip(lower=1e-12))
+    size = np.sqrt(
+        values.pow(2).rolling(SCALE_DAYS, min_periods=20).mean().clip(lower=least_size**2)
+    )
     return np.asarray((values / size).clip(-MAX_SIZE, MAX_SIZE).fillna(0))

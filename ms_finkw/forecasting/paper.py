@@ -13,6 +13,7 @@ from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import diebold_mariano
 from ms_finkw.forecasting.study import MAX_LAG, Study
 from ms_finkw.inputs.frequency import WEEKLY, only_daily, steady_from, without_false_zeros
+from ms_finkw.inputs.search import word_of
 from ms_finkw.report.phrases import Phrase
 
 Lags = tuple[tuple[str, int], ...]  # the series that a model is given, each with its lag
@@ -62,11 +63,13 @@ def run(
             p = max(
                 diebold_mariano(errors(model, lags), errors(x, ())) for x in (model, *baselines)
             )
-            evidence = Evidence(lags or None, len(usable.intersection(words)), p, best_first)
+            evidence = Evidence(
+                lags or None, len(set(map(word_of, usable.intersection(words)))), p, best_first
+            )
             outcome.add(model, name, fits(model, lags), evidence)
             if evidence.tested and not lags:
                 outcome.notes.append(Phrase("note_none_pass", set=name, r=settings.min_correlation))
-    search = study.search.values
+    search = study.search.searches
     if weekly := [word for word, values in search.items() if steady_from(values, WEEKLY)]:
         outcome.notes.append(Phrase("note_paper_daily", words=short_list(weekly)))
     gaps = volumes[passing.index].iloc[:-1].isna().sum()
@@ -77,11 +80,12 @@ def run(
 
 def on_trading_days(study: Study, delay: int = 0) -> pd.DataFrame:
     """Return the daily volumes on trading days only, as in the paper. Weekly values are dropped."""
-    search, holidays = study.search.values, study.periods.holidays
+    search, holidays = study.search.searches, study.periods.holidays
     daily = pd.DataFrame(
         {word: only_daily(x, holidays) for word, x in search.items()}, search.index
     )
-    return without_false_zeros(daily).reindex(study.days).shift(delay)
+    shares = study.search.values[study.search.documents.columns]
+    return without_false_zeros(daily).join(shares).reindex(study.days).shift(delay)
 
 
 def screen(

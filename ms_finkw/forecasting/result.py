@@ -12,6 +12,7 @@ from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import check_types
 from ms_finkw.forecasting.scores import REASONS
 from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
+from ms_finkw.inputs.search import word_of
 from ms_finkw.report.numbers import percent
 from ms_finkw.report.page import ForecastPage, render
 from ms_finkw.report.phrases import Phrase
@@ -89,7 +90,7 @@ class Forecast:
 
     def _word_count(self, name: str) -> int:
         """Return the number of words in the keyword set ``name``."""
-        return sum(map(len, self.metrics["sets"][name].values()))
+        return len({word_of(x) for its in self.metrics["sets"][name].values() for x in its})
 
     def _described(self, name: str, forecast: str) -> Phrase:
         """Return the set's name, with how many of its words could be tested."""

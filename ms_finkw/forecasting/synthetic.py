@@ -1,10 +1,14 @@
 """Synthetic markets, in which it is known whether any search series helps."""
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import signal
+from scipy import signal, special
+
+from ms_finkw.common import defaults
 
 DAILY_SIZE = 0.013
 
@@ -14,6 +18,7 @@ class Market(NamedTuple):
     search: pd.DataFrame  # on every calendar day
     planted: str  # the series that leads the return, if any does
     lead: int  # how many trading days it leads by
+    interest: pd.Series  # on every calendar day, what the planted series measures; of variance 1
 
 
 def synthetic_market(
@@ -45,7 +50,34 @@ def synthetic_market(
         logs[trading[late:], column] += reaction[: days - late]
     names = [f"word{number:02}" for number in range(series)]
     search = pd.DataFrame(np.exp(logs).round(), calendar, names)
-    return Market(prices.set_axis(dates).round(2), search, names[chosen], lead)
+    return Market(
+        prices.set_axis(dates).round(2),
+        search,
+        names[chosen],
+        lead,
+        pd.Series(interest[:, chosen], calendar),
+    )
+
+
+def synthetic_posts(
+    seed: int, sentences: Sequence[str], interest: pd.DataFrame, per_day: int = 25
+) -> pd.DataFrame:
+    """Simulate numbered posts that are written after each day's close, each one of ``sentences``.
+
+    ``interest`` has a column for some words. The higher a word's value on a day, the more of that
+    day's posts end with the word as a tag.
+    """
+    random, days = np.random.default_rng(seed), interest.index.repeat(per_day)
+    is_tagged = random.random((len(days), interest.shape[1])) < special.expit(
+        interest.loc[days] - 1
+    )
+    tags = (
+        "".join(f"#{word}#" for word in itertools.compress(interest, x)) for x in is_tagged.values
+    )
+    chosen = zip(random.choice(sentences, len(days)), tags, strict=True)
+    times = days + pd.to_timedelta(random.integers(15 * 60 + 1, 24 * 60, len(days)), "min")
+    texts = [f"【{number}】{sentence}{tag}" for number, (sentence, tag) in enumerate(chosen, 1)]
+    return pd.DataFrame({"time": times.tz_localize(defaults.TIMEZONE), "text": texts})
 
 
 def _prices(random: np.random.Generator, shocks: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:

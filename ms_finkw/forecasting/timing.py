@@ -61,7 +61,7 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
     like a return, it is enough that it moves mostly as one of the coming returns does.
     """
     (derived, is_future_return), copies = _derived_series(bars), []
-    for word, series in search.values.reindex(bars.index).items():
+    for word, series in search.searches.reindex(bars.index).items():
         rows = np.flatnonzero(series.notna())[:COPY_ROWS]
         values = series.to_numpy()[rows]
         if len(rows) < COPY_ROWS / 2 or not (moves := np.diff(values)).std():

@@ -28,6 +28,7 @@ from ms_finkw.forecasting.significance import (
 )
 from ms_finkw.forecasting.study import MAX_LAG, Study
 from ms_finkw.inputs.frequency import MONTHLY, WEEKLY, is_weekly_average, measured, steady_from
+from ms_finkw.inputs.search import word_of
 from ms_finkw.report.phrases import Phrase
 
 PLACEBOS = 199
@@ -166,7 +167,7 @@ def _test_set(
     rows = _drivers(walk, errors, added, words, selections)
     evidence = Evidence(
         test=(model.name, words),
-        tested=len(known.columns),
+        tested=len(set(map(word_of, known.columns))),
         p=upper_tail(statistic, len(errors)),
         keywords=list(dict.fromkeys(row["keyword"] for row in rows)),
         placebo_p=_placebo(walk, model, own, errors, features, statistic)
@@ -285,7 +286,8 @@ def _describe_series(
     coverage = found.known.loc[study.days[MAX_LAG] :].mean()
     outcome.screen = screen_table(outcome.lags, coverage, results)
 
-    search = study.search.values
+    search = study.search.searches
+    words = tuple(word for word in words if word in search)
     real = {word: measured(search[word]) for word in words}
     weekly, monthly = (
         {word: day for word in words if (day := steady_from(real[word], days))}

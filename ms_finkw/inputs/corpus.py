@@ -1,263 +1,197 @@
-"""Reading text files as clean paragraphs, all at once or as a stream."""
+"""A corpus: the text of many files or of a caller, as a stream that can be read again."""
 
-import email
-import email.policy
-import html
+import datetime
+import functools
+import io
 import itertools
 import logging
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeAlias
 
 import pandas as pd
 
-from ms_finkw.common.errors import InputError, error_context
-from ms_finkw.common.progress import log, short_list
+from ms_finkw.common.errors import InputError
+from ms_finkw.common.progress import log, short_list, track_shares
 from ms_finkw.common.settings import check_type
+from ms_finkw.inputs.documents import TEXT_SUFFIXES, documents_in, sections
 from ms_finkw.inputs.files import (
     MAX_FILE_BYTES,
-    as_text,
+    bytes_read,
+    check_not_a_pipe,
     files_under,
-    lines_of,
-    read_bytes,
-    read_text,
-    stream_lines,
+    is_pipe,
     without_gz,
 )
-from ms_finkw.inputs.grids import MAX_TABLE_BYTES, TABLE_SUFFIXES, read_grids
-from ms_finkw.inputs.html_page import page_text
-from ms_finkw.inputs.options import DEFAULT_OPTIONS, TableOptions
-from ms_finkw.inputs.pdf_text import pdf_paragraphs
-from ms_finkw.inputs.records import TitledText, json_records, table_records
-from ms_finkw.text.folding import fold
-from ms_finkw.text.sentences import ends_sentence, join_lines
+from ms_finkw.inputs.options import DEFAULT_OPTIONS, Calendar, TableOptions
+from ms_finkw.inputs.paragraphs import Paragraph, distinct_paragraphs, paragraphs_of, strip_markup
+from ms_finkw.inputs.publication import day_of
+from ms_finkw.inputs.records import Document, frame_records
 
-TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
-PAGE_SUFFIXES = (".html", ".htm", ".shtml", ".mhtml", ".mht")
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-MAX_PAGE_BYTES = 32 * 2**20
-MAX_LINK_TEXT = 20  # characters: the most that a link's text is likely to have
-
+SHARD_CHARACTERS = 8_000_000  # enough text to find its phrases in, and little enough for memory
+PER_DOCUMENT = 12  # characters that a document counts for besides its own, for its memory
+MAX_IN_MEMORY = 500_000_000  # characters, for the jobs that do not stream
 SKIPS_SHOWN = 5
-SHORT_PARAGRAPH = 50  # the paper keeps paragraphs longer than this, in characters
-
-# Each repeat is bounded, so that a line full of brackets takes linear time.
-LINK = re.compile(r"\[([^\[\]]{0,200})\]\([^()]{0,1000}\)")
-MARKUP = re.compile(
-    r"""!\[[^\[\]]{0,200}\]\([^()]{0,1000}\)       # an image
-    | </?(?a:[A-Za-z][\w-]{0,20}(\s[\w-]{1,20}=[^<>]{0,500})?)\s?/?>   # a tag
-    | \[\^?\d{1,3}(-\d+)?\]                        # a footnote mark
-    | \*\* | `
-    | ^\s*([-*+>]|\#{2,6})\s                       # a bullet, quote or subheading""",
-    re.VERBOSE,
-)
-URL = re.compile(
-    r"(?:https?://|www\.)[!-+\--~]+|(?<![\w.-])[\w.-]{1,80}@[\w.-]{1,80}\.[a-z]{2,3}\b", re.ASCII
-)
-GLOSS = re.compile(r"_|\(| - | \| ")
-WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ％＆＋－．／＝＄＃＠＊]")  # Chinese punctuation stays
-SPACE = re.compile(r"[\s\x00-\x1f\u200b\ufeff]+")
 
 DOCUMENT_END = ""  # marks the boundary between documents in a stream of paragraphs
-RECORDS_AT_ONCE = 1000
 LONGEST_TITLE = 60
 
 
-class Document(NamedTuple):
-    titles: Sequence[str]
-    lines: Iterable[str]  # can be read only once, and only before the next document
-    heading: str = ""  # the Markdown heading that it begins with
-
-
-def documents_in(path: Path, options: TableOptions, stream: bool = False) -> Iterator[Document]:
-    """Yield the documents in a file of text. The file's suffix decides how it is read.
-
-    With ``stream``, text and JSON Lines may have any size, and are read as they are needed.
-    """
-    name, suffix = without_gz(path).stem, without_gz(path).suffix.lower()
-    with error_context(path):
-        if suffix in TEXT_SUFFIXES:
-            yield from markdown_documents(
-                stream_lines(path) if stream else lines_of(read_text(path)), name
-            )
-        elif suffix in PAGE_SUFFIXES:
-            raw = read_bytes(path, MAX_PAGE_BYTES)
-            titles, lines = page_text(
-                as_text(_first_page(raw) if suffix.startswith(".mht") else raw, path)
-            )
-            yield Document([name, *titles], lines)
-        elif suffix == ".pdf":
-            yield Document([name], list(pdf_paragraphs(read_bytes(path))))
-        elif suffix in JSON_SUFFIXES:
-            for line, text in _json_chunks(path, stream):
-                yield from map(as_document, json_records(text, options, line))
-        elif suffix in TABLE_SUFFIXES:
-            grids = read_grids(path, options.sheets, MAX_FILE_BYTES)
-            yield from map(as_document, table_records(grids, options))
-        else:
-            raise InputError("not text, Markdown, JSON, a table, HTML or PDF")
-
-
-def markdown_documents(lines: Iterable[str], name: str) -> Iterator[Document]:
-    """Yield the text before the first ``# heading``, and then that under each heading."""
-    counter = itertools.count(1)
-    section = 0, ""
-
-    def section_of(line: str) -> tuple[int, str]:
-        """Return the number and title of the line's section; a "# " line starts a new one."""
-        nonlocal section
-        section = (next(counter), line[2:]) if line.startswith("# ") else section
-        return section
-
-    for (_, heading), its_lines in itertools.groupby(itertools.chain([""], lines), section_of):
-        yield Document([name], itertools.islice(its_lines, 1, None), heading)
-
-
-def _json_chunks(path: Path, stream: bool) -> Iterator[tuple[int, str]]:
-    """Yield a JSON file's text in chunks of whole records, each with its first line number."""
-    if stream and _has_a_record_on_each_line(path):
-        lines, first = stream_lines(path), 1
-        while some := list(itertools.islice(lines, RECORDS_AT_ONCE)):
-            if (text := "".join(some)).strip():
-                yield first, text
-            first += len(some)
-    elif without_gz(path).suffix.lower() == ".json":  # which may be all on one line
-        yield 1, as_text(read_bytes(path, MAX_TABLE_BYTES), path)
-    else:
-        yield 1, read_text(path)
-
-
-def as_document(record: TitledText) -> Document:
-    """Turn a record into a document, and rejoin sentences that a scraper broke at each link."""
-    title, text = record
-    if "</p>" in text:
-        return Document([title], page_text(text)[1])
-    paragraphs: list[list[str]] = [[""]]
-    for line in map(str.strip, lines_of(text)):
-        last = paragraphs[-1][-1]
-        if line and last and not ends_sentence(last) and min(len(last), len(line)) <= MAX_LINK_TEXT:
-            paragraphs[-1].append(line)
-        else:
-            paragraphs.append([line])
-    return Document([title], list(map(join_lines, paragraphs)))
-
-
-def _first_page(archive: bytes) -> bytes:
-    """Return the first HTML page in an MHTML archive, which has the format of an email."""
-    parts = email.message_from_bytes(archive, policy=email.policy.default).walk()
-    pages = (
-        part.get_payload(decode=True) for part in parts if part.get_content_subtype() == "html"
-    )
-    return next((page for page in pages if isinstance(page, bytes)), b"")
-
-
 @dataclass(frozen=True)
-class Paragraph:
-    text: str
-    titles: frozenset[str] = frozenset()  # of the entries that it is in, folded
+class Corpus:
+    """The documents in some files, or those that are ``given`` in memory.
 
-
-def read_corpus(
-    paths: Sequence[Path], options: TableOptions = DEFAULT_OPTIONS, short: int = SHORT_PARAGRAPH
-) -> list[Paragraph]:
-    """Return the distinct paragraphs in ``paths`` that have more than ``short`` characters.
-
-    An unreadable file is an error if it is named in ``paths``. In a folder, it is skipped with a
-    warning.
+    An unreadable file is an error if it is named in ``paths``. In a folder, it is skipped.
     """
-    files, skipped, sizes = files_under(paths), dict[Path, str](), Counter[bool]()
 
-    def lines() -> Iterator[Paragraph]:
-        """Yield the cleaned lines of all files, and record the files that give no paragraph."""
-        for file in files:
-            try:
-                found = [
-                    x for document in documents_in(file, options) for x in _cleaned(document, short)
-                ]
-            except InputError as error:
-                if file in paths:
-                    raise
-                skipped[file] = str(error)
-                continue
-            sizes.update(len(line.text) > short for line in found if line.text)
-            if not any(len(line.text) > short for line in found):
-                skipped[file] = f"{file}: no paragraph is longer than {short} characters"
-            yield from found
+    paths: Sequence[Path] = ()
+    options: TableOptions = DEFAULT_OPTIONS
+    given: Callable[[bool], Iterable[Document]] | None = None  # takes whether times are wanted
+    before: tuple[datetime.date, Calendar] | None = None  # keeps only the documents of earlier days
+    skipped: dict[Path, str] = field(default_factory=dict)  # the reason for each file, so far
+    _reported: set[Path] = field(default_factory=set)
 
-    paragraphs = distinct_paragraphs(lines(), short)
-    if not paragraphs:
-        whole = (
-            [] if list(skipped) == list(paths) else [f"{short_list(paths)} holds no text to use"]
+    @classmethod
+    def of_files(cls, paths: Sequence[Path], options: TableOptions = DEFAULT_OPTIONS) -> "Corpus":
+        """Return the corpus in files and folders. If one is a pipe, all are read into memory."""
+        corpus = cls(paths, options)
+        if not any(map(is_pipe, corpus.files)):
+            return corpus
+        documents = list(corpus.documents(dated=True))
+        return replace(corpus, given=lambda _: documents)
+
+    @classmethod
+    def of(cls, texts: "Texts", options: TableOptions = DEFAULT_OPTIONS) -> "Corpus":
+        """Return a caller's texts as a corpus. Strings are read as files would be."""
+        if isinstance(texts, Corpus):
+            return texts
+        if isinstance(texts, pd.DataFrame):
+            return cls(given=lambda x: frame_records(texts, options, x))
+        if not isinstance(texts, Path):
+            check_type("texts", texts, Iterable[str])
+        items = [texts] if isinstance(texts, str | Path) else list(texts)
+        if items and all(isinstance(item, Path) for item in items):
+            return cls.of_files(list(map(Path, items)), options)
+        if wrong := [item for item in items if not pd.api.types.is_scalar(item)]:
+            raise InputError(f"texts must be a list of texts, and holds {wrong[0]!r:.60}")
+        files = (io.StringIO(str(item), newline="") for item in items if not pd.isna(item))
+        documents = [section for lines in files for section in sections(lines, "")]
+        return cls(given=lambda _: documents)
+
+    @functools.cached_property
+    def files(self) -> list[Path]:
+        """The files that are still to be read from disk."""
+        return [] if self.given else files_under(self.paths)
+
+    @property
+    def name(self) -> str:
+        """What a message calls the corpus."""
+        return short_list(self.paths) or "the text"
+
+    @property
+    def extent(self) -> str:
+        """What a message calls the text that was searched."""
+        return f"the text from before {self.before[0]}" if self.before else "the corpus"
+
+    def documents(
+        self, dated: bool = False, files: Sequence[Path] | None = None
+    ) -> Iterator[Document]:
+        """Yield the documents that hold any text, of all the files or of some."""
+        return (document for document, _ in self._with_files(dated, files))
+
+    def shards(
+        self, dated: bool = False, files: Sequence[Path] | None = None
+    ) -> Iterator[tuple[list[Document], float]]:
+        """Yield the documents in shards, each with the share of the corpus that is read by then."""
+        shard, size = list[Document](), 0
+        for document, file in self._with_files(dated, files):
+            if size > SHARD_CHARACTERS:
+                yield shard, self.share_read(file) if file else 0
+                shard, size = [], 0
+            shard.append(document)
+            size += len(document.title) + len(document.text) + PER_DOCUMENT
+        if shard:
+            yield shard, self.share_read(file) if file else 1.0
+
+    def share_read(self, file: Path) -> float:
+        """Return the share of the corpus's bytes up to the place that is being read in ``file``."""
+        return (self._offsets[file] + bytes_read(file)) / max(self._offsets[None], 1)
+
+    def paragraphs(self, short: int = 0) -> list[Paragraph]:
+        """Read into memory all the distinct paragraphs of over ``short`` characters."""
+        too_much = InputError(
+            f"{self.name} is more text than this job can hold in memory, which is "
+            f"{MAX_FILE_BYTES // 2**20} MiB a file and {MAX_IN_MEMORY:,} characters in all. "
+            "`expand --method blend` and `mentions` take any size"
         )
-        raise InputError("; ".join([*whole, *list(skipped.values())[:SKIPS_SHOWN]]))
-    for number, reason in enumerate(skipped.values()):
-        log.log(logging.WARNING if number < SKIPS_SHOWN else logging.DEBUG, "skipped %s", reason)
-    if len(skipped) > SKIPS_SHOWN:
-        log.warning("skipped %d files in all; `finkw inspect` names each", len(skipped))
-    log.info(
-        "corpus: %d paragraphs from %d files; left out %d repeats and %d of up to %d characters",
-        *(len(paragraphs), len(files) - len(skipped)),
-        *(sizes[True] - len(paragraphs), sizes[False], short),
-    )
-    return paragraphs
+        if any(file.stat().st_size > MAX_FILE_BYTES for file in self.files):
+            raise too_much
 
+        def documents() -> Iterator[Document]:
+            size = 0
+            for document in self.documents():
+                if (size := size + len(document.text)) > MAX_IN_MEMORY:
+                    raise too_much
+                yield document
 
-def as_paragraphs(texts: Iterable[str | Paragraph]) -> list[Paragraph]:
-    """Return a caller's texts as paragraphs. Strings are split and cleaned as a file would be."""
-    check_type("texts", texts, Iterable[str])
-    if isinstance(texts, pd.DataFrame):
-        raise InputError("texts is a whole DataFrame; give the column that holds the text")
-    paragraphs: list[Paragraph] = []
-    lines: list[Paragraph] = []
-    for text in [texts] if isinstance(texts, str) else texts:
-        if isinstance(text, Paragraph):
-            paragraphs.append(text)
-        elif not pd.api.types.is_scalar(text):
-            raise InputError(f"texts must be a list of texts, and holds {text!r:.60}")
-        elif not pd.isna(text):
-            lines += (
-                line
-                for part in markdown_documents(lines_of(str(text)), "")
-                for line in _cleaned(part)
+        found = distinct_paragraphs(documents(), short)
+        self.report(len(found), f"paragraph of over {short} characters" if short else "text to use")
+        log.info("corpus: %d distinct paragraphs", len(found))
+        return found
+
+    def report(self, found: int, what: str = "text to use") -> None:
+        """After a pass, raise if nothing was ``found``, or else name the newly skipped files."""
+        if not found:
+            is_said = self.paths and list(self.skipped) == list(self.paths)
+            whole = [] if is_said else [f"{self.name} holds no {what}"]
+            raise InputError("; ".join([*whole, *list(self.skipped.values())[:SKIPS_SHOWN]]))
+        reasons = [reason for file, reason in self.skipped.items() if file not in self._reported]
+        self._reported.update(self.skipped)
+        for number, reason in enumerate(reasons):
+            log.log(
+                logging.WARNING if number < SKIPS_SHOWN else logging.DEBUG, "skipped %s", reason
             )
-    paragraphs += distinct_paragraphs(lines)
-    if not paragraphs:
-        raise InputError(f"no paragraph of the text is longer than {SHORT_PARAGRAPH} characters")
-    return paragraphs
+        if len(reasons) > SKIPS_SHOWN:
+            log.warning("skipped %d files in all; `finkw inspect` names each", len(reasons))
+
+    def _with_files(
+        self, dated: bool, files: Sequence[Path] | None
+    ) -> Iterator[tuple[Document, Path | None]]:
+        """Yield each document that is wanted, with its file."""
+        dated |= self.before is not None
+        if self.given:
+            yield from ((x, None) for x in self.given(dated) if x.has_text and self._is_wanted(x))
+        for file in self.files if files is None else files:
+            count = 0
+            try:
+                for document in documents_in(file, self.options, dated):
+                    if document.has_text:
+                        count += 1
+                        if self._is_wanted(document):
+                            yield document, file
+                if not count:
+                    self.skipped[file] = f"{file}: it has no text"
+            except InputError as error:
+                if file in self.paths:
+                    raise
+                self.skipped[file] = f"the rest of {error}" if count else str(error)
+
+    def _is_wanted(self, document: Document) -> bool:
+        if not self.before:
+            return True
+        day, calendar = self.before
+        return document.time is not None and day_of(document.time, calendar) < day
+
+    @functools.cached_property
+    def _offsets(self) -> dict[Path | None, int]:
+        """The bytes in the files before each file, and under None those in all."""
+        sizes = itertools.accumulate((file.stat().st_size for file in self.files), initial=0)
+        return dict(zip([*self.files, None], sizes, strict=True))
 
 
-def distinct_paragraphs(
-    lines: Iterable[Paragraph], short: int = SHORT_PARAGRAPH
-) -> list[Paragraph]:
-    """Return each paragraph longer than ``short`` once, with the titles of all its copies."""
-    titles: dict[str, set[str]] = {}
-    for line in lines:
-        if len(line.text) > short:
-            titles.setdefault(line.text, set()).update(line.titles)
-    shared: dict[frozenset[str], frozenset[str]] = {}
-    return [
-        Paragraph(text, shared.setdefault(frozenset(names), frozenset(names)))
-        for text, names in titles.items()
-    ]
-
-
-def strip_markup(line: str) -> str:
-    """Return ``line`` without Markdown, HTML and web addresses."""
-    line = URL.sub("", LINK.sub(r"\1", MARKUP.sub("", line)))
-    return WIDE.sub(lambda m: chr(ord(m[0]) - 0xFEE0), SPACE.sub(" ", html.unescape(line))).strip()
-
-
-def _cleaned(document: Document, short: int = SHORT_PARAGRAPH) -> Iterator[Paragraph]:
-    """Yield each line with the document's titles, and strip markup from the long lines."""
-    # Encyclopedias add a gloss or their own name: 股市_Stock Market, 股市（经济学术语）_百度百科.
-    names = [fold(strip_markup(title)) for title in (*document.titles, document.heading)]
-    titles = frozenset({*names, *(GLOSS.split(name)[0].strip() for name in names)} - {""})
-    return (
-        Paragraph(strip_markup(x) if len(x) > short else x.strip(), titles) for x in document.lines
-    )
+Texts: TypeAlias = Corpus | pd.DataFrame | Path | Iterable[Path] | Iterable[str]
 
 
 def stream_paragraphs(paths: Sequence[Path], options: TableOptions) -> Iterator[str]:
@@ -266,22 +200,23 @@ def stream_paragraphs(paths: Sequence[Path], options: TableOptions) -> Iterator[
 
 
 def stream_titled(paths: Sequence[Path], options: TableOptions) -> Iterator[tuple[str, str]]:
-    """Yield (title, clean paragraph) pairs of any length, with ``DOCUMENT_END`` between documents.
+    """Yield (title, clean paragraph) pairs to train on, with ``DOCUMENT_END`` between documents.
 
-    Text and JSON Lines are streamed, and other files are read one at a time. An unreadable file is
-    an error if it is named in ``paths``. In a folder, it is skipped with a warning.
+    A fault in the middle of a file is an error even in a folder, so that every epoch is whole.
     """
     for file in files_under(paths):
+        check_not_a_pipe(file)
         has_begun, is_text = False, without_gz(file).suffix.lower() in TEXT_SUFFIXES
         try:
-            for titles, lines, heading in documents_in(file, options, stream=True):
-                first = next(lines := filter(str.strip, lines), "")
+            for document in documents_in(file, options):
+                heading = "" if document.is_record else strip_markup(document.title)
                 # Until a heading comes, a text file's title is its name and its first line.
-                title = heading or " ".join([*titles, first[:LONGEST_TITLE]] if is_text else titles)
+                first = (
+                    [document.text.lstrip()[:LONGEST_TITLE].partition("\n")[0]] if is_text else []
+                )
+                title = document.title or " ".join([*document.names, *first])
                 yield title, DOCUMENT_END
-                for paragraph in filter(
-                    None, map(strip_markup, itertools.chain([heading, first], lines))
-                ):
+                for paragraph in filter(None, [heading, *paragraphs_of(document)]):
                     has_begun = True
                     yield title, paragraph
         except InputError as error:
@@ -290,10 +225,15 @@ def stream_titled(paths: Sequence[Path], options: TableOptions) -> Iterator[tupl
             log.warning("skipped %s", error)
 
 
-def _has_a_record_on_each_line(path: Path) -> bool:
-    """Return whether a file is JSON Lines. Some are named .json, as in the news2016zh corpus."""
-    try:
-        first = next(filter(None, map(str.strip, stream_lines(path))), "")
-    except InputError:  # such as one list, on a line too long to stream
-        return False
-    return first.startswith("{") and first.endswith("}")
+def text_by_day(corpus: Corpus, calendar: Calendar) -> pd.DataFrame:
+    """Count each day's ``documents`` and ``characters``. Those without a date are under NaT."""
+    documents, characters = Counter[datetime.date | None](), Counter[datetime.date | None]()
+    for shard in track_shares(corpus.shards(dated=True), "reading dates"):
+        for title, text, time, _ in shard:
+            documents[day := day_of(time, calendar) if time else None] += 1
+            characters[day] += len(title) + len(text)
+    corpus.report(len(documents))
+    table = pd.DataFrame(
+        {"documents": list(documents.values()), "characters": list(characters.values())}
+    )
+    return table.set_axis(pd.DatetimeIndex(list(documents), name="date").as_unit("ns")).sort_index()

@@ -1,8 +1,8 @@
 """Parsing dates and time stamps in many formats, and assigning each to a day of the market."""
 
+import datetime
 import re
-import zoneinfo
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log
+from ms_finkw.inputs.options import zone_named
 from ms_finkw.text.folding import fold
 
 # After a date may come a time, or the last day of a week.
@@ -148,17 +149,33 @@ def parse_stamps(cells: Sequence[str]) -> Stamps:
     """Parse a column of dates and times. Raise if the order of day and month is ambiguous."""
     codes, distinct = pd.factorize(np.array(cells, object))
     texts = [_date_text(cell) for cell in distinct]
-    pairs = [match for text in texts if (match := YEAR_LAST.fullmatch(text))]
-    day_first, month_first = (any(int(match[n]) > 12 for match in pairs) for n in (1, 2))
-    if pairs and day_first == month_first:
-        raise InputError(
-            f"cannot tell day from month in dates such as {pairs[0][0]}. Monthly data looks so, "
-            "and cannot be used; for daily data, write the dates as 2021-03-01"
-        )
+    day_first = is_day_first(texts)
     days = pd.DatetimeIndex([_day(text, day_first) for text in texts]).as_unit("ns")
     clocks = np.array([_minutes_and_offset(text) for text in texts], float).reshape(-1, 2)
     times, offsets = (pd.to_timedelta(column, unit="min") for column in clocks.T)
     return Stamps((days + times)[codes].rename("date"), offsets[codes])
+
+
+def is_day_first(cells: Iterable[str]) -> bool:
+    """Return whether a column writes 1 March as 01/03/2021. Raise if that cannot be told."""
+    example, day_first, month_first = "", False, False
+    for match in filter(None, (YEAR_LAST.fullmatch(_date_text(cell)) for cell in cells)):
+        example = example or match[0]
+        day_first, month_first = day_first or int(match[1]) > 12, month_first or int(match[2]) > 12
+    if example and day_first == month_first:
+        raise InputError(
+            f"cannot tell day from month in dates such as {example}. Monthly data looks so, "
+            "and cannot be used; for daily data, write the dates as 2021-03-01"
+        )
+    return day_first
+
+
+def parse_time(cell: str, day_first: bool) -> datetime.datetime:
+    """Parse one cell as ``parse_stamps`` would, with its zone if it gives one."""
+    minutes, offset = _minutes_and_offset(text := _date_text(cell))
+    zone = None if np.isnan(offset) else datetime.timezone(datetime.timedelta(minutes=offset))
+    day = _day(text, day_first).to_pydatetime().replace(tzinfo=zone)
+    return day + datetime.timedelta(minutes=minutes)
 
 
 def _date_text(cell: str) -> str:
@@ -205,8 +222,5 @@ def _minutes_and_offset(text: str) -> tuple[float, float]:
 
 def _from_utc(stamps: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
     """Convert UTC times to local times in ``zone``, which must be an IANA name."""
-    try:
-        zoneinfo.ZoneInfo(zone)
-    except (KeyError, ValueError, OSError, TypeError) as error:
-        raise InputError(f"--timezone takes a name such as Asia/Shanghai, not {zone!r}") from error
+    zone_named(zone)
     return stamps.tz_localize("UTC").tz_convert(zone).tz_localize(None)

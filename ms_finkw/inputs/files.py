@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -19,14 +20,21 @@ from ms_finkw.common.outputs import CAUSE_FILES, FORECAST_FILES, KEYWORD_FILES
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE = 2_000_000
+HEAD_BYTES = 16 * 2**20  # the start of a streamed file, which decides its encoding
 OWN_JSON = re.compile(rb'\{\s*"format_version": \d+,')
+
+_open_files = weakref.WeakValueDictionary[Path, BinaryIO]()  # so that progress can be shown
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     """Return a file's content, decompressed if its name ends in .gz."""
-    with _reading(path), _opened(path) as file:
-        too_large = os.fstat(file.fileno()).st_size > max_bytes
-        raw = b"" if too_large else file.read(max_bytes + 1)  # a pipe has no size
+    with open_bytes(path) as file:
+        return _read_to_limit(file, path, max_bytes)
+
+
+def _read_to_limit(file: BinaryIO, path: Path, max_bytes: int) -> bytes:
+    too_large = os.fstat(file.fileno()).st_size > max_bytes
+    raw = b"" if too_large else file.read(max_bytes + 1)  # a pipe has no size
     if too_large or len(raw) > max_bytes:
         when = ", once unpacked" if not too_large and _is_packed(path) else ""
         raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB{when}")
@@ -51,26 +59,45 @@ def as_text(raw: bytes, path: Path) -> str:
 
 
 def stream_lines(path: Path) -> Iterator[str]:
-    """Yield the lines of a file of any size, with line ends. Its first MiB decides the encoding."""
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        raise InputError(f"{path} is a pipe, and a file is needed that can be read again")
-    with _reading(path), _opened(path) as file:
-        head = file.read(2**20)
+    """Yield the lines of a file of any size, with their line ends. A pipe is read whole."""
+    with open_bytes(path) as file:
+        head = file.read(HEAD_BYTES) if path.is_file() else None
+        if head is None or len(head) < HEAD_BYTES:
+            raw = _read_to_limit(file, path, MAX_FILE_BYTES) if head is None else head
+            yield from io.StringIO(as_lines(raw, path).removeprefix("\ufeff"), newline="")
+            return
         file.seek(0)
-        whole_lines = head if len(head) < 2**20 else head.rpartition(b"\n")[0]
+        whole_lines = head[: max(head.rfind(b"\n"), head.rfind(b"\r"), 0)]
         text = io.TextIOWrapper(file, _decoded(whole_lines, path).encoding, newline="")
-        while line := text.readline(MAX_LINE):
-            if len(line) == MAX_LINE:
+        del head, whole_lines
+        while line := text.readline(MAX_LINE + 2):
+            if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
                 raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
             yield line.removeprefix("\ufeff")
 
 
-def read_opening(path: Path) -> str:
+def check_not_a_pipe(path: Path) -> None:
+    """Refuse a pipe, for a job that reads its files more than once."""
+    if is_pipe(path):
+        raise InputError(f"{path} is a pipe, and a file is needed that can be read again")
+
+
+def is_pipe(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def bytes_read(path: Path) -> int:
+    """Return how far a file on disk has been read. One that is no longer open was read whole."""
+    file = _open_files.get(path)
+    return file.tell() if file and not file.closed else path.stat().st_size
+
+
+def read_opening(path: Path, size: int = 256) -> str:
     """Return the ASCII characters among a file's first bytes, to detect its format."""
     if not path.is_file():  # a pipe can be read only once
         return ""
-    with _reading(path), _opened(path) as file:
-        return file.read(256).replace(b"\0", b"").decode("ascii", errors="ignore")
+    with open_bytes(path) as file:
+        return file.read(size).replace(b"\0", b"").decode("ascii", errors="ignore")
 
 
 def without_gz(path: Path) -> Path:
@@ -139,9 +166,12 @@ def _is_packed(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _opened(path: Path) -> BinaryIO:
+@contextlib.contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Open the file to read bytes, and decompress it if its name ends in .gz."""
-    return cast(BinaryIO, gzip.open(path) if _is_packed(path) else path.open("rb"))
+    with _reading(path), path.open("rb") as file:
+        _open_files[path] = file
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if _is_packed(path) else file
 
 
 def _has_long_line(text: AnyStr, limit: int) -> bool:

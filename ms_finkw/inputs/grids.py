@@ -14,11 +14,21 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ms_finkw.common.errors import InputError
+from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
-from ms_finkw.inputs.files import MAX_LINE, as_lines, as_text, read_bytes
+from ms_finkw.inputs.files import (
+    HEAD_BYTES,
+    MAX_FILE_BYTES,
+    MAX_LINE,
+    as_lines,
+    as_text,
+    is_pipe,
+    open_bytes,
+    read_bytes,
+    stream_lines,
+)
 from ms_finkw.inputs.html_page import parse_html
 from ms_finkw.text.folding import fold
 
@@ -28,6 +38,7 @@ MAX_TABLE_BYTES = 128 * 2**20
 MAX_UNPACKED = 512 * 2**20
 MAX_CELLS = 20_000_000
 ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+HTML = re.compile(rb"\W{0,20}<(html|table|meta|!doctype html)", re.IGNORECASE)
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^<>/]{0,200}>')
 # Tab-separated text is often written without quoting, and may begin as "双减"政策 does.
 OPENS_WITH_A_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
@@ -55,6 +66,21 @@ def read_grids(
     return grids_in(read_bytes(path, max_bytes), path, sheets)
 
 
+def stream_grids(path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
+    """Do as ``read_grids``, but leave large Parquet or delimited text on disk, at any size."""
+    if is_pipe(path):
+        return read_grids(path, sheets, MAX_FILE_BYTES)
+    with open_bytes(path) as file:
+        head = file.read(HEAD_BYTES)
+    if len(head) < HEAD_BYTES:
+        return grids_in(head, path, sheets)
+    if head.startswith(PARQUET):
+        return [Grid(functools.partial(_stream_parquet, path))]
+    if is_binary(head) or HTML.match(head[:100]):
+        return read_grids(path, sheets, MAX_FILE_BYTES)
+    return [Grid(functools.partial(_stream_text, path, x), separator=x) for x in SEPARATORS]
+
+
 def is_binary(raw: bytes) -> bool:
     """Return whether the bytes begin like an Excel workbook, a ZIP archive or Parquet."""
     return raw.startswith((ZIP, OLE, PARQUET))
@@ -63,17 +89,25 @@ def is_binary(raw: bytes) -> bool:
 def grids_in(raw: bytes, path: Path, sheets: Sequence[str] = ()) -> list[Grid]:
     """Return a grid for each sheet of a workbook, or for each possible separator of a text."""
     if is_binary(raw):
-        try:
+        with opening(path, "a table"):
             return [_parquet(raw)] if raw.startswith(PARQUET) else _workbook(raw, sheets)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        except Exception as error:  # each library has its own, for a damaged or locked file
-            raise InputError(f"{path}: not a table that can be opened ({error})") from error
-    if re.match(rb"\W{0,20}<(html|table|meta|!doctype html)", raw[:100], re.IGNORECASE):
+    if HTML.match(raw[:100]):
         rows = parse_html(as_text(raw, path)).iter("tr")
         return [_grid([cell.text_content() for cell in row.xpath("td|th")] for row in rows)]
     text = as_lines(raw, path)
     return [Grid(functools.partial(_parse_text, text, x), separator=x) for x in SEPARATORS]
+
+
+@contextlib.contextmanager
+def opening(path: Path, what: str) -> Iterator[None]:
+    """Name ``path`` in the error of a library. Each has its own, for a damaged or locked file."""
+    with error_context(path):
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"not {what} that can be opened ({error})") from error
 
 
 def parse_delimited(
@@ -93,8 +127,9 @@ def parse_delimited(
         for row in reader:
             if separator == "," and len(row) == 1 and reader.line_num == 2 and "\t" in row[0]:
                 row = row[0].split("\t")  # below its title, 通达信 keeps tabs in the header
-            if any(cells := [_unwrapped(cell.strip()) for cell in row]):
-                yield reader.line_num, cells
+            if any(cells := list(map(str.strip, row))):
+                has_wrapped = '="' in "".join(cells)
+                yield reader.line_num, list(map(_unwrapped, cells)) if has_wrapped else cells
     except csv.Error as error:
         raise MalformedRowError(f"line {reader.line_num}: {error}") from error
 
@@ -121,6 +156,10 @@ def _parse_text(text: str, separator: str) -> Iterator[NumberedRow]:
     return parse_delimited(lines, separator)
 
 
+def _stream_text(path: Path, separator: str) -> Iterator[NumberedRow]:
+    return parse_delimited(stream_lines(path), separator)
+
+
 def _unwrapped(cell: str) -> str:
     """Turn ="000300" into 000300. Exporters write it so that Excel keeps the zeros."""
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
@@ -131,7 +170,7 @@ def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     if raw.startswith(ZIP):
-        _check_unpacked(zipfile.ZipFile(io.BytesIO(raw)))
+        check_unpacked(zipfile.ZipFile(io.BytesIO(raw)))
     book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
     names = [name for asked in wanted for name in book.sheet_names if fold(name) == fold(asked)][:1]
     shown = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
@@ -145,8 +184,8 @@ def _workbook(raw: bytes, wanted: Sequence[str]) -> list[Grid]:
     ]
 
 
-def _check_unpacked(archive: zipfile.ZipFile) -> None:
-    """Refuse a workbook that is too large. calamine allocates every cell up to the farthest one."""
+def check_unpacked(archive: zipfile.ZipFile) -> None:
+    """Refuse too large an Office file. calamine allocates every cell up to the farthest one."""
     _check_size(0, sum(member.file_size for member in archive.infolist()))
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):
@@ -161,15 +200,27 @@ def _parquet(raw: bytes) -> Grid:
     """Read a Parquet file as a grid whose first row holds the column names."""
     from pyarrow import parquet
 
-    file, rows, size = parquet.ParquetFile(io.BytesIO(raw)), list[tuple[object, ...]](), 0
-    about = file.metadata
+    about = (file := parquet.ParquetFile(io.BytesIO(raw))).metadata
     groups = map(about.row_group, range(about.num_row_groups))
     _check_size(about.num_rows * about.num_columns, sum(x.total_byte_size for x in groups))
+    return _grid(_parquet_rows(file, is_limited=True))
+
+
+def _stream_parquet(path: Path) -> Iterator[NumberedRow]:
+    from pyarrow import parquet
+
+    with open_bytes(path) as raw, opening(path, "a table"):
+        file = parquet.ParquetFile(raw, buffer_size=2**20, pre_buffer=False)
+        yield from _numbered(_parquet_rows(file, is_limited=False))
+
+
+def _parquet_rows(file: Any, is_limited: bool) -> Iterator[Iterable[object]]:
+    """Yield the column names, and then each row's values."""
+    yield [re.sub(r"__index_level_\d+__", "", name) for name in file.schema_arrow.names]
+    size = 0
     for batch in file.iter_batches(256):
-        _check_size(0, size := size + batch.nbytes)
-        rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
-    names = [re.sub(r"__index_level_\d+__", "", name) for name in file.schema_arrow.names]
-    return _grid([names, *rows])
+        _check_size(0, size := batch.nbytes + (size if is_limited else 0))
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _check_size(cells: int, unpacked: int) -> None:
@@ -181,13 +232,16 @@ def _check_size(cells: int, unpacked: int) -> None:
 
 
 def _grid(values: Iterable[Iterable[object]], sheet: str = "") -> Grid:
-    """Convert rows of values to a grid of text cells, and leave out the empty rows."""
-    texts = enumerate((list(map(_text, row)) for row in values), 1)
-    rows = [(line, cells) for line, cells in texts if any(cells)]
-    return Grid(rows.__iter__, sheet)
+    return Grid(list(_numbered(values)).__iter__, sheet)
 
 
-def _text(value: object) -> str:
+def _numbered(values: Iterable[Iterable[object]]) -> Iterator[NumberedRow]:
+    """Convert rows of values to text cells, and leave out the empty rows."""
+    texts = enumerate((list(map(cell_text, row)) for row in values), 1)
+    return ((line, cells) for line, cells in texts if any(cells))
+
+
+def cell_text(value: object) -> str:
     """Return a cell's value as text, with dates in ISO format and 3.0 as "3"."""
     if isinstance(value, datetime.datetime) and (value.tzinfo or value.time() != datetime.time()):
         return value.isoformat(" ", "seconds")

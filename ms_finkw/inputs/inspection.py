@@ -1,6 +1,6 @@
 """The tables that ``finkw inspect`` shows of each kind of input."""
 
-import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ms_finkw.common.progress import log, short_list
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus, text_by_day
 from ms_finkw.inputs.frequency import describe_series
-from ms_finkw.inputs.options import MarketOptions
+from ms_finkw.inputs.options import Calendar, MarketOptions
+from ms_finkw.inputs.paragraphs import distinct_paragraphs
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 from ms_finkw.inputs.word_lists import read_seeds
@@ -20,8 +21,10 @@ SHOWN_CHARACTERS = 40
 
 
 class Inspection(NamedTuple):
-    clean: pd.DataFrame  # the whole input, as it was understood
-    overview: pd.DataFrame
+    """Two views of an input. Each is made only if it is asked for, as a corpus may be large."""
+
+    clean: Callable[[], pd.DataFrame]  # the whole input, as it was understood
+    overview: Callable[[], pd.DataFrame]
 
 
 def inspect_prices(path: Path, options: MarketOptions) -> Inspection:
@@ -32,20 +35,17 @@ def inspect_prices(path: Path, options: MarketOptions) -> Inspection:
         "days with a range: %d; with a volume: %d", known["range"].sum(), known["volume"].sum()
     )
     table = prices.set_axis(prices.index.date).rename_axis("date").reset_index()
-    return Inspection(table[["date", "close"]], _head_and_tail(table))
+    return Inspection(lambda: table[["date", "close"]], lambda: _head_and_tail(table))
 
 
 def inspect_search(paths: Sequence[Path], options: MarketOptions) -> Inspection:
     """Read search files, and return their values with a summary of each keyword to show."""
-    if "date" in options.columns:  # without prices, it can only mean the search date
-        columns = {"search-date": options.columns["date"], **options.columns}
-        options = dataclasses.replace(options, columns=columns)
-    search = read_search(paths, options).values
+    search = read_search(paths, options.date_as("search-date")).values
     rows = search.unstack().dropna().rename_axis(["keyword", "date"]).reset_index(name="value")
     facts = describe_series(search).rename_axis("keyword").reset_index()
     return Inspection(
-        rows[["date", "keyword", "value"]],
-        facts.assign(
+        lambda: rows[["date", "keyword", "value"]],
+        lambda: facts.assign(
             zeros=facts["zeros"].map("{:.0%}".format, na_action="ignore"),
             gaps=facts["gaps"].map(lambda gaps: short_list(gaps, 2)),
         ),
@@ -53,23 +53,40 @@ def inspect_search(paths: Sequence[Path], options: MarketOptions) -> Inspection:
 
 
 def inspect_corpus(paths: Sequence[Path], options: MarketOptions) -> Inspection:
-    """Read a corpus, and return its paragraphs with the first and last few to show."""
-    paragraphs = read_corpus(paths, options)
-    texts = [paragraph.text for paragraph in paragraphs]
-    log.info("%d characters, and %d in the longest", sum(map(len, texts)), max(map(len, texts)))
-    table = pd.DataFrame({"text": texts})
-    shown = [
-        (paragraphs[n].text[:SHOWN_CHARACTERS] + "…", short_list(sorted(paragraphs[n].titles), 3))
-        for n in _head_and_tail(table).index
-    ]
-    return Inspection(table, pd.DataFrame(shown, columns=["text", "titles"]))
+    """Return a corpus's distinct paragraphs, with its first few documents to show."""
+    corpus = Corpus.of_files(paths, options.date_as("text-date"))
+    return Inspection(
+        lambda: pd.DataFrame({"text": [x.text for x in corpus.paragraphs()]}),
+        lambda: _corpus_overview(corpus, Calendar(options.timezone)),
+    )
+
+
+def _corpus_overview(corpus: Corpus, calendar: Calendar) -> pd.DataFrame:
+    """Log the size and the dates of a corpus of any size, and return its first paragraphs."""
+    days, shown = text_by_day(corpus, calendar), []
+    log.info("%d documents, of %d characters", *days.sum())
+    if len(dated := days[days.index.notna()]):
+        first, last = dated.index[[0, -1]].date
+        log.info(
+            "%d are dated, on %d days from %s to %s",
+            dated["documents"].sum(),
+            len(dated),
+            first,
+            last,
+        )
+    for document in itertools.islice(corpus.documents(dated=True), 2 * SAMPLE):
+        for text, titles in distinct_paragraphs([document])[:SAMPLE]:
+            shown.append(
+                (text[:SHOWN_CHARACTERS] + "…", short_list(sorted(titles), 3), document.time or "")
+            )
+    return pd.DataFrame(shown, columns=["text", "titles", "time"])
 
 
 def inspect_seeds(path: Path, options: MarketOptions) -> Inspection:
     """Read a seed list, and return its words with a table of their groups to show."""
     table = pd.DataFrame(read_seeds(path, options).items(), columns=["keyword", "group"])
     log.info("seeds: %d words", len(table))
-    return Inspection(table[["keyword"]], table)
+    return Inspection(lambda: table[["keyword"]], lambda: table)
 
 
 INSPECTORS: dict[str, Callable[[Any, MarketOptions], Inspection]] = {

@@ -1,25 +1,55 @@
 """Settings that name the input files, and the columns and sheets to read from them."""
 
+import zoneinfo
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.settings import Flag, Settings
 
+Options = TypeVar("Options", bound="TableOptions")
+
 ROLES = (
     *("date", "close", "high", "low", "volume"),  # of prices
     *("search-date", "keyword", "value"),  # of search volumes
-    *("text", "title", "seed", "label", "target"),
+    *("text", "title", "text-date"),  # of a corpus
+    *("seed", "label", "target"),
 )
 PRICES = Flag("Daily or weekly prices, with a date and a close.", "FILE", once=True)
 SEEDS = Flag("A file of seed words, or the words themselves, as in 黄金,金价.", "FILE|WORDS")
 
-Corpus = Annotated[Sequence[Path], Flag("Text in a file or a folder.", "PATH")]
+CorpusPaths = Annotated[Sequence[Path], Flag("Text in a file or a folder.", "PATH")]
 Search = Annotated[Sequence[Path], Flag("Search volumes in a file or a folder.", "PATH")]
 Timezone = Annotated[str, Flag("The market's time zone, for dates that are in another.", "ZONE")]
+TextTimezone = Annotated[
+    str | None, Flag("The zone of the documents' times, where they name none.", "ZONE")
+]
+
+
+def zone_named(name: str, flag: str = "--timezone") -> zoneinfo.ZoneInfo:
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError, TypeError) as error:
+        raise InputError(f"{flag} takes a name such as Asia/Shanghai, not {name!r}") from error
+
+
+@dataclass(frozen=True)
+class Calendar(Settings):
+    """How the times of documents become the days of a market."""
+
+    timezone: Timezone = defaults.TIMEZONE
+    text_timezone: TextTimezone = None
+    until_open: Annotated[
+        bool, Flag("Count a document from before 9:00 with the day before, as run does.")
+    ] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        zone_named(self.timezone)
+        zone_named(self.text_timezone or self.timezone, "--text-timezone")
 
 
 @dataclass(frozen=True)
@@ -41,6 +71,11 @@ class TableOptions(Settings):
         if unknown := [role for role in self.columns if role not in ROLES]:
             raise InputError(f"--column has no role {unknown[0]!r}: choose {', '.join(ROLES)}")
 
+    def date_as(self: Options, role: str) -> Options:
+        """Let ``--column date`` stand for ``role``, in a command that reads no prices."""
+        given = {role: self.columns["date"]} if "date" in self.columns else {}
+        return replace(self, columns={**given, **self.columns})
+
 
 @dataclass(frozen=True)
 class MarketOptions(TableOptions):
@@ -57,7 +92,17 @@ class TextFiles(TableOptions):
     """The inputs of ``finkw expand``."""
 
     seeds: Annotated[Path, SEEDS]
-    corpus: Corpus = ()
+    corpus: CorpusPaths = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MentionFiles(TableOptions):
+    """The inputs of ``finkw mentions``."""
+
+    corpus: Annotated[Sequence[Path], Flag("Dated text in a file or a folder.", "PATH")]
+    keywords: Annotated[
+        Path, Flag("A file of words, such as keywords.csv, or the words themselves.", "FILE|WORDS")
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

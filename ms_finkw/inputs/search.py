@@ -12,6 +12,7 @@ import pandas as pd
 
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.outputs import MENTION_COLUMNS
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.inputs.cells import MISSING
 from ms_finkw.inputs.dates import DatedBy, is_date, search_days
@@ -53,6 +54,7 @@ QUOTE = re.compile(
 )
 TRUE = ("true", "1", "yes", "是")
 SPARSE = 0.3
+MENTIONS_MARK = " (mentions)"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,45 @@ class SearchVolumes:
     # By keyword, the days on which a download with a scale of its own begins.
     seams: Mapping[str, Sequence[pd.Timestamp]] = field(default_factory=dict)
     beside_prices: bool = False  # whether a table had market data too, and so may have returns
+    # For each series that is a share of mentions, the number of documents on each day.
+    documents: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def searches(self) -> pd.DataFrame:
+        """The series that are search volumes, and not mentions."""
+        return self.values.drop(columns=self.documents.columns)
+
+
+def with_mentions(search: SearchVolumes | None, rows: pd.DataFrame) -> SearchVolumes:
+    """Add the series in ``rows``, which has the columns of mentions.csv.
+
+    Where a word also has search volumes, the name of its mentions ends with ``MENTIONS_MARK``.
+    """
+    search = search or SearchVolumes(pd.DataFrame(index=pd.DatetimeIndex([], name="date")))
+    rows = (
+        rows[rows["documents"] > 0].astype({"keyword": str}).drop(columns="value").drop_duplicates()
+    )
+    if (twice := rows.duplicated(["date", "keyword"])).any():
+        raise InputError(
+            "{date:%Y-%m-%d} {keyword} has two different counts".format(**rows[twice].iloc[0])
+        )
+    if rows.empty or not rows["count"].between(0, rows["documents"]).all():
+        raise InputError("each count of mentions must be from 0 to its number of documents")
+    taken = set(map(fold, search.values))
+    counts, documents = (
+        rows.pivot(index="date", columns="keyword", values=x).rename(
+            columns=lambda word: word + MENTIONS_MARK if fold(word) in taken else word
+        )
+        for x in ("count", "documents")
+    )
+    values = pd.concat([search.values, counts / documents], axis=1, sort=True)
+    values = values[sorted(values, key=fold)].rename_axis(index="date", columns=None)
+    return dataclasses.replace(search, values=values, documents=documents)
+
+
+def word_of(series: str) -> str:
+    """Return the word that a series of searches or of mentions is for."""
+    return series.removesuffix(MENTIONS_MARK)
 
 
 def read_search(paths: Sequence[Path], options: MarketOptions = DEFAULT_OPTIONS) -> SearchVolumes:
@@ -73,15 +114,20 @@ def read_search(paths: Sequence[Path], options: MarketOptions = DEFAULT_OPTIONS)
         raise InputError(f"{short_list(paths)}: no {', '.join(SUFFIXES)} file")
     if skipped := sorted(set(files) - set(tables)):
         log.warning("skipped %s (not a table)", short_list(skipped, 5))
-    parts, beside_prices = [], False
+    parts, mentions, beside_prices = [], [], False
     for file in tables:
         table = read_table(file, options, "search-date")
         with error_context(file):
-            parts.append(_series_in(table, file))
+            if set(MENTION_COLUMNS) <= set(map(column_key, table.header.names)):
+                mentions.append(_mentions_in(table))
+            else:
+                parts.append(_series_in(table, file))
         beside_prices |= bool(table.header.matching(CLOSE))
     with error_context(short_list(paths)):
-        search = _combined(parts, beside_prices)
-    _log_summary(search.values)
+        search = _combined(parts, beside_prices) if parts else None
+        search = with_mentions(search, pd.concat(mentions)) if mentions else search
+    assert search
+    _log_summary(search)
     return search
 
 
@@ -103,6 +149,11 @@ def as_search(
         except (TypeError, ValueError) as error:
             raise InputError(f"the column {column.name} holds no search volumes") from error
 
+    if set(MENTION_COLUMNS[1:]) <= set(frame):
+        counts = {name: numbers(frame[name]) for name in MENTION_COLUMNS[2:]}
+        return with_mentions(
+            None, frame.assign(**counts).reset_index(names="date")[list(MENTION_COLUMNS)]
+        )
     if "keyword" in frame and "value" in frame:
         series = _by_keyword(frame["keyword"].map(str), numbers(frame["value"]), frame.index)
     else:
@@ -115,11 +166,11 @@ def as_search(
     )
 
 
-def _log_summary(search: pd.DataFrame) -> None:
+def _log_summary(search: SearchVolumes) -> None:
     """Log the search data's dates, and the series that are empty, sparse or not daily."""
-    first, last = search.index[[0, -1]]
-    log.info("search: %d series, %s to %s", search.shape[1], first.date(), last.date())
-    facts = describe_series(search)
+    first, last = search.values.index[[0, -1]]
+    log.info("search: %d series, %s to %s", search.values.shape[1], first.date(), last.date())
+    facts = describe_series(search.searches)
     for rhythm, words in facts.groupby("frequency").groups.items():
         if rhythm not in ("daily", "empty"):
             log.info("search: %s: %s", rhythm, short_list(words))
@@ -127,6 +178,14 @@ def _log_summary(search: pd.DataFrame) -> None:
         log.info("search: empty or all zero, and never used: %s", short_list(words))
     if len(words := facts.index[(facts["frequency"] != "empty") & (facts["zeros"] > SPARSE)]):
         log.info("search: over %d%% zeros: %s", 100 * SPARSE, short_list(words, 20))
+
+
+def _mentions_in(table: Table) -> pd.DataFrame:
+    """Return the rows of a table that has the columns of mentions.csv."""
+    keyword, *counts = (table.header.matching([name])[0] for name in MENTION_COLUMNS[1:])
+    days = search_days(table.stamps(), table.options.timezone)
+    columns = days, table.texts(keyword), *map(table.numbers, counts)
+    return pd.DataFrame(dict(zip(MENTION_COLUMNS, columns, strict=True)))
 
 
 def _series_in(table: Table, path: Path) -> list[pd.Series]:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -28,6 +29,7 @@ WORD_COLUMNS = (
     *("seed", "seeds", "种子词", "词语", "词汇"),
 )
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
+VARIANT_COLUMNS = ("variants", "variant", "变体", "别名", "同义词")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
 JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
 TYPED_WORDS = re.compile(r"(?!.*\.[A-Za-z]\w{1,7}$)(?=.*[\u4e00-\u9fff,A-Z])[^/\\]+")
@@ -60,6 +62,23 @@ def read_words(
         lines = bare
     with error_context(path):
         return as_words(_parsed(lines))
+
+
+def read_variants(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, list[str]]:
+    """Return each word's other spellings, from a table's column ``variants`` if it has one."""
+    lines = _lines(path, options)
+    with error_context(path):
+        return as_variants(_parsed(lines, options.columns.get("seed"), VARIANT_COLUMNS))
+
+
+def as_variants(words: Iterable[str] | Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    """Map each distinct word to its other spellings. A string of them is split at commas or 、."""
+    if isinstance(words, pd.DataFrame) and {"keyword", "variants"} <= set(words):
+        words = dict(zip(words["keyword"], words["variants"].fillna(""), strict=True))
+    return {
+        word: as_words(SEPARATORS.split(x) if isinstance(x, str) else x)
+        for word, x in as_seeds(cast(Iterable[str], words)).items()
+    }
 
 
 def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
@@ -111,16 +130,20 @@ def _lines(path: Path, options: TableOptions) -> list[str]:
     return ["\t".join(" ".join(cell.replace('"', "").split()) for cell in row) for row in rows]
 
 
-def _parsed(lines: list[str], column: str | None = None) -> dict[str, str]:
-    """Return each word's group, from a table if the lines have a header and else from a list."""
-    table = _from_table(lines, [column_key(column)] if column else WORD_COLUMNS)
+def _parsed(
+    lines: list[str], column: str | None = None, beside: Sequence[str] = GROUP_COLUMNS
+) -> dict[str, str]:
+    """Return each word with its cell in the column ``beside`` it, or with its group in a list."""
+    table = _from_table(lines, [column_key(column)] if column else WORD_COLUMNS, beside)
     if table is None and column:
         raise InputError(f"no column is named {column}")
-    return _from_list(lines) if table is None else table
+    return _from_list(lines, beside) if table is None else table
 
 
-def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None:
-    """Parse a table into each word's group, or return None if no header has one of ``names``."""
+def _from_table(
+    lines: list[str], names: Sequence[str], beside: Sequence[str]
+) -> dict[str, str] | None:
+    """Parse a table as ``_parsed`` does, or return None if no header has one of ``names``."""
     for number, line in enumerate(lines[:20]):
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for _, row in parse_delimited([line], separator) for cell in row]
@@ -135,14 +158,20 @@ def _from_table(lines: list[str], names: Sequence[str]) -> dict[str, str] | None
                 "left out the lines above the header %s: %s", header[word], short_list(above, 3)
             )
         if sum(map(bool, header)) == 1 and word == 0:  # a heading over a list
-            return _from_list(lines[number + 1 :])
-        group = next((header.index(name) for name in GROUP_COLUMNS if name in header), -1)
+            return _from_list(lines[number + 1 :], beside)
+        group = next((header.index(name) for name in beside if name in header), -1)
         rows = (dict(enumerate(row)) for _, row in parse_delimited(lines[number + 1 :], separator))
         return {unescape_formula(row.get(word, "")): row.get(group, "").strip() for row in rows}
     return None
 
 
-def _from_list(lines: list[str]) -> dict[str, str]:
+def _from_list(lines: list[str], beside: Sequence[str]) -> dict[str, str]:
+    """Parse a word list, which can give groups but nothing else ``beside`` its words."""
+    groups = _groups_in(lines)
+    return groups if beside == GROUP_COLUMNS else dict.fromkeys(groups, "")
+
+
+def _groups_in(lines: list[str]) -> dict[str, str]:
     """Parse a word list without a header into a dict of each word's group, "" for none."""
     rows = [
         [cell.strip().strip('"') for cell in SEPARATORS.split(NUMBERING.sub("", line))]

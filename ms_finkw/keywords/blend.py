@@ -15,36 +15,36 @@ from scipy import sparse
 from scipy.special import logit
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords import signals
 from ms_finkw.keywords.candidates import is_english
-from ms_finkw.keywords.counts import as_passages
 from ms_finkw.keywords.direction import agreement_with, seed_directions
 from ms_finkw.keywords.importance import importance_in_snippets
 from ms_finkw.keywords.index import NO_TERMS, load_index
 from ms_finkw.keywords.scorers import resolve_scorer
-from ms_finkw.keywords.seeds import find_seeds, in_simplified_script, thin_seeds
+from ms_finkw.keywords.seeds import seeds_in_shards, thin_seeds
 from ms_finkw.keywords.settings import COLUMNS, ExpandRequest
+from ms_finkw.keywords.shards import load_shards
 from ms_finkw.keywords.word_graph import ppmi_vectors
 from ms_finkw.text.folding import simplified
+from ms_finkw.text.segmenter import segment
 from ms_finkw.text.sentences import sentence_around
-from ms_finkw.text.stream import nonzero_columns
 from ms_finkw.text.whole_words import WordFinder, occurrences, texts_containing
 
 Weights = Mapping[str, float]
 
 WEIGHTS: Weights = {
-    "meaning": 1.1,
+    "meaning": 1.0,
     "topic": 0.4,
-    "neighbours": 0.3,
-    "specificity": 2.6,
+    "neighbours": 0.35,
+    "specificity": 3.0,
     "importance": 0.3,
     "cause": 1.0,
     "everyday": -1.6,
     "direction": 1.0,
     "negative": -10.0,
     "compound": -0.25,
-    "crowding": -1.5,
+    "crowding": -2.0,
     "frequency": 1.0,
 }
 MIN_FINALISTS = 110
@@ -59,34 +59,39 @@ CONTEXT = 4.0  # how much all the seeds together count in a theme, beside its ow
 SPELLINGS_COMPARED = 20
 
 
-def rank_by_blend(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
-    return Blend(request, paragraphs).rank(WEIGHTS)
+def rank_by_blend(request: ExpandRequest, corpus: Corpus) -> pd.DataFrame:
+    return Blend(request, corpus).rank(WEIGHTS)
+
+
+def vouched_words(request: ExpandRequest) -> frozenset[str]:
+    """Return the words of a simplified request that are terms however rare, and are never cut.
+
+    A cause that holds a seed is not among them, since that would hide the seed.
+    """
+    holds_seed = WordFinder(request.seeds).is_in
+    return request.dictionary_words | {x for x in request.cause_counts or () if not holds_seed(x)}
 
 
 class Blend:
     """One list of seeds against one corpus. Words are compared folded, and in simplified script."""
 
-    def __init__(self, asked: ExpandRequest, paragraphs: Sequence[Paragraph]) -> None:
-        self.asked, self.request, self.paragraphs = asked, asked.simplified(), len(paragraphs)
-        self.passages = list(as_passages(paragraphs))
-        passages = in_simplified_script(self.passages)
-        self.texts = [passage.text for passage in passages]
-        self.seeds = seeds = find_seeds(asked, passages)
+    def __init__(self, asked: ExpandRequest, corpus: Corpus) -> None:
+        self.request = request = asked.simplified()
+        self.causes, self.vouched = request.cause_counts or Counter(), vouched_words(request)
+        shards = load_shards(corpus, self.vouched, request.cluster)
+        self.seeds = seeds = seeds_in_shards(asked, shards, corpus.extent)
         self.seed_keys = list(map(simplified, seeds.words))
-        self.notes = seeds.notes + thin_seeds(seeds, passages)
+        self.notes = seeds.notes + thin_seeds(seeds, shards)
         self.scorer = resolve_scorer(
             seeds.encoder, asked.scorer, asked.scorer_encoder, asked.device
         )
 
-        request, holds_seed = self.request, WordFinder(self.seed_keys).is_in
-        self.causes = request.cause_counts or Counter()
-        # A cause that holds a seed is not kept whole, since that would hide the seed.
-        self.vouched = request.dictionary_words | {x for x in self.causes if not holds_seed(x)}
-        self.fewest = request.fewest_paragraphs(len(paragraphs))
-        self.index = load_index(self.texts, self.vouched, self.fewest, seeds.encoder)
-        self.keys = list(self.index.terms["key"])
+        self.paragraphs = sum(shard.about["paragraphs"] for shard in shards)
+        self.fewest = request.fewest_paragraphs(self.paragraphs)
+        self.index = load_index(shards, self.vouched, self.fewest, seeds.encoder)
+        self.keys = self.index.keys.tolist()
         self.seed_vectors = self.index.word_vectors(self.seed_keys, seeds.encoder)
-        sizes = np.diff(seeds.texts.indptr)
+        sizes = seeds.sizes
         self.trust = (sizes + 1) / (sizes + FEW_PASSAGES)
         topics = self.index.topic_vectors(seeds.texts)
         both = np.hstack([self.seed_vectors, topics]) / np.sqrt(1 + (sizes > 0))[:, None]
@@ -141,75 +146,86 @@ class Blend:
         return table
 
     def candidates(self, weights: Weights, count: int) -> tuple[pd.DataFrame, np.ndarray]:
-        """Return the best terms with all their signals but importance, and their word vectors.
-
-        The ``count`` best by the index alone compete with its basis, whose vectors cost nothing.
-        """
-        index, request = self.index, self.request
-        compounds = [row for row, _ in texts_containing(self.keys, self.seed_keys)]
-        terms = index.terms.assign(
-            is_tracked=index.terms["key"].isin(request.tracked),
-            holds_seed=index.terms.index.isin(compounds),
-            everyday=np.log(np.maximum(index.terms["general_share"] / EVERYDAY, 1)),
-            cause=np.log1p(index.terms["key"].map(dict(self.causes)).astype(float).fillna(0)),
-        )
-        vouched = terms["key"].isin(self.vouched)
-        unwanted = terms["is_fragment"] | (terms["is_company"] & (not request.keep_names))
-        allowed = (vouched | ~unwanted) & ~terms["is_unknown"]
-        terms = terms[allowed & ~terms["key"].isin(request.excluded_words)]
-        if terms.empty:
-            raise InputError(NO_TERMS)
-        # Until a term is embedded, the characters that it shares with the seeds stand for meaning.
-        guessed = self._scored(terms, weights, 2 * self._shared_characters(terms["key"]))
-        chosen = terms.index.isin([*guessed.index[:count], *index.basis])
-        terms = terms[chosen | terms["is_tracked"] | terms["key"].isin(self.causes)]
-
-        vectors = index.word_vectors(list(terms["key"]), self.seeds.encoder)
-        is_name = vectors @ index.name_direction > terms["name_threshold"]
-        kept = (request.keep_names | ~is_name | vouched[terms.index]).to_numpy()
-        terms, vectors = terms[kept], pd.DataFrame(vectors[kept], terms.index[kept])
+        """Return the best terms with all their signals but importance, and their word vectors."""
+        terms, vectors = self._embedded(self._allowed_terms(), weights, count)
         centres = signals.normalize(self.focus @ self.seed_vectors).T
-        meaning = signals.standard_scores(vectors.to_numpy() @ centres, index.words @ centres)
+        meaning = signals.standard_scores(vectors.to_numpy() @ centres, self.index.words @ centres)
         terms = self._scored(
             terms.assign(negative=self._negative(terms, vectors)), weights, meaning
         )
         terms = self._with_nearest_seed(terms, vectors.loc[terms.index].to_numpy())
 
         terms = terms[(np.arange(len(terms)) < count) | terms["is_tracked"]]
-        terms = terms.assign(keyword=list(map(self._spelling, terms.index)))
-        terms = terms[vouched[terms.index] | ~terms["keyword"].map(is_english).astype(bool)]
+        examples = self.index.examples(list(terms["key"]), self.seeds.texts, SPELLINGS_COMPARED)
+        terms = terms.assign(
+            keyword=list(map(_spelling, terms["key"], examples)),
+            passage=[[*found, key][0] for key, found in zip(terms["key"], examples, strict=True)],
+        )
+        terms = terms[terms["is_vouched"] | ~terms["keyword"].map(is_english).astype(bool)]
         if terms.empty:
             raise InputError(NO_TERMS)
         return terms, vectors.loc[terms.index].to_numpy()
 
     def with_importance(self, terms: pd.DataFrame) -> pd.DataFrame:
         """Add each term's importance in one of its passages, and the sentence that it has there."""
-        seeds_in = self.seeds.texts.sum(axis=0)
         uses, quotes = [], []
-        for term, key in terms["key"].items():
-            passages = self._passages_of(term)
-            passage = passages[np.argmax(seeds_in[passages] > 0)]
-            start = _place_of(key, text := self.texts[passage])
+        for key, passage in zip(terms["key"], terms["passage"], strict=True):
+            start = _place_of(key, text := simplified(passage))
             uses.append((text, start, start + len(key)))
-            quotes.append(sentence_around(self.passages[passage].text, start, start + len(key)))
+            quotes.append(sentence_around(passage, start, start + len(key)))
         found = importance_in_snippets(uses, self.scorer)
         importance = logit(np.clip(found, 1e-4, 1 - 1e-4))
         return terms.assign(probability=found, importance=importance, context=quotes)
 
+    def _allowed_terms(self) -> pd.DataFrame:
+        """Return the index's terms that may be keywords, with the signals that need no theme."""
+        terms, request = self.index.terms, self.request
+        terms = terms.assign(
+            is_tracked=terms["key"].isin(request.tracked),
+            is_vouched=terms["key"].isin(self.vouched),
+            holds_seed=texts_containing(self.keys, self.seed_keys).sum(axis=0) > 0,
+            everyday=np.log(np.maximum(terms["general_share"] / EVERYDAY, 1)),
+            cause=np.log1p(terms["key"].map(dict(self.causes)).astype(float).fillna(0)),
+        )
+        unwanted = terms["is_fragment"] | (terms["is_company"] & (not request.keep_names))
+        unwanted |= (terms["count"] < request.min_count) & ~terms["is_tracked"]
+        allowed = (terms["is_vouched"] | ~unwanted) & ~terms["is_unknown"]
+        if (terms := terms[allowed & ~terms["key"].isin(request.excluded_words)]).empty:
+            raise InputError(NO_TERMS)
+        return terms
+
+    def _embedded(
+        self, terms: pd.DataFrame, weights: Weights, count: int
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the terms that are worth a word vector, but no companies, and their vectors.
+
+        The ``count`` best by the index alone compete with its basis, whose vectors cost nothing.
+        """
+        # Until a term is embedded, the characters that it shares with the seeds stand for meaning.
+        guessed = self._scored(terms, weights, 2 * self._shared_characters(terms["key"]))
+        chosen = terms.index.isin([*guessed.index[:count], *self.index.basis])
+        terms = terms[chosen | terms["is_tracked"] | terms["key"].isin(self.causes)]
+        vectors = self.index.word_vectors(list(terms["key"]), self.seeds.encoder)
+        is_name = vectors @ self.index.name_direction > terms["name_threshold"]
+        kept = (self.request.keep_names | ~is_name | terms["is_vouched"]).to_numpy()
+        return terms[kept], pd.DataFrame(vectors[kept], terms.index[kept])
+
     def _signals_by_theme(self, topics: np.ndarray) -> dict[str, np.ndarray]:
         """Return the signals [terms, themes] that the index gives, from the seeds' topics."""
-        index, texts = self.index, self.seeds.texts.astype(np.float32)
+        index = self.index
         topic = index.topics @ signals.normalize(self.focus @ topics).T.astype(np.float32)
 
-        # A seed that is not a term has no neighbour vector, and then its passages' terms serve.
-        rows = pd.Index(self.keys).get_indexer(self.seed_keys)
-        nearby = ppmi_vectors(texts @ index.passages.T, index.spread) * (rows < 0)[:, None]
-        vectors = index.neighbours[rows] * (rows >= 0)[:, None] + nearby
-        neighbours = index.neighbours @ (self.focus @ vectors).T.astype(np.float32)
+        groups = np.vstack([self.themes, np.ones(len(self.seed_keys), bool)])
+        rows, spread = index.keys.get_indexer(self.seed_keys), index.terms["spread"].to_numpy()
+        lone = sparse.identity(len(rows), bool, "csr")[rows < 0]
+        picks = sparse.csr_array(sparse.vstack([sparse.csr_array(groups), lone]))
+        with_seed = index.marked_passages(picks @ texts for texts in self.seeds.texts)
+        shares = with_seed[: len(groups)].T.toarray() / (spread + 3)[:, None]
 
-        groups = np.vstack([self.themes, np.ones(len(rows), bool)])
-        has_seed = (sparse.csr_array(groups.astype(np.float32)) @ texts > 0).astype(np.float32)
-        shares = (index.passages @ has_seed.T).toarray() / (index.spread + 3)[:, None]
+        # A seed that is not a term has no neighbour vector, and then its passages' terms serve.
+        centres = self.focus[:, rows >= 0] @ index.neighbours[rows[rows >= 0]]
+        centres += self.focus[:, rows < 0] @ ppmi_vectors(with_seed[len(groups) :], spread)
+        neighbours = index.neighbours @ centres.T.astype(np.float32)
 
         known = set(self.keys)
         *own, overall = (seed_directions(np.array(self.seed_keys)[x], known) for x in groups)
@@ -234,7 +250,7 @@ class Blend:
         terms = terms.assign(
             theme=theme,
             **{name: x[np.arange(len(terms)), theme] for name, x in by_theme.items()},
-            frequency=breadth * np.log(self.index.spread[terms.index].clip(1)),
+            frequency=breadth * np.log(terms["spread"].clip(lower=1)),
         )
         compounds = terms["holds_seed"].where(terms["holds_seed"])
         terms["compound"] = signals.better_in_family(compounds, _score(terms, weights)) ** 0.5
@@ -274,22 +290,12 @@ class Blend:
             )
         return terms if threshold is None else terms[terms["similarity"] > threshold]
 
-    def _passages_of(self, term: int) -> np.ndarray:
-        """Return the passages that use a term. A vouched one may occur in repeated text alone."""
-        found = nonzero_columns(self.index.passages, term)
-        if len(found):
-            return found
-        return np.flatnonzero([self.keys[term] in text for text in self.texts])
 
-    def _spelling(self, term: int) -> str:
-        """Return the commonest way in which the corpus writes a term, such as GDP for gdp."""
-        key, passages = self.keys[term], self._passages_of(term)
-        sample = passages[:: len(passages) // SPELLINGS_COMPARED + 1].tolist()
-        find = WordFinder([key])
-        uses = (
-            self.passages[n].text[x : x + len(key)] for n in sample for x, _ in find(self.texts[n])
-        )
-        return (Counter(uses).most_common(1) or [(key, 0)])[0][0]
+def _spelling(key: str, passages: Sequence[str]) -> str:
+    """Return the commonest way in which the passages write a term, such as GDP for gdp."""
+    find = WordFinder([key])
+    uses = (text[x : x + len(key)] for text in passages for x, _ in find(simplified(text)))
+    return (Counter(uses).most_common(1) or [(key, 0)])[0][0]
 
 
 def _place_of(term: str, text: str) -> int:
@@ -297,8 +303,6 @@ def _place_of(term: str, text: str) -> int:
     starts = occurrences(term, text) or [text.find(term)]
     if len(starts) == 1:
         return starts[0]
-    from ms_finkw.text.segmenter import segment
-
     cuts = {0, *(word.end for word in segment(text))}
     return next((x for x in starts if {x, x + len(term)} <= cuts), starts[0])
 

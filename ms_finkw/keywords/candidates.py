@@ -152,15 +152,15 @@ def name_threshold(word: str, count: int, as_company: int, as_kind: int) -> floa
 def is_fragment(counted: pd.DataFrame) -> np.ndarray:
     """Mark the terms that nobody would search for: cut words, bylines and pieces of clauses.
 
-    ``counted`` has the columns of ``neighbour_counts`` and ``is_phrase``, by folded term.
+    ``counted`` has the columns of ``neighbour_counts`` and ``as_one_word``, by folded term.
     """
     from ms_finkw.text.segmenter import cut
 
     # The 1 and the 2 see to it that few uses prove little.
     marks = np.array((counted["with_neighbour"] - 1) / (counted["uses"] + 2) >= MAX_DEPENDENCE)
-    phrases = counted["is_phrase"].to_numpy() & ~marks
+    phrases = (counted["as_one_word"].to_numpy() == 0) & ~marks
     rows = counted.loc[phrases, ["uses", "opens", "closes"]].itertuples()
-    marks[phrases] = [is_clause_piece(list(cut(key)), *counts) for key, *counts in rows]
+    marks[phrases] = [is_clause_piece(cut(key), *counts) for key, *counts in rows]
     return marks
 
 

@@ -1,81 +1,52 @@
-"""What is counted of a corpus's terms. The counts of two shards add up to those of both."""
+"""What is counted in one shard of a corpus. The counts of two shards add up to those of both."""
 
-import functools
-import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.candidates import EVIDENCE, is_noun_or_verb, name_evidence
-from ms_finkw.keywords.word_graph import cooccurrence_matrix, renumbered
+from ms_finkw.inputs.paragraphs import Paragraph
+from ms_finkw.keywords.candidates import is_noun_or_verb, name_evidence
 from ms_finkw.text.phrases import join_phrases, neighbour_counts, non_duplicate_mask
 from ms_finkw.text.sentences import cut_at_sentences
 from ms_finkw.text.stream import segment_all
 
 PASSAGE_CHARACTERS = 150  # about as much text as keeps to one topic
-SHARD_CHARACTERS = 20_000_000  # enough text to find its phrases in, and little enough for memory
-# The columns of ``TermCounts.terms``, and how those of two shards are joined.
-FACTS = {
-    **dict.fromkeys(("count", *EVIDENCE, "uses", "with_neighbour", "opens", "closes"), "sum"),
-    "is_phrase": "min",
-}
 
 
-@dataclass(frozen=True)
-class TermCounts:
-    """The terms of some passages, with how often they occur, where, and beside what."""
+class TermCounts(NamedTuple):
+    """The terms of some passages, with how often they occur and where."""
 
-    terms: pd.DataFrame  # the ``FACTS``, by folded term in sorted order
-    passages: sparse.csr_array  # [terms, passages]: 1 where a passage uses a term
-    edges: sparse.csr_array  # [terms, terms]: how often two terms share a window
-
-    @classmethod
-    def of(cls, texts: Sequence[str], whole: Collection[str]) -> "TermCounts":
-        """Count the nouns, verbs and phrases in one shard, and the folded words in ``whole``.
-
-        Text that repeats earlier text is no evidence, and adds only to a term's ``count``.
-        """
-        words = segment_all(texts, whole)
-        stream, counted = join_phrases(words, non_duplicate_mask(words.ids))
-        ids = [n for n, word in enumerate(stream.words) if word in whole or is_noun_or_verb(word)]
-        ids.sort(key=stream.words.__getitem__)
-        nodes = np.full(len(stream.words), -1, np.int32)
-        nodes[ids] = np.arange(len(ids))
-        facts = {
-            "count": np.bincount(stream.ids, minlength=len(stream.words)),
-            **name_evidence(stream),
-            **neighbour_counts(stream, counted),
-            "is_phrase": np.arange(len(stream.words)) >= len(words.words),
-        }
-        places = np.where(counted, nodes[stream.ids], -1)
-        return cls(
-            pd.DataFrame(facts, stream.words).iloc[ids],
-            (stream.counts(counted)[ids] > 0).astype(np.float32),
-            cooccurrence_matrix(places, stream.paragraphs, len(ids)),
-        )
-
-    def __add__(self, other: "TermCounts") -> "TermCounts":
-        terms = pd.concat([self.terms, other.terms]).groupby(level=0).agg(FACTS)
-        moves = [(renumbered(x.terms.index, terms.index), x) for x in (self, other)]
-        passages = sparse.hstack([move @ x.passages for move, x in moves], "csr", np.float32)
-        first, second = (move @ x.edges @ move.T for move, x in moves)
-        return TermCounts(terms, passages, (first + second).tocsr())
-
-    def only(self, rows: np.ndarray) -> "TermCounts":
-        """Return the counts of the terms in ``rows`` alone."""
-        return TermCounts(self.terms.iloc[rows], self.passages[rows], self.edges[rows][:, rows])
+    terms: pd.DataFrame  # by folded term in sorted order; ``spread`` is its number of passages
+    sequence: np.ndarray  # the row in ``terms`` of each use of a term, in the order of the text
+    starts: np.ndarray  # [passages + 1]: where each passage begins in ``sequence``
 
 
 def count_terms(texts: Sequence[str], whole: Collection[str]) -> TermCounts:
-    """Count a corpus shard by shard. The shards are of about equal size."""
-    count = sum(map(len, texts)) // SHARD_CHARACTERS + 1
-    size = -(-len(texts) // count)
-    shards = (TermCounts.of(texts[n : n + size], whole) for n in range(0, len(texts), size))
-    return functools.reduce(operator.add, shards)
+    """Count the nouns, verbs and phrases in the texts, and the folded words in ``whole``.
+
+    Text that repeats earlier text is no evidence, and adds only to a term's ``count``.
+    """
+    words = segment_all(texts, whole)
+    stream, counted = join_phrases(words, non_duplicate_mask(words.ids))
+    is_whole = np.array([word in whole for word in stream.words])
+    counts = np.bincount(stream.ids, minlength=len(stream.words))
+    ids = [n for n in np.flatnonzero(counts) if is_whole[n] or is_noun_or_verb(stream.words[n])]
+    ids.sort(key=stream.words.__getitem__)
+    rows = np.full(len(counts), -1, np.int32)
+    rows[ids] = np.arange(len(ids))
+    is_use = (rows[stream.ids] >= 0) & (counted | is_whole[stream.ids])
+    facts = {
+        "count": counts,
+        "spread": np.diff(stream.counts(is_use).indptr),
+        **name_evidence(stream),
+        **neighbour_counts(stream, counted),
+        "as_one_word": np.arange(len(counts)) < len(words.words),  # and not as a phrase
+    }
+    terms = pd.DataFrame(facts, pd.Index(stream.words, name="key"), dtype=np.int64)
+    starts = np.searchsorted(stream.paragraphs[is_use], np.arange(len(texts) + 1))
+    return TermCounts(terms.iloc[ids], rows[stream.ids[is_use]], starts.astype(np.int32))
 
 
 def as_passages(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:

@@ -1,24 +1,28 @@
 """Choosing a ranker, and putting its keywords in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.blend import rank_by_blend
 from ms_finkw.keywords.graph import rank_by_graph
 from ms_finkw.keywords.paper import rank_by_paper
 from ms_finkw.keywords.settings import ExpandRequest
 
-RANKERS = {"blend": rank_by_blend, "paper": rank_by_paper, "graph": rank_by_graph}
+RANKERS: dict[str, Callable[..., pd.DataFrame]] = {
+    "blend": rank_by_blend,
+    "paper": rank_by_paper,
+    "graph": rank_by_graph,
+}
 DIGITS = 4
 
 
 def ranking(
-    request: ExpandRequest, paragraphs: Sequence[Paragraph], groups: Mapping[str, str]
+    request: ExpandRequest, corpus: Corpus | None, groups: Mapping[str, str]
 ) -> pd.DataFrame:
     """Return all keywords that the chosen method ranks, best first, usually more than ``top``."""
-    found = RANKERS[request.method](request, paragraphs)
+    found = RANKERS[request.method](request, corpus)
     count = found.attrs.get("ranked", len(found))  # any further rows are tracked words
     parts = found[:count], found[count:]
     table = pd.concat(
@@ -32,6 +36,7 @@ def ranking(
         "negative_seeds": list(request.negative_seeds),
         "excluded": len(request.exclude),
         "dictionary": len(request.dictionary),
+        **({"text_before": str(corpus.before[0])} if corpus and corpus.before else {}),
         **found.attrs,
     }
     return table

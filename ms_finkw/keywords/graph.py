@@ -1,6 +1,5 @@
 """``--method graph``: the words in the seeds' clusters of the word graph. It needs no model."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.candidates import EVIDENCE, candidate_mask, is_unwanted
 from ms_finkw.keywords.seeds import absent_seeds, seed_nodes
 from ms_finkw.keywords.settings import COLUMNS, ExpandRequest
@@ -20,14 +19,15 @@ RESOLUTIONS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 HELD_OUT = 0.2
 
 
-def rank_by_graph(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+def rank_by_graph(request: ExpandRequest, corpus: Corpus | None) -> pd.DataFrame:
     """Score the words in the seeds' clusters by similarity x importance.
 
     similarity  is the cosine of the word's neighbours with those of a seed in its cluster
     importance  is the log of its weight within its cluster, over the largest such log
     """
-    texts, whole = [paragraph.text for paragraph in paragraphs], request.whole
-    searched = STORED if request.graph and Path(request.graph).exists() else "the corpus"
+    texts, whole = [x.text for x in corpus.paragraphs()] if corpus else [], request.whole
+    is_stored = request.graph and Path(request.graph).exists()
+    searched = corpus.extent if corpus and not is_stored else STORED
     graph = (
         update_stored_graph(Path(request.graph), texts, whole)
         if request.graph

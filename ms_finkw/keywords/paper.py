@@ -1,26 +1,26 @@
 """``--method paper``: stages 1 and 2 of the paper's Algorithm 1, similarity and then importance."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.candidates import candidate_mask, expected_counts, is_english
 from ms_finkw.keywords.importance import score_importance
 from ms_finkw.keywords.scorers import resolve_scorer
-from ms_finkw.keywords.seeds import find_seeds
+from ms_finkw.keywords.seeds import seeds_in_paragraphs
 from ms_finkw.keywords.settings import COLUMNS, PAPER_THRESHOLD, ExpandRequest
 from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.text.stream import TokenStream, nonzero_columns, segment_all
 
+SHORT_PARAGRAPH = 50  # the paper keeps paragraphs longer than this, in characters
 MIN_KEYNESS = 3
 
 
-def rank_by_paper(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> pd.DataFrame:
+def rank_by_paper(request: ExpandRequest, corpus: Corpus) -> pd.DataFrame:
     """Keep the words whose cosine with a seed exceeds the threshold, and score their importance."""
-    seeds, texts, encoder, notes = find_seeds(request, paragraphs)
+    paragraphs = corpus.paragraphs(SHORT_PARAGRAPH)
+    seeds, [texts], encoder, notes = seeds_in_paragraphs(request, paragraphs, corpus.extent)
     scorer = resolve_scorer(encoder, request.scorer, request.scorer_encoder, request.device)
 
     stream = segment_all([paragraph.text for paragraph in paragraphs], request.whole)

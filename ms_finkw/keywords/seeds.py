@@ -1,20 +1,21 @@
 """Where the seeds are in a corpus, and which of them can be used."""
 
-import functools
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
-from ms_finkw.common.progress import log, short_list
+from ms_finkw.common.progress import log, short_list, track
 from ms_finkw.encoders import load_encoder
 from ms_finkw.encoders.embedder import Embedder
-from ms_finkw.inputs.corpus import Paragraph
+from ms_finkw.inputs.paragraphs import Paragraph
 from ms_finkw.keywords.settings import ExpandRequest
+from ms_finkw.keywords.shards import Shard
 from ms_finkw.text.folding import fold, simplified
 from ms_finkw.text.stream import nonzero_columns
 from ms_finkw.text.whole_words import texts_containing
@@ -23,25 +24,58 @@ MIN_PASSAGES = 5
 
 
 class UsableSeeds(NamedTuple):
-    """The seeds that can be used, with their paragraphs and the encoder."""
+    """The seeds that can be used, with their texts and the encoder."""
 
     words: list[str]
-    texts: sparse.csr_array  # [seeds, paragraphs]
+    texts: list[sparse.csr_array]  # [seeds, texts], for each shard of the corpus
     encoder: Embedder
     notes: list[str]  # about the seeds that are absent, or that the encoder does not know
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of texts that each seed has."""
+        return np.sum([np.diff(texts.indptr) for texts in self.texts], axis=0)
 
-def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> UsableSeeds:
-    """Find the seeds in the corpus, load the encoder, and return the seeds that can be used.
 
-    The paper's method needs a text for each seed. A blend also uses the embedding of a seed that
-    has none, and takes paragraphs that are already in simplified script.
+def seeds_in_paragraphs(
+    request: ExpandRequest, paragraphs: Sequence[Paragraph], where: str
+) -> UsableSeeds:
+    """Find the seeds as the paper does: a seed's text is its entry, or else where it is used."""
+    keys = list(map(fold, request.seeds))
+    entries = _entries(pa.array([list(x.titles) for x in paragraphs], pa.list_(pa.string())), keys)
+    uses = texts_containing([fold(x.text) for x in paragraphs], keys)
+    has_no_entry = np.diff(entries.indptr) == 0
+    texts = (entries + uses.multiply(has_no_entry[:, None])).tocsr()
+    return _usable(request, keys, [texts.astype(np.int32)], where)
+
+
+def seeds_in_shards(request: ExpandRequest, shards: Sequence[Shard], where: str) -> UsableSeeds:
+    """Find each seed's passages: those of its entry, and those that use it in either script."""
+    keys, texts = list(map(simplified, request.seeds)), []
+    for shard in track(shards, "finding the seeds"):
+        uses = texts_containing(list(map(simplified, shard.passages("text").to_pylist())), keys)
+        texts.append(uses + _entries(shard.passages("titles"), keys))
+    return _usable(request, keys, texts, where)
+
+
+def _entries(titles: pa.ListArray, keys: Sequence[str]) -> sparse.csr_array:
+    """Return a matrix [keys, texts] that is true where a key is one of a text's titles."""
+    codes, distinct = pd.factorize(titles.flatten().to_pandas())
+    ones, shape = np.ones(len(codes), bool), (len(titles), len(distinct) + 1)
+    has_title = sparse.csr_array((ones, codes, titles.offsets.to_numpy()), shape)
+    return has_title[:, distinct.get_indexer(keys)].T.tocsr()  # -1 takes the last, empty column
+
+
+def _usable(
+    request: ExpandRequest, keys: Sequence[str], texts: list[sparse.csr_array], where: str
+) -> UsableSeeds:
+    """Load the encoder, and return the seeds that can be used.
+
+    The paper's method needs a text for each seed. A blend also uses the embedding of one with none.
     """
     as_paper, words = request.method == "paper", np.array(request.seeds)
-    keys = list(map(fold if as_paper else simplified, request.seeds))
-    texts = seed_texts(paragraphs, keys, entry_alone=as_paper)
-    present = np.diff(texts.indptr) > 0
-    notes = absent_seeds(request.seeds, present)
+    present = np.any([np.diff(x.indptr) for x in texts], axis=0)
+    notes = absent_seeds(request.seeds, present, where)
     layer = defaults.LAYER if as_paper else defaults.BLEND_LAYER
     encoder = load_encoder(request.model, layer=layer, device=request.device)
     unknown = np.array([encoder.tokenizer.unknown_share(key) for key in keys])
@@ -53,51 +87,27 @@ def find_seeds(request: ExpandRequest, paragraphs: Sequence[Paragraph]) -> Usabl
     if not (present & (unknown < 1)).any():
         raise InputError("; ".join(["no seed can be used", *notes]))
     usable = np.flatnonzero((present | (not as_paper)) & (unknown < 1))
-    return UsableSeeds(words[usable].tolist(), texts[usable], encoder, notes)
+    return UsableSeeds(words[usable].tolist(), [x[usable] for x in texts], encoder, notes)
 
 
-def in_simplified_script(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
-    """Return the paragraphs folded and simplified, as a blend compares them."""
-    titles = functools.cache(lambda names: frozenset(map(simplified, names)))
-    return [Paragraph(simplified(x.text), titles(x.titles)) for x in paragraphs]
-
-
-def thin_seeds(seeds: UsableSeeds, passages: Sequence[Paragraph]) -> list[str]:
+def thin_seeds(seeds: UsableSeeds, shards: Sequence[Shard]) -> list[str]:
     """Warn about the seeds that have too little text to go on, and return the note."""
-    has_many_documents = len({passage.titles for passage in passages}) > 10 * MIN_PASSAGES
+    documents = [set[tuple[str, ...]]() for _ in seeds.words]
+    for shard, texts in zip(shards, seeds.texts, strict=True):
+        titles = shard.passages("titles")
+        for row, found in enumerate(documents):
+            if len(found) < 2:
+                found.update(
+                    map(tuple, titles.take(nonzero_columns(texts, row)[:1000]).to_pylist())
+                )
+    has_many_documents = len(titles.flatten().unique()) > 10 * MIN_PASSAGES
     thin = []
-    for row, seed in enumerate(seeds.words):
-        found = nonzero_columns(seeds.texts, row)
-        documents = {passages[n].titles for n in found[:1000]}
-        if 0 < len(found) < MIN_PASSAGES:
-            thin.append(f"{seed} ({len(found)} passage{'s' if len(found) > 1 else ''})")
-        elif has_many_documents and len(documents) == 1 and all(documents):
+    for seed, size, found in zip(seeds.words, seeds.sizes, documents, strict=True):
+        if 0 < size < MIN_PASSAGES:
+            thin.append(f"{seed} ({size} passage{'s' if size > 1 else ''})")
+        elif has_many_documents and len(found) == 1 and all(found):
             thin.append(f"{seed} (one document)")
     return _warn_about("seeds with too little text to go on", thin)
-
-
-def seed_texts(
-    paragraphs: Sequence[Paragraph], seeds: Sequence[str], entry_alone: bool = False
-) -> sparse.csr_array:
-    """Return a matrix [seeds, paragraphs] that is 1 for the paragraphs that belong to a seed.
-
-    These are the entry titled with the seed, and the paragraphs that use the seed. With
-    ``entry_alone``, as in the paper, the latter count only for a seed without an entry.
-    """
-    entries: defaultdict[str, set[int]] = defaultdict(set)
-    uses: defaultdict[str, set[int]] = defaultdict(set)
-    for index, paragraph in enumerate(paragraphs):
-        for title in paragraph.titles:
-            entries[title].add(index)
-    for index, seed in texts_containing([fold(paragraph.text) for paragraph in paragraphs], seeds):
-        uses[seed].add(index)
-    rows = [
-        sorted(entries[seed] or uses[seed] if entry_alone else entries[seed] | uses[seed])
-        for seed in map(fold, seeds)
-    ]
-    columns = np.fromiter((column for row in rows for column in row), np.int32)
-    starts = np.cumsum([0, *map(len, rows)])
-    return sparse.csr_array((np.ones_like(columns), columns, starts), (len(rows), len(paragraphs)))
 
 
 def seed_nodes(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -> np.ndarray:
@@ -105,15 +115,16 @@ def seed_nodes(seeds: Sequence[str], words: Sequence[str], counts: np.ndarray) -
 
     If a seed occurs only inside longer words, the most frequent of them takes its place.
     """
-    best: dict[str, tuple[bool, int, int]] = {}
-    for index, seed in texts_containing(words, seeds):
-        if counts[index]:
-            entry = words[index] == seed, counts[index], index
-            best[seed] = max(entry, best.get(seed, entry))
-    return np.array([best[seed][-1] if seed in best else -1 for seed in map(fold, seeds)], int)
+    holders, nodes = texts_containing(words, seeds), []
+    for row, seed in enumerate(map(fold, seeds)):
+        found = [
+            (words[n] == seed, counts[n], n) for n in nonzero_columns(holders, row) if counts[n]
+        ]
+        nodes.append(max(found)[-1] if found else -1)
+    return np.array(nodes, int)
 
 
-def absent_seeds(seeds: Sequence[str], present: np.ndarray, where: str = "the corpus") -> list[str]:
+def absent_seeds(seeds: Sequence[str], present: np.ndarray, where: str) -> list[str]:
     """Warn about the seeds that are not ``present``, and return the note. Raise if none is."""
     if not present.any():
         raise InputError(f"no seed occurs in {where}: {short_list(seeds)}")

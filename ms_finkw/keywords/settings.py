@@ -1,4 +1,4 @@
-"""The settings of a keyword expansion."""
+"""The settings of a keyword expansion, and of counting mentions."""
 
 import functools
 from collections import Counter
@@ -9,14 +9,22 @@ from typing import Annotated, Any, Literal
 
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
+from ms_finkw.common.parallel import Cluster
 from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import Device, Flag, ModelName, Settings
+from ms_finkw.inputs.options import Calendar, TextTimezone
 from ms_finkw.text.folding import fold, simplified
 
 PAPER_THRESHOLD = 0.9
 COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
 WORD_LISTS = ("negative_seeds", "exclude", "dictionary")
-ONLY_FOR = {"negative_seeds": "blend", "causes": "blend", "graph": "graph", "resolution": "graph"}
+ONLY_FOR = {
+    "negative_seeds": "blend",
+    "causes": "blend",
+    "graph": "graph",
+    "resolution": "graph",
+    "cluster": "blend",
+}
 
 Words = Iterable[str] | Path | None  # the words themselves, or a file of them
 Top = Annotated[int | None, Flag("How many keywords to keep.", at_least=1)]
@@ -69,6 +77,7 @@ class ExpandSettings(Settings):
     scorer: ScorerFolder = None
     scorer_encoder: ScorerEncoder = None
     device: Device = "auto"
+    cluster: Cluster = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,6 +98,7 @@ class ExpandRequest(ExpandSettings):
     dictionary: Sequence[str] = ()
     seeds: Sequence[str]
     tracked: Sequence[str] = ()  # folded words to keep in the result, however low they rank
+    min_count: int = 0  # for ``blend``: how often a term must occur, unless it is tracked
     cause_counts: Counter[str] | None = None  # how many sentences name each cause of a seed
 
     def __post_init__(self) -> None:
@@ -123,3 +133,21 @@ class ExpandRequest(ExpandSettings):
     def fewest_paragraphs(self, paragraphs: int) -> int:
         """Return how many paragraphs a keyword must be in. Rarer words are mostly wrong cuts."""
         return self.min_paragraphs or min(1 + paragraphs // 2000, 3)
+
+
+@dataclass(frozen=True)
+class MentionSettings(Calendar):
+    """The flags of ``finkw mentions``, and the keywords of ``ms_finkw.mentions``."""
+
+    cluster: Cluster = None
+
+
+@dataclass(frozen=True)
+class DatedTextSettings(Settings):
+    """What ``finkw run`` does with a corpus whose documents have dates."""
+
+    all_text: Annotated[
+        bool, Flag("Find keywords in the text of the test period too, which looks ahead.")
+    ] = False
+    mentions: Annotated[bool, Flag("Use the corpus's dates, and test the words' mentions.")] = True
+    text_timezone: TextTimezone = None

@@ -65,7 +65,7 @@ class WordGraph:
 
     def __add__(self, other: "WordGraph") -> "WordGraph":
         words = pd.concat([self.words, other.words]).groupby(level=0).agg(FACTS)
-        moves = [(renumbered(x.words.index, words.index), x) for x in (self, other)]
+        moves = [(_renumbered(x.words.index, words.index), x) for x in (self, other)]
         first, second = (move @ x.edges @ move.T for move, x in moves)
         edges = (first + second).tocsr()
         return dataclasses.replace(self, words=words, edges=edges, read=self.read | other.read)
@@ -151,7 +151,7 @@ def ppmi_vectors(counts: sparse.csr_array, totals: np.ndarray | None = None) -> 
     return sparse.csr_array((values, (pairs.row, pairs.col)), counts.shape)
 
 
-def renumbered(old: pd.Index, new: pd.Index) -> sparse.csr_array:
+def _renumbered(old: pd.Index, new: pd.Index) -> sparse.csr_array:
     """Return the matrix [new, old] that moves rows from their places in ``old`` to ``new``."""
     places = new.get_indexer(old), np.arange(len(old))
     return sparse.csr_array((np.ones(len(old), np.int32), places), (len(new), len(old)))

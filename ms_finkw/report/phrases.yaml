@@ -8,8 +8,8 @@ test_days: ["{count:,} test days", " {count:,} 个测试日"]
 test_weeks: ["{count:,} test weeks", " {count:,} 个测试周"]
 set_described: ["the set {name} ({tested} of {total} words tested)", "词表 {name}（{total} 个词中检验了 {tested} 个）"]
 verdict_helps:
-  - "Search keywords help to forecast {target}: on {periods}, {words} from {set} cut the squared error by {gain} ({name}), which is more than chance explains."
-  - "搜索关键词有助于预测{target}：在{periods}中，{set}里的 {words} 使均方误差下降 {gain}（{name}），超出了偶然所能解释的范围。"
+  - "Keywords help to forecast {target}: on {periods}, {words} from {set} cut the squared error by {gain} ({name}), which is more than chance explains."
+  - "关键词有助于预测{target}：在{periods}中，{set}里的 {words} 使均方误差下降 {gain}（{name}），超出了偶然所能解释的范围。"
 verdict_last_value_is_better:
   - "No evidence that {set} helps to forecast {target}: on {periods} it cut its model's squared error by {gain} ({name}), which is more than chance explains, but simply repeating the last value (last_value) was better still."
   - "没有证据表明{set}有助于预测{target}：在{periods}中，它使模型的均方误差下降 {gain}（{name}），超出了偶然的范围，但仍不如直接沿用上一期的值（last_value）。"
@@ -99,8 +99,8 @@ note_filled:
 
 # The report
 demo:
-  - "This is a demonstration, and says nothing about any real market. The seeds are the paper's, model-translated. The glossary is model-written. The prices and search volumes are synthetic: {planted} was planted to lead the return at lag {lead}, {echoes} only echo the market, and the rest are noise."
-  - "这只是演示，与任何真实市场无关。种子词来自论文，由模型翻译；词条由模型撰写；价格与搜索量均为合成数据：{planted} 被设定为领先收益率 {lead} 个交易日，{echoes} 只是跟随市场，其余均为噪声。"
+  - "This is a demonstration, and says nothing about any real market. The seeds are the paper's, model-translated. The posts, prices and search volumes are synthetic, and the posts are drawn from a model-written glossary. Mentions of {planted} were planted to lead the return at lag {lead}, searches for {echoes} only echo the market, and the rest are noise."
+  - "这只是演示，与任何真实市场无关。种子词来自论文，由模型翻译；帖子、价格与搜索量均为合成数据，帖子取自模型撰写的词条。{planted} 的提及量被设定为领先收益率 {lead} 个交易日，{echoes} 的搜索量只是跟随市场，其余均为噪声。"
 title:
   - Do search keywords help the forecast?
   - 搜索关键词有助于预测吗？
@@ -113,6 +113,15 @@ design_paper:
 look_ahead:
   - "Words that were drawn from text written after {test_from}, or picked by someone who knew those years, are themselves a look ahead. No test here can remove it."
   - "若关键词取自 {test_from} 之后写成的文本，或由了解这段行情的人选定，选词本身就含有前视偏差，本报告的任何检验都无法消除。"
+earlier_text:
+  - "The generated words come only from text written before {day}. Seeds that were picked by someone who knew the later years are still a look ahead."
+  - "生成的关键词只取自 {day} 之前写成的文本。若种子词由了解此后行情的人选定，仍含有前视偏差。"
+sources:
+  - "Of the series, {mentions} are mentions in dated text and {searches} are search volumes."
+  - "所用序列中，{mentions} 个是带日期文本中的提及量，{searches} 个是搜索量。"
+source: [Source, 来源]
+mentions: [mentions, 提及量]
+searches: [searches, 搜索量]
 unit_close: [index points, 点]
 unit_volatility: [log of the log range, 对数振幅的对数]
 unit_volume: [log volume, 对数成交量]
@@ -168,8 +177,8 @@ lag: [Lag, 滞后期]
 form: [Form, 形式]
 times_chosen: [Chosen, 入选次数]
 about_drivers:
-  - Each keyword and lag that a fit chose. Its gain is how much the test's squared error would grow without it, with each day scaled by its expected variance; a negative one did harm. Level is abnormal search, and change is its move since the day before.
-  - 各次拟合选中的关键词与滞后期。增益指去掉该项后测试期平方误差的增幅（各日按预期方差加权），为负表示有害。“水平”指异常搜索量，“变化”指其较前一日的变动。
+  - Each keyword and lag that a fit chose. Its gain is how much the test's squared error would grow without it, with each day scaled by its expected variance; a negative one did harm. Level is abnormal attention, and change is its move since the day before.
+  - 各次拟合选中的关键词与滞后期。增益指去掉该项后测试期平方误差的增幅（各日按预期方差加权），为负表示有害。“水平”指异常关注度，“变化”指其较前一日的变动。
 h_lags: [Keywords by lag, 关键词与滞后期]
 lags_walk-forward:
   - Each series' correlation with the target in the last training window, after all that the market's own past explains is taken out of both. The strongest are shown. These are in-sample figures, and no evidence by themselves.
@@ -178,7 +187,7 @@ lags_paper:
   - Each series' correlation with the close on the training days. Passing proves little, as two unrelated series that both trend often correlate this strongly.
   - 训练期内各序列与收盘价的相关系数。通过筛选说明不了多少问题：两个互不相关但都有趋势的序列，常有这么高的相关性。
 lag_axis: [lag in trading days, 滞后（交易日）]
-h_series: [Search series, 搜索序列]
+h_series: [The series, 各序列]
 sets: [Sets, 词表]
 known: [Days known, 有数据的比例]
 result: [Result, 结果]
@@ -214,7 +223,7 @@ why_compound: [compound, 含种子词]
 why_negative: [negative, 近负种子词]
 why_crowding: [crowding, 同类过多]
 weak: [weak, 较弱]
-has_series: [Series, 搜索序列]
+has_series: [Series, 序列]
 "yes": ["yes", 有]
 context: [Context, 上下文]
 h_notes: [What was left out of the inputs, 输入中被剔除的内容]

@@ -6,6 +6,7 @@ _ALL_WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WIDE_ALPHANUMERIC = {wide: code for wide, code in _ALL_WIDE.items() if chr(code).isalnum()}
 # İ is the one letter whose lower case is longer than itself.
 _CHANGED = _ALL_WIDE | {ord("\u3000"): ord(" "), ord("\xa0"): ord(" "), ord("İ"): ord("i")}
+_CHANGED |= dict.fromkeys(range(0xD800, 0xE000), 0xFFFD)  # lone surrogates cannot be encoded
 _FOLDED = [_CHANGED.get(code, code) for code in range(0x10000)]  # a list translates faster
 
 

@@ -3,23 +3,18 @@
 import bisect
 import functools
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import joblib
 import numpy as np
 from scipy import sparse
 
-from ms_finkw.common.cache import cached_map
-from ms_finkw.common.progress import log
 from ms_finkw.text.folding import fold
+from ms_finkw.text.segmenter import cut
 from ms_finkw.text.whole_words import keep_whole
 
-CHARACTERS_PER_TASK = 50_000
-CHARACTERS_PER_WORKER = 500_000  # starting a worker takes about as long as segmenting these
 SPELLINGS_COMPARED = 50
-CODE = "text/dictionary.py", "text/folding.py", "text/segmenter.py", "text/stream.py"
 
 
 @dataclass(frozen=True)
@@ -97,44 +92,23 @@ class TokenStream:
 
 
 def segment_all(texts: Sequence[str], whole: Iterable[str] = ()) -> TokenStream:
-    """Segment the texts with jieba, but never cut through one of the words in ``whole``.
-
-    Such cuts are removed afterwards, so jieba's result does not depend on the seeds, and is cached.
-    """
+    """Segment the texts with jieba, but never cut through one of the words in ``whole``."""
     text = "\n".join([*texts, ""])
     openings = np.cumsum([0, *(len(paragraph) + 1 for paragraph in texts)])
-    lengths = cached_map(
-        ["words"], texts, lambda new: _cut_on_all_cores([texts[n] for n in new]), CODE
-    )
-    cuts = np.frombuffer(bytes(2) + b"".join(lengths), "<u2").cumsum(dtype=np.int64)
-    folded = fold(text)
-    cuts = keep_whole(folded, cuts, whole)
+    ids, words = _numbered(itertools.chain.from_iterable([*cut(fold(x)), "\n"] for x in texts))
+    cuts = np.r_[0, np.fromiter(map(len, words), np.int32)[ids].cumsum()]
+    if whole := list(whole):
+        cuts = keep_whole(folded := fold(text), cuts, whole)
+        ids, words = _numbered(folded[a:b] for a, b in itertools.pairwise(cuts.data))
+    return TokenStream(text, openings, cuts, ids, words)
 
-    index: dict[str, int] = {}
-    words = (folded[a:b] for a, b in itertools.pairwise(cuts.data))
-    ids = np.fromiter((index.setdefault(word, len(index)) for word in words), np.int32)
-    return TokenStream(text, openings, cuts, ids, list(index))
+
+def _numbered(words: Iterable[str]) -> tuple[np.ndarray, list[str]]:
+    """Return the id of each word, and the distinct words in the order of their ids."""
+    index: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(index.__getitem__, words), np.int32), list(index)
 
 
 def nonzero_columns(matrix: sparse.csr_array, number: int) -> np.ndarray:
     """Return the columns in which row ``number`` of the matrix is not 0."""
     return matrix.indices[matrix.indptr[number] : matrix.indptr[number + 1]]
-
-
-def _cut_on_all_cores(texts: list[str]) -> Iterable[bytes]:
-    """Segment the texts in parallel, and return each text's word lengths as bytes."""
-    ends = np.cumsum([len(text) for text in texts])
-    workers = min(joblib.cpu_count(), int(ends[-1]) // CHARACTERS_PER_WORKER + 1)
-    log.info("segmenting %d paragraphs on %d of the cores", len(texts), workers)
-    bounds = [0, *(np.flatnonzero(np.diff(ends // CHARACTERS_PER_TASK)) + 1), len(texts)]
-    tasks = (joblib.delayed(_lengths)(texts[a:b]) for a, b in itertools.pairwise(bounds))
-    # Unlike those of multiprocessing, these workers do not run the user's script again.
-    with joblib.parallel_config("loky", idle_worker_timeout=2):
-        return itertools.chain.from_iterable(joblib.Parallel(workers)(tasks))
-
-
-def _lengths(texts: list[str]) -> list[bytes]:
-    """Return, for each text, the lengths of its words and its final line break, as uint16 bytes."""
-    from ms_finkw.text.segmenter import cut
-
-    return [np.array([*map(len, cut(fold(text))), 1], "<u2").tobytes() for text in texts]

@@ -1,10 +1,12 @@
 """Finding many words in a text at once, and removing the cuts that jieba made through them."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import ahocorasick
 import numpy as np
+from scipy import sparse
 
 from ms_finkw.text.dictionary import dictionary
 from ms_finkw.text.folding import fold
@@ -13,25 +15,51 @@ UNBROKEN = re.compile("[a-z]{2}|[0-9]{2}")
 
 
 class WordFinder:
-    """A reusable search for a fixed set of words (Aho-Corasick)."""
+    """A reusable search for a fixed list of words (Aho-Corasick).
+
+    A word is not found inside a Latin word or a number, as ST is in best.
+    """
 
     def __init__(self, words: Iterable[str]) -> None:
+        self.words = list(dict.fromkeys(map(fold, words)))
         self._automaton = ahocorasick.Automaton()
-        for word in map(fold, words):
-            self._automaton.add_word(word, word)
+        for number, word in enumerate(self.words):
+            self._automaton.add_word(word, number)
         self._automaton.make_automaton()
 
     def __call__(self, folded: str) -> Iterator[tuple[int, str]]:
-        """Yield each match's start and word, but not inside Latin words or numbers (ST in best)."""
-        for last, word in self._automaton.iter(folded) if len(self._automaton) else ():
-            start = last + 1 - len(word)
-            cuts_left = start and UNBROKEN.match(folded, start - 1)
-            if not cuts_left and not UNBROKEN.match(folded, last):
-                yield start, word
+        """Yield the start and the word of each match."""
+        for last, number in self._matches(folded):
+            if _stands_whole(word := self.words[number], folded, last):
+                yield last + 1 - len(word), word
 
     def is_in(self, text: str) -> bool:
         """Return whether the text contains any of the words."""
         return any(self(fold(text)))
+
+    def in_each(self, texts: Sequence[str]) -> sparse.csr_array:
+        """Return a matrix [words, texts] that is true where a folded text contains a word."""
+        joined = "\n".join(texts)
+        found = np.fromiter(itertools.chain.from_iterable(self._matches(joined)), np.int64)
+        lasts, numbers = found[::2], found[1::2]
+        kept = np.array([not (x[0].isascii() or x[-1].isascii()) for x in self.words], bool)[
+            numbers
+        ]
+        pairs = zip(numbers[~kept].tolist(), lasts[~kept].tolist(), strict=True)
+        kept[~kept] = [_stands_whole(self.words[n], joined, last) for n, last in pairs]
+        ends = (np.fromiter(map(len, texts), np.int64) + 1).cumsum()
+        places = numbers[kept], np.searchsorted(ends, lasts[kept], "right")
+        return sparse.csr_array((np.ones(kept.sum(), bool), places), (len(self.words), len(texts)))
+
+    def _matches(self, folded: str) -> Iterable[tuple[int, int]]:
+        """Return the last offset and the word's number for each match, whole or not."""
+        return self._automaton.iter(folded) if len(self._automaton) else ()
+
+
+def _stands_whole(word: str, folded: str, last: int) -> bool:
+    """Return whether the match that ends at offset ``last`` cuts no Latin word or number."""
+    before = last - len(word)
+    return not (before >= 0 and UNBROKEN.match(folded, before)) and not UNBROKEN.match(folded, last)
 
 
 def find_all(folded: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -44,12 +72,11 @@ def occurrences(word: str, folded: str) -> list[int]:
     return [start for start, _ in find_all(folded, [word])]
 
 
-def texts_containing(words: Sequence[str], parts: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Yield (index, part) for each of ``parts`` that occurs in one of the folded ``words``."""
-    found = list(find_all("\n".join(words), parts))
-    ends = np.cumsum([len(word) + 1 for word in words])
-    indices = np.searchsorted(ends, [start for start, _ in found], "right").tolist()
-    return zip(indices, (part for _, part in found), strict=True)
+def texts_containing(texts: Sequence[str], words: Sequence[str]) -> sparse.csr_array:
+    """Return ``WordFinder.in_each`` with a row for each of ``words``, even if two fold alike."""
+    finder = WordFinder(words)
+    rows = {word: row for row, word in enumerate(finder.words)}
+    return finder.in_each(texts)[np.array([rows[fold(word)] for word in words], int)]
 
 
 def keep_whole(folded: str, cuts: np.ndarray, words: Iterable[str]) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Quality and speed beside the peers, in one run. Give --only, as the whole takes long.
 
 pip install ".[benchmark]"
-python scripts/download_data.py data --only corpus --only lexicon --only telegrams
-python -m scripts.benchmark data [--only themes|keywords|graph|scale|encoder|t5]
+python scripts/download_data.py data --only corpus --only lexicon --only telegrams --only headlines
+python -m scripts.benchmark data [--only PART]
 """
 
 import logging
@@ -11,13 +11,15 @@ from typing import Annotated
 
 import typer
 
-from . import encoder, keywords, t5, themes
+from . import encoder, keywords, large_text, t5, themes
 
 PARTS = {
     "themes": themes.compare,
     "keywords": keywords.compare,
     "graph": keywords.graph_against_word2vec,
-    "scale": keywords.ten_times_the_text,
+    "segmenter": large_text.segmenters,
+    "scale": large_text.ten_times_the_text,
+    "mentions": large_text.mentions_against_pandas,
     "encoder": lambda _: encoder.compare(),
     "t5": lambda _: t5.compare(),
 }

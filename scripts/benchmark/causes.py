@@ -16,7 +16,7 @@ import typer
 from ms_finkw import expand
 from ms_finkw.checkpoints.config import read_json
 from ms_finkw.common import defaults
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.tasks.causes.extractor import CauseExtractor
 from ms_finkw.tasks.causes.marked import read_marked
 from ms_finkw.tasks.causes.pairs import distinct_sentences, statements_in
@@ -42,7 +42,7 @@ def main(data: Path, models: list[Path]) -> None:
     for model in models:
         _print_row(str(model), read_json(model / str(TaggerTask.scores_file))["test"])
 
-    corpus = read_corpus([data / "corpus"])
+    corpus = Corpus.of_files([data / "corpus"]).paragraphs()
     sentences = distinct_sentences(paragraph.text for paragraph in corpus)
     sentences = [x for x in sentences if len(x) >= 15 and ends_sentence(x)]
     random.Random(0).shuffle(sentences)

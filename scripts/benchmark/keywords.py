@@ -1,8 +1,8 @@
 """``finkw expand`` beside its peers."""
 
+import contextlib
 import itertools
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
 from gensim.models import Word2Vec
 
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.graph import best_resolution, louvain_clusters
 from ms_finkw.keywords.settings import ExpandSettings
 from ms_finkw.keywords.word_graph import cooccurrence_matrix
 from ms_finkw.text.folding import fold
-from ms_finkw.text.segmenter import cut
 from ms_finkw.text.stream import segment_all
 
 from . import peers
@@ -37,11 +37,6 @@ PEERS = {
     "the paper in transformers": peers.PlainPaper,
 }
 # A small process in between, as a child's peak memory starts from its parent's.
-PRINT_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 class Run(NamedTuple):
@@ -65,7 +60,7 @@ def compare(data: Path) -> None:
             ours = Command(method, data / "corpus", Path(folder))
             report(method, ours)
             print(f"  {ours(SEEDS).seconds:.1f} s with the same seeds again", flush=True)
-    paragraphs = read_corpus([data / "corpus"])
+    paragraphs = Corpus.of_files([data / "corpus"]).paragraphs()
     for name, kind in PEERS.items():
         peer = kind(paragraphs)
         report(name, _timed(peer))
@@ -74,7 +69,9 @@ def compare(data: Path) -> None:
 
 def graph_against_word2vec(data: Path) -> None:
     """Both get the nouns and verbs of at least 3 paragraphs."""
-    stream = segment_all([paragraph.text for paragraph in read_corpus([data / "corpus"])])
+    stream = segment_all(
+        [paragraph.text for paragraph in Corpus.of_files([data / "corpus"]).paragraphs()]
+    )
     spread = np.diff(stream.counts().indptr)
     kept = (spread >= peers.MIN_PARAGRAPHS) & np.array(list(map(is_noun_or_verb, stream.words)))
     nodes = np.where(kept, np.cumsum(kept) - 1, -1)[stream.ids]
@@ -93,18 +90,6 @@ def graph_against_word2vec(data: Path) -> None:
         print(f"{name}: {min(timeit.repeat(job, number=1, repeat=3)):.2f} s", flush=True)
 
 
-def ten_times_the_text(data: Path) -> None:
-    """The nine further copies are synthetic: each paragraph with its words shuffled."""
-    texts, shuffler = [p.text for p in read_corpus([data / "corpus"])], random.Random(0)
-    words = [list(cut(fold(text))) for text in texts]
-    more = ["".join(shuffler.sample(its, len(its))) for _ in range(9) for its in words]
-    for method, lines in itertools.product(("blend", "graph"), (texts, texts + more)):
-        with tempfile.TemporaryDirectory() as folder:
-            (corpus := Path(folder) / "corpus.txt").write_text("\n".join(lines), "utf-8")
-            _, seconds, gigabytes = Command(method, corpus, Path(folder))(SEEDS)
-        print(f"{method}, {len(lines)} paragraphs: {seconds:.0f} s, {gigabytes:.1f} GB", flush=True)
-
-
 @dataclass
 class Command:
     """``finkw expand`` as users run it, with a cache that starts empty."""
@@ -116,15 +101,24 @@ class Command:
     def __call__(self, seeds: list[str]) -> Run:
         (path := self.folder / "seeds.txt").write_text("\n".join(seeds), "utf-8")
         flags = {"method": self.method, "seeds": path, "corpus": self.corpus, "out": self.folder}
-        command = [sys.executable, "-c", PRINT_PEAK, sys.executable, "-m", "ms_finkw", "expand"]
-        start = time.perf_counter()
-        kilobytes = subprocess.check_output(
-            [*command, *(f"--{name}={value}" for name, value in flags.items())],
-            env=os.environ | {"FINKW_CACHE": str(self.folder / "cache")},
-        )
+        command = [
+            sys.executable,
+            "-m",
+            "ms_finkw",
+            "expand",
+            *(f"--{k}={v}" for k, v in flags.items()),
+        ]
+        start, peak = time.perf_counter(), 0
+        variables = os.environ | {"FINKW_CACHE": str(self.folder / "cache")}
+        with psutil.Popen(command, env=variables, stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:  # the memory of the command and its workers together
+                with contextlib.suppress(psutil.Error):
+                    family = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(x.memory_info().rss for x in family))
+                time.sleep(0.1)
         seconds = time.perf_counter() - start
         words = pd.read_csv(self.folder / "keywords.csv")["keyword"]
-        return Run(list(map(fold, words)), seconds, int(kilobytes) / 1e6)
+        return Run(list(map(fold, words)), seconds, peak / 1e9)
 
 
 def _timed(peer: peers.Peer) -> Callable[[list[str]], Run]:

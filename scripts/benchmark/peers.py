@@ -20,12 +20,12 @@ from keybert.backend import BaseEmbedder
 from sklearn.feature_extraction.text import CountVectorizer
 
 from ms_finkw.common import defaults
-from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.seeds import seed_texts
+from ms_finkw.inputs.paragraphs import Paragraph
 from ms_finkw.keywords.settings import PAPER_THRESHOLD
 from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.text.dictionary import is_term
 from ms_finkw.text.folding import fold
+from ms_finkw.text.whole_words import texts_containing
 
 MIN_PARAGRAPHS = 3
 
@@ -50,7 +50,7 @@ class Peer:
         return sorted(word for word, n in spread.items() if n >= MIN_PARAGRAPHS and is_term(word))
 
     def with_seeds(self, seeds: list[str]) -> list[str]:
-        return [self.texts[n] for n in np.unique(seed_texts(self.paragraphs, seeds).indices)]
+        return [self.texts[n] for n in np.unique(texts_containing(self.texts, seeds).indices)]
 
 
 class TfIdf(Peer):
@@ -123,7 +123,7 @@ class PlainPaper(Peer):
         return _nearest(self.words, *vectors)
 
     def _time_pairs(self, seeds: list[str], close: np.ndarray) -> None:
-        texts, pairs = seed_texts(self.paragraphs, seeds, entry_alone=True), set()
+        texts, pairs = texts_containing(self.texts, seeds), set()
         for seed, paragraph in zip(*texts.nonzero(), strict=True):
             words = {self.words[n] for n in np.flatnonzero(close[:, seed])}
             pairs |= {

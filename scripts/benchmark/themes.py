@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from ms_finkw import InputError, expand
-from ms_finkw.inputs.corpus import Paragraph, read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.blend import WEIGHTS, Blend, Weights
 from ms_finkw.keywords.settings import ExpandRequest
 from ms_finkw.text.folding import fold
@@ -55,7 +55,7 @@ THEMES = [Theme(**json.loads(line)) for line in LINES]
 
 def compare(data: Path) -> None:
     """Print the blend, the blend without each signal, and then the peers."""
-    corpus = functools.cache(lambda name: read_corpus([data / name]))
+    corpus = functools.cache(lambda name: Corpus.of_files([data / name]))
     ablations = [name for name in WEIGHTS if name not in ("cause", "negative")]
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in ["", *ablations]}
     blends = [Blend(ExpandRequest(seeds=theme.seeds), corpus(theme.corpus)) for theme in THEMES]
@@ -83,22 +83,22 @@ def compare(data: Path) -> None:
     _compare_peers(corpus)
 
 
-def _compare_peers(corpus: Callable[[str], list[Paragraph]]) -> None:
+def _compare_peers(corpus: Callable[[str], Corpus]) -> None:
     kinds = {
         "jieba TF-IDF": peers.TfIdf,
         "Word2Vec": peers.SkipGram,
         "KeyBERT": peers.KeyBertNearSeeds,
     }
     for name, kind in kinds.items():
-        built = {x: kind(corpus(x)) for x in {theme.corpus for theme in THEMES}}
+        built = {x: kind(corpus(x).paragraphs()) for x in {theme.corpus for theme in THEMES}}
         _report(name, (built[theme.corpus](list(map(fold, theme.seeds))) for theme in THEMES))
     _report("paper", (_by_paper(theme.seeds, corpus(theme.corpus)) for theme in THEMES))
 
 
-def _by_paper(seeds: list[str], paragraphs: list[Paragraph]) -> list[str]:
+def _by_paper(seeds: list[str], corpus: Corpus) -> list[str]:
     """Return the paper's keywords, which are none if no word passes its threshold."""
     try:
-        return list(expand(seeds, paragraphs, method="paper")["keyword"])
+        return list(expand(seeds, corpus, method="paper")["keyword"])
     except InputError:
         return []
 

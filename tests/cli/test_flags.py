@@ -99,7 +99,7 @@ def test_help_imports_no_large_library():
 def test_a_public_function_documents_every_argument_and_shows_a_call(name):
     function = getattr(ms_finkw, name)
     assert name in dir(ms_finkw)
-    assert f">>> ms_finkw.{name}(" in function.__doc__.replace("result = ", "")
+    assert re.search(rf">>> (\w+ = )?ms_finkw\.{name}\(", function.__doc__)
     assert all(f" {x}: " in function.__doc__ for x in inspect.signature(function).parameters)
 
 
@@ -113,7 +113,8 @@ def test_a_public_function_documents_every_argument_and_shows_a_call(name):
         ("forecast", [CLOSE], {"targte": "volume"}, "did you mean target"),
         ("forecast", [CLOSE], {"delay": "1"}, "--delay must be a whole number"),
         ("expand", [5, ["文本"]], {}, "words must be a list"),
-        ("expand", [["股市"], Path("texts")], {}, "texts must be a list"),
+        ("expand", [["股市"], 5], {}, "texts must be a list"),
+        ("mentions", [5, ["股市"]], {}, "corpus must be"),
         ("expand", [["股市"], [["文", "本"]]], {}, "texts must be a list"),
         ("expand", [["股市"], ["文本"]], {"top": 2.5}, "--top must be a whole number"),
         ("expand", [["股市"], ["文本"]], {"seed": 1}, "no setting seed"),

@@ -67,7 +67,7 @@ def test_run_writes_what_the_contract_says(finkw, flags, tiny_bert):
     ("flag", "text", "message"),
     [
         ("--prices", None, "no such file"),
-        ("--corpus", "太短了\n", "no paragraph is longer than 50"),
+        ("--corpus", "\n", "it has no text"),
         ("--search", "date,股市\n2001-01-01,1\n2001-01-02,2\n", "the dates do not overlap"),
     ],
 )

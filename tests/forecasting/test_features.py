@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ms_finkw.forecasting.features import search_features
-from ms_finkw.forecasting.timing import periods_of
+from ms_finkw.forecasting.timing import Periods, periods_of
 from ms_finkw.inputs.frequency import (
     by_last_day,
     only_daily,
@@ -11,7 +11,7 @@ from ms_finkw.inputs.frequency import (
     without_false_zeros,
 )
 from ms_finkw.inputs.prices import as_prices
-from ms_finkw.inputs.search import SearchVolumes
+from ms_finkw.inputs.search import SearchVolumes, as_search
 
 DATES = pd.date_range("2020-01-05", periods=700)  # from a Sunday
 CALENDAR = DATES[DATES.day_of_week < 5]
@@ -141,3 +141,32 @@ def test_the_scales_on_either_side_of_a_seam_do_not_matter():
     scaled, plain = (level(x, seams=DATES[175::175]) for x in (VOLUMES * scales, VOLUMES))
     np.testing.assert_allclose(scaled, plain, atol=1e-4)
     assert plain.corr(level(VOLUMES)) > 0.9
+
+
+def features_of_mentions(counts, documents=100):
+    days = pd.date_range("2020-01-01", periods=len(counts), name="date")
+    rows = pd.DataFrame(
+        {"keyword": "股市", "value": 0, "count": counts, "documents": documents}, days
+    )
+    trading = pd.bdate_range(days[0], days[-1])
+    return search_features(as_search(rows), Periods(trading, trading, trading[:0]))
+
+
+def test_a_rare_words_mentions_stay_small_and_a_common_words_have_unit_size():
+    random = np.random.default_rng(0)
+    rare, common = (features_of_mentions(random.poisson(x, 1500)).values for x in (0.01, 20))
+    assert np.abs(rare).max() < 3 and rare.std() < 0.4
+    assert common.std() == pytest.approx(1, abs=0.1)
+
+
+def test_mentions_look_only_back_and_a_day_without_documents_is_a_gap():
+    counts = np.random.default_rng(0).poisson(5, 400)
+    before = features_of_mentions(counts)
+    after = features_of_mentions(np.r_[counts[:301], counts[301:] + 30])
+    row = before.known.index.get_loc("2020-10-28")  # the day of the first changed count
+    np.testing.assert_array_equal(after.values[: row + 1], before.values[: row + 1])
+    assert after.values[row + 1, 0, 0] > 3
+
+    is_open = np.arange(400) // 30 != 5
+    gap = features_of_mentions(counts * is_open, 100 * is_open)
+    assert not gap.known.loc["2020-06-10":"2020-06-25"].any(axis=None)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import pytest
 
 from ms_finkw.inputs import collect_text as mediawiki
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 
 PAGES = {1: "股票市場", 2: "股票", 3: "債券", 4: "利率", 5: "ISBN"}
 REDIRECTS, TRADITIONAL = {"股市": "股票市場"}, {"债券": "債券"}
@@ -85,7 +85,9 @@ def collect(finkw, file, wiki, tmp_path):
 
 
 def entries(tmp_path):
-    return {min(x.titles, key=len): x.text[:2] for x in read_corpus([tmp_path / "out"])}
+    return {
+        min(x.titles, key=len): x.text[:2] for x in Corpus.of_files([tmp_path / "out"]).paragraphs()
+    }
 
 
 EVERYTHING = {"股市": "股票", "债券": "债券", "股票": "股票", "利率": "利率"}

@@ -2,13 +2,13 @@ import gzip
 import json
 from email.message import EmailMessage
 
+import docx
 import pandas as pd
 import pytest
 from reportlab.pdfbase import cidfonts, pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
 
-from ms_finkw import InputError
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.inputs.options import TableOptions
 
 FIRST = "股市是买卖股票的地方，" * 5 + "其中A股的涨幅为3.5%。"
@@ -25,7 +25,10 @@ PAGES = {
 
 
 def read(path, **hints):
-    return [(x.text, "股市" in x.titles) for x in read_corpus([path], TableOptions(**hints))]
+    return [
+        (x.text, "股市" in x.titles)
+        for x in Corpus.of_files([path], TableOptions(**hints)).paragraphs(50)
+    ]
 
 
 EXPECTED = [(FIRST, True), (SECOND, True)]
@@ -64,11 +67,12 @@ def test_records_in_every_format(tmp_path):
         assert read(path) == EXPECTED, path
 
 
-def test_a_column_with_an_unusual_name(file):
-    path = file("股市.csv", f"id,研报\n1,{FIRST}\n")
-    with pytest.raises(InputError, match=r"it has id, 研报.*--column text=NAME"):
-        read(path)
-    assert read(path, columns={"text": "研报"}) == [(FIRST, False)]
+def test_a_word_document_with_a_table(tmp_path):
+    document = docx.Document()
+    document.add_paragraph(FIRST[:9]).add_run(FIRST[9:])
+    document.add_table(1, 1).cell(0, 0).text = SECOND
+    document.save(tmp_path / "股市.docx")
+    assert read(tmp_path / "股市.docx") == EXPECTED
 
 
 def write_pdf(path, lines):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from ms_finkw import InputError, forecast
-from ms_finkw.inputs.corpus import read_corpus
+from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.inputs.options import MarketOptions
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
@@ -64,4 +64,4 @@ def test_one_weekly_file_as_both_prices_and_search(export):
 
 
 def test_articles_in_a_table(export):
-    assert len(read_corpus([export("news-table")])) > 5000
+    assert len(Corpus.of_files([export("news-table")]).paragraphs()) > 5000

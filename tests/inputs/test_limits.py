@@ -40,9 +40,10 @@ def swelling(path):
 @pytest.mark.parametrize(
     ("flag", "name", "write", "message"),
     [
-        ("--corpus", "a.txt", huge, "limit of 512 MiB"),
+        ("--corpus", "a.pdf", huge, "limit of 512 MiB"),
+        ("--corpus", "a.txt", huge, "a line is over the limit"),
         ("--corpus", "a.txt", one_line, "a line is over the limit"),
-        ("--corpus", "a.txt.gz", packed, "512 MiB, once unpacked"),
+        ("--corpus", "a.pdf.gz", packed, "512 MiB, once unpacked"),
         ("--prices", "a.xlsx", far_cell, "limit of 20,000,000 cells"),
         ("--search", "a.xlsx", swelling, "512 MiB, once unpacked"),
     ],

@@ -9,9 +9,8 @@ from ms_finkw import InputError, expand
 from ms_finkw.common.defaults import ASSETS
 from ms_finkw.encoders.embedder import TextEncoder
 from ms_finkw.inputs.word_lists import read_seeds
-from ms_finkw.keywords import index
+from ms_finkw.keywords import index, shards
 from ms_finkw.keywords.scorers import load_scorer
-from ms_finkw.text import stream
 
 WORDS = ["股票", "债券", "利率", "期货", "基金", "量化宽松", "中信证券", "商业银行"]
 TEXTS = [*sentences([*WORDS, "www.gov.cn", "(行情 论坛)"]), "几家商业银行，" * 9 + "股票的黄金股"]
@@ -44,7 +43,7 @@ def test_the_reasons_add_up_to_the_score(grow):
 
 def test_nothing_is_computed_twice(grow, monkeypatch):
     first = grow(["股票"])
-    monkeypatch.delattr(stream, "_cut_on_all_cores")
+    monkeypatch.delattr(shards, "count_terms")
     monkeypatch.setattr(TextEncoder, "_run", None)
     pd.testing.assert_frame_equal(grow(["股票"]), first)
     pd.testing.assert_frame_equal(grow(["股票"], threshold=-1), first)  # which is ranked anew
@@ -54,7 +53,7 @@ def test_other_seeds_embed_only_the_words_that_are_new(grow, monkeypatch):
     embedded, embed = [], TextEncoder.embed
     monkeypatch.setattr(TextEncoder, "embed", lambda *x: embedded.extend(x[1]) or embed(*x))
     grow(["股票"])
-    monkeypatch.delattr(index, "count_terms")
+    monkeypatch.delattr(index, "build_index")
     grow(["债券", "汇率"])
     assert "汇率" in embedded
     assert len(embedded) == len(set(embedded))
@@ -62,7 +61,7 @@ def test_other_seeds_embed_only_the_words_that_are_new(grow, monkeypatch):
 
 def test_a_seed_that_jieba_cuts_apart_is_found_in_the_same_index(grow, monkeypatch):
     grow(["股票"])
-    monkeypatch.delattr(index, "count_terms")
+    monkeypatch.delattr(index, "build_index")
     table = grow(["股票的黄金"])
     assert table.attrs["notes"] == ["seeds with too little text to go on: 股票的黄金 (1 passage)"]
     assert "specificity" in table.set_index("keyword").loc["商业银行", "why"]

@@ -61,7 +61,10 @@ def test_candidates_are_terms_in_their_commonest_spelling(grow):
 
 def test_an_everyday_word_goes_only_where_there_is_text_enough_to_tell(grow):
     for filler, kept in ("黄金", True), ("股票", False):
-        texts = [long_paragraph("股票，消息，利率"), filler + "，的" * 9000]
+        texts = [
+            long_paragraph("股票，消息，利率"),
+            *(f"{filler}{n}" + "，的" * 900 for n in range(10)),
+        ]
         words = set(grow(["股票"], texts=texts, threshold=-1)["keyword"])
         assert ("消息" in words, "利率" in words) == (kept, True)
 

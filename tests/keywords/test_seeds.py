@@ -1,15 +1,19 @@
-import pytest
+from ms_finkw.inputs.corpus import Corpus
+from ms_finkw.keywords.seeds import seeds_in_paragraphs, seeds_in_shards
+from ms_finkw.keywords.settings import ExpandRequest
+from ms_finkw.keywords.shards import load_shards
 
-from ms_finkw.inputs.corpus import Paragraph
-from ms_finkw.keywords.seeds import seed_texts
+CORPUS = Corpus.of(["# 股票\n一种有价证券", "股票与利率, the best", "ST公司的利率"])
+SEEDS = ["股票", "利率", "ST", "黄金"]
 
 
-@pytest.mark.parametrize(("entry_alone", "first"), [(True, [1, 0, 0]), (False, [1, 1, 0])])
-def test_a_seeds_text_is_its_entry_and_the_paragraphs_with_it(entry_alone, first):
-    paragraphs = [
-        Paragraph("一种有价证券", frozenset({"股票"})),
-        Paragraph("股票与利率, the best"),
-        Paragraph("ST公司的利率"),
-    ]
-    texts = seed_texts(paragraphs, ["股票", "利率", "ST", "黄金"], entry_alone)
-    assert texts.toarray().tolist() == [first, [0, 1, 1], [0, 0, 1], [0, 0, 0]]
+def test_the_papers_seed_has_its_entry_or_else_the_paragraphs_with_it(tiny_bert):
+    request = ExpandRequest(seeds=SEEDS, method="paper", model=tiny_bert)
+    [texts] = seeds_in_paragraphs(request, CORPUS.paragraphs(), "").texts
+    assert texts.toarray().tolist() == [[1, 0, 0], [0, 1, 1], [0, 0, 1]]
+
+
+def test_a_blends_seed_has_both(tiny_bert):
+    request = ExpandRequest(seeds=SEEDS, model=tiny_bert)
+    [texts] = seeds_in_shards(request, load_shards(CORPUS, ()), "").texts
+    assert texts.toarray().tolist() == [[1, 1, 0], [0, 1, 1], [0, 0, 1], [0, 0, 0]]

@@ -21,7 +21,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def result():
-    prices, search, planted, _ = synthetic_market(0, 600, 4, planted=0.2)
+    prices, search, planted, _, _ = synthetic_market(0, 600, 4, planted=0.2)
     return forecast(
         prices, search.rename(columns={planted: NASTY}), {NASTY: [NASTY]}, models="ridge"
     )

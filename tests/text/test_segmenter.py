@@ -10,9 +10,11 @@ from ms_finkw.text.segmenter import segment
 def test_the_words_are_jiebas_own(tmp_path):
     theirs = jieba.Tokenizer()
     theirs.tmp_dir = tmp_path
-    for line in GLOSSARY.read_text("utf-8").splitlines():
-        chinese = fold("".join(c for c in line if not c.isascii()))
-        assert [word.text for word in segment(chinese)] == theirs.lcut(chinese)
+    for word in "a股", "b股", "h股":
+        theirs.add_word(word, 3)
+    codes = "F-35与1.6T光模块，600000.SH在2006-03-06涨3.5%，见1.2.2节的a_b和A股"
+    for line in map(fold, [*GLOSSARY.read_text("utf-8").splitlines(), codes]):
+        assert [word.text for word in segment(line)] == theirs.lcut(line)
 
 
 @given(st.lists(st.sampled_from(["Ａ股", "股市", "，", " ", "\n", "İ", "3.5%", "😀"])) | st.text())

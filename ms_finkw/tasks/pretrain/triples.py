@@ -10,8 +10,15 @@ from typing import NamedTuple
 
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log
-from ms_finkw.inputs.corpus import JSON_SUFFIXES
-from ms_finkw.inputs.files import as_text, files_under, read_bytes, stream_lines, without_gz
+from ms_finkw.inputs.documents import JSON_SUFFIXES
+from ms_finkw.inputs.files import (
+    as_text,
+    check_not_a_pipe,
+    files_under,
+    read_bytes,
+    stream_lines,
+    without_gz,
+)
 from ms_finkw.inputs.grids import parse_delimited
 from ms_finkw.inputs.headers import HEAD_ROWS, Header
 from ms_finkw.inputs.records import json_rows
@@ -79,6 +86,7 @@ def _columns(names: list[str]) -> list[int] | None:
 
 def _table(path: Path) -> tuple[list[str], Iterator[list[str]]]:
     """Return a table's header, or else its first row, and an iterator over the rows after it."""
+    check_not_a_pipe(path)
     head = list(itertools.islice(lines := stream_lines(path), HEAD_ROWS))
     counts = {mark: sum(mark in line for line in head) for mark in "\t,;|"}
     separator = max(counts, key=counts.__getitem__)

@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 from ms_finkw.common.cache import hash_text
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log, short_list
-from ms_finkw.inputs.files import as_text, files_under, read_bytes, read_opening, stream_lines
+from ms_finkw.inputs.files import (
+    as_text,
+    check_not_a_pipe,
+    files_under,
+    read_bytes,
+    read_opening,
+    stream_lines,
+)
 from ms_finkw.inputs.grids import fitted_to, parse_delimited
 from ms_finkw.inputs.headers import HEAD_ROWS, column_key
 from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS, json_rows
@@ -41,6 +48,7 @@ def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
 
     A JSON array is read whole. In news without keywords, the headlines give them.
     """
+    check_not_a_pipe(path)
     if JSON_ARRAY.match(read_opening(path)):
         text = as_text(read_bytes(path), path)
         with error_context(path):

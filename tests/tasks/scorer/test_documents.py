@@ -48,7 +48,7 @@ def test_spaces_split_keywords_but_not_a_name_between_commas(cell, words):
         ('{"text": "a", "label": 1}\n', "needs keywords .* has text, label"),
         ("text,keywords\n央行降准,降准,央行\n", "line 2: more cells"),
         ('text,keywords\n"央行降准,降准\n利率,利率\n', "unexpected end of data"),
-        ("text,keywords\n" + "a" * 2_000_000, "over the limit"),
+        ("text,keywords\n" + "a" * 2_000_001, "over the limit"),
     ],
     ids=range(8),
 )

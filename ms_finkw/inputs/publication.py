@@ -1,0 +1,105 @@
+"""When a document was published, and the market's day that it counts for."""
+
+import contextlib
+import datetime
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ms_finkw.inputs.dates import OPEN, YEAR_LAST, is_date, is_day_first, parse_time
+from ms_finkw.inputs.headers import Header, column_key
+from ms_finkw.inputs.options import Calendar, zone_named
+
+Time = datetime.datetime | None
+
+UNIX_TIME = re.compile(r"(1\d{9}|[1-9]\d{8}(?!\d))(\d{3}){0,3}(\.\d+)?")  # seconds to nanoseconds
+ISO_TIME = re.compile(r"(19|20)\d\d-\d\d-\d\d([ T]\d\d:\d\d.*)?")
+NAMES_A_TIME = re.compile("date|time|day|creat|publish|posted|^(ts|dt)$|日期|时间|发布|发表")
+NAMES_A_LATER_TIME = re.compile(
+    "update|modif|edit|last|crawl|scrap|fetch|更新|修改|最[后新]|[抓爬获]取|采集"
+)
+DATE_IN_A_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)(?:[-_. 年](\d\d?)[-_. 月](\d\d?)|(\d\d)(\d\d)(?:\d{4}|\d{6})?)(?!\d)"
+)
+MOST = 0.8  # of the first rows, which must agree for a rule on a column to hold
+MIDNIGHT, OPENING = datetime.time(), (datetime.datetime.min + OPEN.to_pytimedelta()).time()
+
+
+def day_of(time: datetime.datetime, calendar: Calendar) -> datetime.date:
+    """Return the day that a document counts for. It is known from the day after that one.
+
+    A time without a zone may be in UTC, where a report on the close seems to precede the open.
+    So it gives only its date, as does midnight, which is how a bare date is often stored.
+    """
+    if time.tzinfo is None:
+        if not calendar.text_timezone or time.time() == MIDNIGHT:
+            return time.date()
+        time = time.replace(tzinfo=zone_named(calendar.text_timezone))
+    local = time.astimezone(zone_named(calendar.timezone))
+    if time.time() == MIDNIGHT:
+        return max(time.date(), local.date())
+    is_early = calendar.until_open and MIDNIGHT < local.time() < OPENING
+    return local.date() - datetime.timedelta(days=is_early)
+
+
+def time_in(cell: str, day_first: bool = False) -> Time:
+    """Return the time in a cell of a column of dates or Unix times, or None if it has none."""
+    with contextlib.suppress(ValueError):
+        if unix := UNIX_TIME.fullmatch(cell):
+            return datetime.datetime.fromtimestamp(int(unix[1]), datetime.timezone.utc)
+        if ISO_TIME.fullmatch(cell):  # the usual case, which this parses many times as quickly
+            return datetime.datetime.fromisoformat(cell)
+    with contextlib.suppress(ValueError):
+        return parse_time(cell[:60], day_first)
+    return None
+
+
+def time_in_name(name: str) -> Time:
+    """Return the date in a file's name, or None. Of several, the latest cannot look ahead."""
+    days = (time_in("-".join(filter(None, parts))) for parts in DATE_IN_A_NAME.findall(name))
+    return max(filter(None, days), default=None)
+
+
+def day_first_in(sample: Sequence[str], whole_column: Callable[[], Iterable[str]]) -> bool:
+    """Return ``is_day_first``, and read the whole column only if its dates end with the year."""
+    return any(map(YEAR_LAST.match, sample)) and is_day_first(whole_column())
+
+
+def date_column(header: Header, columns: Sequence[Sequence[str]], asked: str | None) -> int | None:
+    """Choose the column with the time of publication, from the first cells of each.
+
+    Of several that agree on the day, the most exact is taken.
+    """
+    if asked:
+        return header.find("text-date", asked, ())
+    keys = list(map(column_key, header.names))
+    found = [n for n, cells in enumerate(columns) if holds_times(cells, keys[n])]
+    found = [n for n in found if not NAMES_A_LATER_TIME.search(keys[n])] or found
+    if len(found) < 2:
+        return found[0] if found else None
+    times = {n: list(map(time_in, columns[n])) for n in found}
+
+    def exactness(column: int) -> tuple[int, int]:
+        known = [time for time in times[column] if time and time.time() != MIDNIGHT]
+        return len(known), sum(time.tzinfo is not None for time in known)
+
+    best = max(found, key=exactness)
+    for column in found:
+        pairs = [(x, y) for x, y in zip(times[best], times[column], strict=True) if x and y]
+        if sum(_may_be_one_day(*pair) for pair in pairs) < MOST * len(pairs):
+            raise header.ambiguity("text-date", found)
+    return best
+
+
+def holds_times(cells: Sequence[str], key: str = "") -> bool:
+    """Return whether the cells are dates. Plain numbers count only under a name such as ctime."""
+    is_named, filled = bool(NAMES_A_TIME.search(key)), list(filter(None, cells))
+    dated = sum(is_date(x, is_named) or bool(is_named and UNIX_TIME.fullmatch(x)) for x in filled)
+    return dated > len(filled) / 2
+
+
+def _may_be_one_day(first: datetime.datetime, second: datetime.datetime) -> bool:
+    """Return whether two times have the same date, or would have in some zone."""
+    if first.tzinfo is None and second.tzinfo is None:
+        return first.date() == second.date()
+    apart = first.replace(tzinfo=None) - second.replace(tzinfo=None)
+    return abs(apart) < datetime.timedelta(hours=36)
