@@ -11,11 +11,10 @@ from pathlib import Path
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.inputs.files import (
     MAX_FILE_BYTES,
-    MAX_LINE,
     as_text,
     is_pipe,
     read_bytes,
-    read_opening,
+    read_first_line,
     stream_lines,
     without_gz,
 )
@@ -105,7 +104,7 @@ def _json_chunks(path: Path) -> Iterator[tuple[int, str]]:
 
 def _has_a_record_on_each_line(path: Path) -> bool:
     """Return whether a file is JSON Lines. Some are named .json, as in the news2016zh corpus."""
-    first = read_opening(path, MAX_LINE).lstrip().partition("\n")[0].rstrip()
+    first = read_first_line(path)
     return first.startswith("{") and first.endswith("}")
 
 

@@ -92,12 +92,25 @@ def bytes_read(path: Path) -> int:
     return file.tell() if file and not file.closed else path.stat().st_size
 
 
-def read_opening(path: Path, size: int = 256) -> str:
+def read_opening(path: Path) -> str:
     """Return the ASCII characters among a file's first bytes, to detect its format."""
     if not path.is_file():  # a pipe can be read only once
         return ""
     with open_bytes(path) as file:
-        return file.read(size).replace(b"\0", b"").decode("ascii", errors="ignore")
+        return _ascii_of(file.read(256))
+
+
+def read_first_line(path: Path) -> str:
+    """Return the ASCII characters of a file's first line that has any, to detect its format."""
+    if not path.is_file():
+        return ""
+    with open_bytes(path) as file:
+        lines = iter(lambda: file.readline(4 * MAX_LINE), b"")
+        return next(filter(None, (_ascii_of(line).strip() for line in lines)), "")
+
+
+def _ascii_of(raw: bytes) -> str:
+    return raw.replace(b"\0", b"").decode("ascii", errors="ignore")
 
 
 def without_gz(path: Path) -> Path:

@@ -179,13 +179,13 @@ def _texts(values: pd.Series | pd.Index) -> list[str]:
 
 def _json_text(value: Any) -> str:
     """Return a field as text. A list holds paragraphs, each perhaps as an object with a text."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list):
         return "\n\n".join(map(_json_text, value))
     if isinstance(value, dict):
         return _json_text(value.get("text"))
-    if isinstance(value, str):
-        return value.encode(errors="ignore").decode()  # without lone surrogates
-    return "" if pd.isna(value) is True else cell_text(value)
+    return "" if value is None or pd.isna(value) is True else cell_text(value)
 
 
 def _cells(layout: Layout) -> Iterator[list[str]]:

@@ -1,5 +1,6 @@
 """Finding a table of text in a file: its separator, its titles, and its header if it has one."""
 
+import contextlib
 import itertools
 import re
 import statistics
@@ -8,13 +9,21 @@ from typing import NamedTuple
 
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import unescape_formula
-from ms_finkw.inputs.grids import Grid, NumberedRow, first_rows, fitted_to, parse_delimited
+from ms_finkw.inputs.grids import (
+    Grid,
+    MalformedRowError,
+    NumberedRow,
+    first_rows,
+    fitted_to,
+    parse_delimited,
+)
 from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
 from ms_finkw.inputs.options import TableOptions
 from ms_finkw.inputs.publication import MOST, holds_times, time_in_name
 
 PROSE_UNIT = re.compile(r"[\u3040-\u9fff]|(?<!\S)[A-Za-z']+(?=[\s,.])")  # a character, or a word
 MAX_NAME = 8  # such units in a column's name
+MAX_DATED_TITLES = 5  # rows above a header
 IN_PROSE_TOO = "， "  # separators that do not show by themselves that a file is a table
 
 
@@ -65,24 +74,36 @@ def _named_layouts(grids: list[Grid], options: TableOptions, names: Sequence[str
 
 
 def _find_header(grid: Grid, options: TableOptions, names: Sequence[str]) -> Layout | None:
-    """Return the layout that the first row with the text column gives, or None."""
-    asked = options.columns.get("text", "")
-    for position, row in enumerate(first_rows(grid.rows(), HEAD_ROWS)):
-        header = Header.of([row])
-        by_number = asked.isdecimal() and len(row) >= max(int(asked), 2)
-        is_named = header.matching([column_key(asked)] if asked else names)
-        if by_number or (is_named and not time_in_name(" ".join(row))):  # a post has a date
-            return Layout(grid, position + 1, header)
+    """Return the layout that the first row with the text column gives, or None.
+
+    A row with a date is a title or a document, and after a few of those no header will come.
+    """
+    asked, dated = options.columns.get("text", ""), 0
+    with contextlib.suppress(MalformedRowError):  # as the separator may be wrong
+        for position, (_, row) in enumerate(itertools.islice(grid.rows(), HEAD_ROWS)):
+            has_date, header = time_in_name(" ".join(row)), Header.of([row])
+            by_number = asked.isdecimal() and len(row) >= max(int(asked), 2)
+            is_named = not has_date and header.matching([column_key(asked)] if asked else names)
+            if by_number or is_named:
+                return Layout(grid, position + 1, header)
+            if (dated := dated + bool(has_date)) > MAX_DATED_TITLES:
+                break
     return None
 
 
 def _layouts_by_shape(grids: list[Grid]) -> list[Layout]:
     """Return the layout of every sheet, or of the first separator that gives even rows."""
-    heads = [(x, head) for x in grids if (head := first_rows(x.rows(), 2 * HEAD_ROWS))]
-    if heads and heads[0][0].separator:
-        even = [(grid, head) for grid, head in heads if _is_table(head, grid.separator)]
-        return [_layout(*even[0])] if even else [_layout(*heads[0], width=1)]
-    return [_layout(grid, head) for grid, head in heads]
+    layouts = []
+    for grid in grids:
+        if not (head := first_rows(grid.rows(), 2 * HEAD_ROWS)):
+            continue
+        if not grid.separator:
+            layouts.append(_layout(grid, head))
+        elif _is_table(head, grid.separator):
+            return [_layout(grid, head)]
+        elif not layouts:  # unless another separator does better, it is one column
+            layouts.append(_layout(grid, head, width=1))
+    return layouts
 
 
 def _is_table(head: Sequence[list[str]], separator: str) -> bool:

@@ -1,6 +1,7 @@
 """Other ways from seeds to keywords. Each is built from the paragraphs, and called with seeds."""
 
 import functools
+import itertools
 import os
 import random
 import time
@@ -21,10 +22,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from ms_finkw.common import defaults
 from ms_finkw.inputs.paragraphs import Paragraph
+from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.settings import PAPER_THRESHOLD
 from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.text.dictionary import is_term
 from ms_finkw.text.folding import fold
+from ms_finkw.text.phrases import join_phrases, non_duplicate_mask
+from ms_finkw.text.stream import segment_all
 from ms_finkw.text.whole_words import texts_containing
 
 MIN_PARAGRAPHS = 3
@@ -76,6 +80,18 @@ class SkipGram(Peer):
     def __call__(self, seeds: list[str]) -> Iterable[str]:
         centre = self.vectors.get_mean_vector(seeds)  # better than the nearest seed
         return _nearest(self.words, self.vectors[self.words], centre[None])
+
+
+class SkipGramOnTerms(SkipGram):
+    """With finkw's own nouns, verbs and phrases, which the themes' lists favour."""
+
+    @functools.cached_property
+    def tokens(self) -> list[list[str]]:
+        words = segment_all(self.texts)
+        stream, _ = join_phrases(words, non_duplicate_mask(words.ids))
+        places = np.flatnonzero(np.array(list(map(is_noun_or_verb, stream.words)))[stream.ids])
+        paragraphs = itertools.groupby(places, stream.paragraphs.__getitem__)
+        return [[stream.words[n] for n in stream.ids[list(its)]] for _, its in paragraphs]
 
 
 class KeyBert(Peer):

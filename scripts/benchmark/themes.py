@@ -86,7 +86,7 @@ def compare(data: Path) -> None:
 def _compare_peers(corpus: Callable[[str], Corpus]) -> None:
     kinds = {
         "jieba TF-IDF": peers.TfIdf,
-        "Word2Vec": peers.SkipGram,
+        "Word2Vec": peers.SkipGramOnTerms,
         "KeyBERT": peers.KeyBertNearSeeds,
     }
     for name, kind in kinds.items():
