@@ -54,7 +54,7 @@ from ms_finkw.inputs.word_lists import (
 )
 from ms_finkw.keywords.blend import vouched_words
 from ms_finkw.keywords.expansion import ranking
-from ms_finkw.keywords.mentions import NO_DATES, count_mentions, mentions_csv
+from ms_finkw.keywords.mentions import NO_DATES, Variants, count_mentions, mentions_csv
 from ms_finkw.keywords.paper import SHORT_PARAGRAPH
 from ms_finkw.keywords.seeds import seeds_in_paragraphs, seeds_in_shards
 from ms_finkw.keywords.settings import (
@@ -88,7 +88,7 @@ class MarketData(NamedTuple):
 
     prices: Prices
     search: SearchVolumes | None
-    sets: dict[str, list[str]]
+    sets: Mapping[str, Variants]
     warnings: list[str]  # about what was left out of the files
 
 
@@ -98,8 +98,9 @@ class Job(NamedTuple):
     text: TextData  # of a dated corpus, perhaps only the part from before the test
     market: MarketData
     test: ForecastSettings
-    dated: Corpus | None  # the whole corpus, if mentions are to be counted in it
     paths: list[Path]
+    dated: Corpus | None = None  # the whole corpus, if mentions are to be counted in it
+    span: Sequence[pd.Timestamp] = ()  # the first and last day whose mentions are tested
 
 
 def run(
@@ -113,26 +114,32 @@ def run(
     notice: str = "",
 ) -> tuple[pd.DataFrame, Forecast]:
     """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
-    text, market, test, dated, paths = _read_all(
+    text, market, test, paths, dated, span = _read_all(
         text_files, market_files, expansion, dating, test, out
     )
     series = list(market.search.values) if market.search else []
     ranked = _rank(text._replace(request=replace(text.request, tracked=sorted(map(fold, series)))))
     generated = _generated(ranked, series, top := expansion.top)
-    sets = {"seeds": list(text.groups), "generated": list(generated["keyword"]), **market.sets}
+    sets = {
+        "seeds": as_variants(list(text.groups)),
+        "generated": as_variants(generated),
+        **market.sets,
+    }
     files, search = _keyword_files(ranked, top), market.search
 
     if dated:
-        words = as_variants(x for its in sets.values() for x in its) | as_variants(generated)
+        words = {word: x for its in sets.values() for word, x in its.items()}
         counting = MentionSettings(
             market.prices.timezone, dating.text_timezone, True, expansion.cluster
         )
         with capture_messages() as warnings:
             counts = count_mentions(dated, as_variants(words), counting)
-        files[MENTIONS_FILE], market.warnings[:0] = mentions_csv(counts), warnings
-        if search:  # which alone decides the days of the study
-            counts = counts[counts["date"].between(*search.values.index[[0, -1]])]
-        search = with_mentions(search, counts) if len(counts) else search
+            files[MENTIONS_FILE] = mentions_csv(counts)
+            if (in_span := counts["date"].between(*span)).any():
+                search = with_mentions(search, counts[in_span])
+            else:
+                log.warning("no mentions are tested, since the text is not from the searches' days")
+        market.warnings.extend(warnings)
 
     result = _forecast(market._replace(search=search, sets=sets), test, paths)
     write_results(out, files | result.files(language, generated, notice))
@@ -283,23 +290,22 @@ def _read_all(
                 raise InputError(
                     "--search has mentions already; add --no-mentions, or leave them out"
                 )
-            job = Job(text, market, test, text.corpus, paths)
+            job = Job(text, market, test, paths, text.corpus)
             return _with_dated_text(job, days, calendar, dating.all_text)
     if not market.search:
         cause = f", and {NO_DATES}" if text.corpus and dating.mentions else ""
         raise InputError(f"there is no series to test: --search is missing{cause}")
-    return Job(text, market, test, None, paths)
+    return Job(text, market, test, paths)
 
 
 def _with_dated_text(job: Job, days: pd.DataFrame, calendar: Calendar, all_text: bool) -> Job:
     """Fix the day on which the test begins, and keep the text from before it for the keywords."""
-    text, market, test, corpus, _ = job
+    text, market, test, _, corpus, _ = job
     assert corpus
-    if market.search:
-        study = make_study(market.prices, market.search, test)
-    else:
-        with error_context(corpus.name):
-            study = make_study(market.prices, SearchVolumes(days[days.index.notna()]), test)
+    series = market.search or SearchVolumes(_without_strays(days[days.index.notna()]))
+    with error_context(corpus.name):
+        study = make_study(market.prices, series, test)
+    job = job._replace(span=series.values.index[[0, -1]])
     test = replace(test, test_from=(first := study.days[study.first_test]).date())
     text = text._replace(request=replace(text.request, min_count=MIN_MENTIONS))
     if all_text:
@@ -317,6 +323,12 @@ def _with_dated_text(job: Job, days: pd.DataFrame, calendar: Calendar, all_text:
     log.info("finding keywords in the text from before %s", start.date())
     earlier = replace(corpus, before=(start.date(), calendar))
     return job._replace(text=text._replace(corpus=earlier), test=test)
+
+
+def _without_strays(days: pd.DataFrame) -> pd.DataFrame:
+    """Leave out lone days long before the others, which are mostly wrong dates."""
+    is_followed = days.index[4:] - days.index[:-4] < pd.Timedelta(days=180)
+    return days[is_followed.argmax() if is_followed.any() else 0 :]
 
 
 def _text_paths(files: TextFiles, settings: ExpandSettings) -> list[Path]:
@@ -361,7 +373,7 @@ def _read_market(files: MarketFiles, settings: ForecastSettings) -> MarketData:
     chosen_models(settings)
     with capture_messages() as warnings:
         of_sets = TableOptions(sheets=files.sheets)  # --column seed is for the seeds alone
-        sets = {name: list(read_seeds(path, of_sets)) for name, path in files.keywords.items()}
+        sets = {name: read_variants(path, of_sets) for name, path in files.keywords.items()}
         prices = read_prices(files.prices, files)
         search = (
             read_search(files.search, replace(files, timezone=prices.timezone))

@@ -28,9 +28,12 @@ WEEKDAY = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | (mon|tue|wed|thu|fri|sat|sun)[a-z]*$"
     r"|[ ,]?\(?(星期|周)[一二三四五六日天]\)?$|,[一二三四五六日]$"
 )
+CHINESE_CLOCK = re.compile(r"日 ?([上下]午)?(\d\d?)[:时点](\d\d)(?:分(?:\d\d?秒)?)?")
+YEAR_AFTER_CLOCK = re.compile(r"^([a-z]{3} \d\d) (\d\d:\d\d.*) (\d{4})$")  # as Weibo writes it
 CLOCK = re.compile(
     r"[ t](?P<before>[上下]午)? ?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)?"
-    r" ?(?P<after>[ap]m)? ?(?P<utc>z|utc|gmt)? ?(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?\b)?"
+    r" ?(?P<after>[ap]\.?m\.?|[上下]午)? ?\(?(?P<utc>z|utc|gmt)?"
+    r" ?(?:(?P<hours>[-+]\d\d?):?(?P<minutes>\d\d)?\b)?"
 )
 
 # Headers that say which day of its period a row is dated by, as ``column_key`` spells them.
@@ -180,7 +183,8 @@ def parse_time(cell: str, day_first: bool) -> datetime.datetime:
 
 def _date_text(cell: str) -> str:
     """Normalise a date cell, and remove a leading apostrophe and the weekday's name."""
-    return WEEKDAY.sub("", fold(cell).lstrip("'"))
+    text = WEEKDAY.sub("", fold(cell).lstrip("'"))
+    return CHINESE_CLOCK.sub(r"日 \1\2:\3", YEAR_AFTER_CLOCK.sub(r"\1 \3 \2", text))
 
 
 def _day(text: str, day_first: bool) -> pd.Timestamp:
@@ -213,7 +217,7 @@ def _minutes_and_offset(text: str) -> tuple[float, float]:
         return 0, np.nan
     hour = int(clock["hour"])
     if half := clock["before"] or clock["after"]:
-        hour = hour % 12 + (12 if half in ("下午", "pm") else 0)
+        hour = hour % 12 + (12 if half[0] in "下p" else 0)
     offset = 0 if clock["utc"] else np.nan
     if hours := clock["hours"]:
         offset = int(hours) * 60 + int(hours[0] + (clock["minutes"] or "0"))

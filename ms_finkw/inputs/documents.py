@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import functools
 import io
 import itertools
 import zipfile
@@ -12,7 +13,6 @@ from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.inputs.files import (
     MAX_FILE_BYTES,
     as_text,
-    is_pipe,
     read_bytes,
     read_first_line,
     stream_lines,
@@ -29,7 +29,7 @@ from ms_finkw.inputs.headers import HEAD_ROWS
 from ms_finkw.inputs.html_page import page_text
 from ms_finkw.inputs.options import TableOptions
 from ms_finkw.inputs.pdf_text import pdf_paragraphs
-from ms_finkw.inputs.publication import Time, time_in_name
+from ms_finkw.inputs.publication import Time, date_within
 from ms_finkw.inputs.records import Document, json_records, table_records
 from ms_finkw.inputs.text_tables import is_dated_table
 
@@ -47,17 +47,17 @@ def documents_in(path: Path, options: TableOptions, dated: bool = False) -> Iter
     With ``dated``, each has the time in its record, or else the date in the file's name.
     """
     name, suffix = without_gz(path).stem, without_gz(path).suffix.lower()
-    time = time_in_name(without_gz(path).name) if dated else None
+    time = date_within(without_gz(path).name) if dated else None
     with error_context(path):
         if suffix in TEXT_SUFFIXES:
             head = list(itertools.islice(lines := stream_lines(path), HEAD_ROWS))
-            if suffix != ".txt" or is_pipe(path) or not is_dated_table(head):
+            if not (dated and suffix == ".txt" and path.is_file() and is_dated_table(head)):
                 yield from sections(itertools.chain(head, lines), name, time)
                 return
         if suffix in (*TABLE_SUFFIXES, ".txt"):
             yield from table_records(stream_grids(path, options.sheets), options, dated, time)
         elif suffix in JSON_SUFFIXES:
-            yield from json_records(_json_chunks(path), options, dated, time)
+            yield from json_records(functools.partial(_json_chunks, path), options, dated, time)
         elif suffix in PAGE_SUFFIXES:
             raw = read_bytes(path, MAX_PAGE_BYTES)
             page = _first_page(raw) if suffix.startswith(".mht") else raw

@@ -68,6 +68,7 @@ class TableOptions(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "columns", {role: str(x) for role, x in self.columns.items()})
         if unknown := [role for role in self.columns if role not in ROLES]:
             raise InputError(f"--column has no role {unknown[0]!r}: choose {', '.join(ROLES)}")
 

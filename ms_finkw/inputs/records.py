@@ -1,8 +1,9 @@
-"""Reading documents from the rows of a table or from JSON, and finding which column is which."""
+"""Reading documents from the rows of a table, a DataFrame or JSON."""
 
 import functools
 import itertools
 import json
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,22 +11,18 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.common.outputs import MENTION_COLUMNS, unescape_formula
+from ms_finkw.common.outputs import unescape_formula
+from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.dates import YEAR_LAST, is_day_first
 from ms_finkw.inputs.grids import Grid, cell_text
 from ms_finkw.inputs.headers import HEAD_ROWS, Header
 from ms_finkw.inputs.options import TableOptions
-from ms_finkw.inputs.publication import Time, date_column, day_first_in, holds_times, time_in
-from ms_finkw.inputs.text_tables import MAX_NAME, Layout, find_layouts, prose_units, rows_of
+from ms_finkw.inputs.publication import Time, holds_times, time_in
+from ms_finkw.inputs.text_columns import TEXT_COLUMNS, NoTextError, choose_columns
+from ms_finkw.inputs.text_tables import Layout, find_layouts, rows_of
 
-TITLE_COLUMNS = ("title", "标题", "题名", "新闻标题", "帖子标题", "headline")
-TEXT_COLUMNS = (
-    *("content", "text", "body", "article", "正文", "内容", "新闻内容", "文本"),
-    *("abstract", "摘要"),
-)
-
-JSON_HEAD = 1000  # records, among which a field must occur to be read
+SAMPLED_ROWS = 1000  # which show what the columns hold, and which fields JSON has
 NOT_SPACE = re.compile(r"\S")
-MIN_PROSE = 4  # such units in the average cell
 
 
 class Document(NamedTuple):
@@ -45,151 +42,152 @@ class Document(NamedTuple):
         return bool(self.title or self.text.strip())
 
 
-class Columns(NamedTuple):
-    """Which column holds what."""
-
-    title: int | None
-    text: int
-    date: int | None
-
-
 def table_records(
     grids: list[Grid], options: TableOptions, dated: bool, files_time: Time
 ) -> Iterator[Document]:
-    """Yield the record in each row. Its time is looked for only if ``dated``.
+    """Yield the document in each row. Its time is looked for only if ``dated``.
 
-    In a table without a column of dates, every record has the ``files_time``.
+    In a table without a column of dates, every document has the ``files_time``.
     """
-    layouts = find_layouts(grids, options, TEXT_COLUMNS)
-    errors = []
+    errors, layouts = {}, find_layouts(grids, options, TEXT_COLUMNS)
     for layout in layouts:
-        rows = functools.partial(_cells, layout)
+        rows = functools.partial(_rows, layout)
         try:
-            columns = choose_columns(layout.header, _sample(rows()), options, dated)
-        except NoTextError as error:  # such as a sheet of prices
-            errors.append(error)
-            continue
-        yield from _records(rows, columns, files_time)
+            yield from _documents(
+                layout.header, rows(), rows, unescape_formula, options, dated, files_time
+            )
+        except NoTextError as error:
+            errors[layout.grid.sheet] = error
     if len(errors) == len(layouts):
-        raise errors[0]
+        raise next(iter(errors.values()))
+    if errors:
+        log.warning("left out the sheets that hold no text: %s", short_list(errors))
 
 
 def frame_records(frame: pd.DataFrame, options: TableOptions, dated: bool) -> Iterator[Document]:
-    """Yield the record in each row of a caller's DataFrame. Its index may hold the dates."""
-    frame = frame.reset_index(drop=not holds_times(_texts(frame.index[:HEAD_ROWS])))
-    sample = zip(*(_texts(x[:HEAD_ROWS]) for _, x in frame.items()), strict=True)
-    chosen = choose_columns(Header([list(map(str, frame))]), list(sample), options, dated)
-    cells = [[""] * len(frame) if n is None else _texts(frame.iloc[:, n]) for n in chosen]
-    columns = Columns(0, 1, None if chosen.date is None else 2)
-    return _records(lambda: zip(*cells, strict=True), columns)
+    """Yield the document in each row of a caller's DataFrame. Its index may hold the dates."""
+    levels = (frame.index.get_level_values(n).to_series() for n in range(frame.index.nlevels))
+    named = {level.name: level for level in levels if level.name not in frame}
+    columns = [
+        *frame.items(),
+        *(x for x in named.items() if holds_times(list(map(_as_text, x[1].head(HEAD_ROWS))))),
+    ]
+    values = [_values(column) for _, column in columns]
+    rows = functools.partial(zip, *values)
+    return _documents(
+        Header([[str(name) for name, _ in columns]]), rows(), rows, _as_text, options, dated
+    )
 
 
 def json_records(
-    chunks: Iterable[tuple[int, str]], options: TableOptions, dated: bool, files_time: Time
+    chunks: Callable[[], Iterable[tuple[int, str]]],
+    options: TableOptions,
+    dated: bool,
+    files_time: Time,
 ) -> Iterator[Document]:
-    """Yield the records of JSON, which comes in chunks of whole values with their first lines.
+    """Yield the documents in JSON, which comes in chunks of whole values with their first lines."""
 
-    The first records show which fields to read. A text may be a list of paragraphs.
-    """
-    values = (x for line, text in chunks for y in _json_values(text, line) for x in _as_list(y))
-    records = (value if isinstance(value, dict) else {"text": value} for value in values)
-    if not (head := list(itertools.islice(records, JSON_HEAD))):
+    def records() -> Iterator[dict[str, Any]]:
+        for line, text in chunks():
+            values = _json_values(text, line)
+            for value in [_without_wrapper(values[0])] if len(values) == 1 else values:
+                yield from (x if isinstance(x, dict) else {"text": x} for x in _as_list(value))
+
+    def rows(some: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
+        return (list(map(record.get, names)) for record in some)
+
+    if not (head := list(itertools.islice(rest := records(), SAMPLED_ROWS))):
         raise InputError("it is empty")
-    header = Header([names := list(dict.fromkeys(name for record in head for name in record))])
-    sample = [[_json_text(record.get(name)) for name in names] for record in head[:HEAD_ROWS]]
-    title, text, date = (
-        "" if n is None else names[n] for n in choose_columns(header, sample, options, dated)
+    names = list(dict.fromkeys(name for record in head for name in record))
+    first_pass = rows(itertools.chain(head, rest))
+    return _documents(
+        Header([names]), first_pass, lambda: rows(records()), _as_text, options, dated, files_time
     )
-    others = [] if "text" in options.columns else header.matching(TEXT_COLUMNS)
-    bodies = [text, *(names[n] for n in others)]
-    stamps = [_json_text(record.get(date)) for record in head]
-    read_time = _time_reader(day_first_in(stamps, lambda: stamps))
-    for record in itertools.chain(head, records):
-        yield Document(
-            _json_text(record.get(title)),
-            _json_text(next(filter(None, map(record.get, bodies)), "")),
-            read_time(_json_text(record.get(date))) if date else files_time,
-        )
 
 
-class NoTextError(InputError):
-    """A table in which no column holds text."""
-
-
-def choose_columns(
-    header: Header, sample: Sequence[Sequence[str]], options: TableOptions, dated: bool
-) -> Columns:
-    """Find the title, the text and the date by their names, or else by what the first rows hold."""
-    if header.names == list(MENTION_COLUMNS):
-        raise NoTextError("it holds counts of mentions, and no text")
-    cells = [[row[n] for row in sample] for n in range(len(header.names))]
-    title = header.find("title", options.columns.get("title"), TITLE_COLUMNS)
-    text = header.find("text", options.columns.get("text"), TEXT_COLUMNS)
-    if text is None:
-        text = _prose_column(header, cells, title)
-    date = date_column(header, cells, options.columns.get("text-date")) if dated else None
-    return Columns(None if title == text else title, text, date)
-
-
-def _prose_column(header: Header, columns: Sequence[Sequence[str]], title: int | None) -> int:
-    """Return the column with by far the most prose. A title serves if no other has more."""
-    amounts = [sum(map(prose_units, set(cells))) / max(len(cells), 1) for cells in columns]
-    if title is not None and amounts[title] >= max(amounts):
-        return title
-    most = max(amounts, default=0)
-    longest = max(map(prose_units, columns[amounts.index(most)])) if most else 0
-    if most < MIN_PROSE and longest <= MAX_NAME:
-        raise NoTextError(header.lack("text", "content, text or 正文, and none holds prose"))
-    if len(found := [n for n, x in enumerate(amounts) if n != title and x > most / 2]) > 1:
-        raise header.ambiguity("text", found)
-    return found[0]
-
-
-def _records(
-    rows: Callable[[], Iterable[Sequence[str]]], columns: Columns, files_time: Time = None
+def _documents(
+    header: Header,
+    rows: Iterator[Sequence[Any]],
+    rows_again: Callable[[], Iterable[Sequence[Any]]],
+    as_text: Callable[[Any], str],
+    options: TableOptions,
+    dated: bool,
+    files_time: Time = None,
 ) -> Iterator[Document]:
-    """Yield a record for each of the ``rows``, which may be read more than once."""
-    title, text, date = columns
-    if date is not None:
-        stamps = [row[date] for row in _sample(rows())]
-        read_time = _time_reader(day_first_in(stamps, lambda: (row[date] for row in rows())))
-    for row in rows():
+    """Choose the columns by the first rows, and yield a document for each row."""
+    head = list(itertools.islice(rows, SAMPLED_ROWS))
+    filled = (
+        filter(None, map(as_text, map(operator.itemgetter(n), head)))
+        for n in range(len(header.names))
+    )
+    cells = [list(itertools.islice(column, HEAD_ROWS)) for column in filled]
+    title, (text, *others), date = choose_columns(header, cells, options, dated)
+    # Only dates that end with the year need the whole column, to tell day from month.
+    day_first = (
+        date is not None
+        and any(map(YEAR_LAST.match, cells[date]))
+        and is_day_first(as_text(row[date]) for row in rows_again())
+    )
+    read_time = functools.lru_cache(2**14)(functools.partial(time_in, day_first=day_first))
+    for row in itertools.chain(head, rows):
         yield Document(
-            "" if title is None else unescape_formula(row[title]),
-            unescape_formula(row[text]),
-            files_time if date is None else read_time(row[date]),
+            "" if title is None else as_text(row[title]),
+            as_text(row[text]) or next(filter(None, (as_text(row[n]) for n in others)), ""),
+            files_time if date is None else read_time(as_text(row[date])),
         )
 
 
-def _time_reader(day_first: bool) -> Callable[[str], Time]:
-    """Return ``time_in`` with a memory, since many documents have the same date."""
-    return functools.lru_cache(2**14)(functools.partial(time_in, day_first=day_first))
+def _rows(layout: Layout) -> Iterator[list[str]]:
+    """Yield a table's rows, but not its header again. Refuse a cell that has other rows in it."""
+    separator, names = layout.grid.separator, layout.header.names
+    previous = 0  # the last line of the row before
+    for line, row in rows_of(layout):
+        if separator and line > previous + 1:
+            inner = (x.split(separator) for cell in row for x in cell.split("\n")[1:2])
+            if any(
+                len(cells) == len(names) > 1 and any(holds_times([x]) for x in cells)
+                for cells in inner
+            ):
+                raise InputError(
+                    f"after line {previous}, a stray quotation mark has swallowed rows"
+                )
+        previous = line
+        if row != names:
+            yield row
 
 
-def _sample(rows: Iterable[Sequence[str]]) -> list[Sequence[str]]:
-    return list(itertools.islice(rows, HEAD_ROWS))
-
-
-def _texts(values: pd.Series | pd.Index) -> list[str]:
-    """Return a DataFrame's column as cells of text."""
-    codes, distinct = pd.factorize(values.map(_json_text) if values.dtype == object else values)
-    texts = [*map(cell_text, distinct.tolist()), ""]  # a missing value has the code -1
+def _values(column: pd.Series) -> list[Any]:
+    """Return a DataFrame's column as a list. Each distinct time is turned into text only once."""
+    if column.dtype.kind != "M":
+        return list(column.tolist())
+    codes, distinct = pd.factorize(column)
+    texts = [*map(cell_text, distinct), ""]  # a missing value has the code -1
     return [texts[code] for code in codes.tolist()]
 
 
-def _json_text(value: Any) -> str:
-    """Return a field as text. A list holds paragraphs, each perhaps as an object with a text."""
+def _without_wrapper(value: Any) -> Any:
+    """Return the records in a service's reply, or in JSON that has a list for each column."""
+    if not isinstance(value, dict):
+        return value
+    sizes = {len(x) if isinstance(x, list | dict) else 0 for x in value.values()}
+    if len(value) > 1 and len(sizes) == 1 and min(sizes) > 1:
+        columns = (x.values() if isinstance(x, dict) else x for x in value.values())
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    if Header([list(value)]).matching(TEXT_COLUMNS):
+        return value
+    inner = (x for x in map(_without_wrapper, value.values()) if isinstance(x, list))
+    return max((x for x in inner if x and isinstance(x[0], dict)), key=len, default=value)
+
+
+def _as_text(value: Any) -> str:
+    """Return a value as text. A list holds paragraphs, each perhaps as an object with a text."""
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return "\n\n".join(map(_json_text, value))
+        return "\n\n".join(map(_as_text, value))
     if isinstance(value, dict):
-        return _json_text(value.get("text"))
+        return _as_text(value.get("text"))
     return "" if value is None or pd.isna(value) is True else cell_text(value)
-
-
-def _cells(layout: Layout) -> Iterator[list[str]]:
-    return (row for _, row in rows_of(layout) if row != layout.header.names)
 
 
 def _as_list(value: Any) -> list[Any]:

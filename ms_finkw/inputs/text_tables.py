@@ -19,7 +19,8 @@ from ms_finkw.inputs.grids import (
 )
 from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
 from ms_finkw.inputs.options import TableOptions
-from ms_finkw.inputs.publication import MOST, holds_times, time_in_name
+from ms_finkw.inputs.publication import MOST, date_within, holds_times
+from ms_finkw.text.sentences import ends_sentence
 
 PROSE_UNIT = re.compile(r"[\u3040-\u9fff]|(?<!\S)[A-Za-z']+(?=[\s,.])")  # a character, or a word
 MAX_NAME = 8  # such units in a column's name
@@ -48,22 +49,32 @@ def text_tables(
 
 def find_layouts(grids: list[Grid], options: TableOptions, names: Sequence[str]) -> list[Layout]:
     """Return the tables whose header names the text column, or else find them by their shape."""
-    asked = options.columns.get("text", "")
-    layouts = [] if asked.isdecimal() else _named_layouts(grids, options, names)
-    if not layouts and (not asked or asked.isdecimal()):
-        layouts = _layouts_by_shape(grids)
+    asked, layouts = options.columns.get("text", ""), []
+    for table in [[sheet] for sheet in grids] if grids and grids[0].sheet else [grids]:
+        named = [] if asked.isdecimal() else _named_layouts(table, options, names)
+        layouts += named or (_layouts_by_shape(table) if not asked or asked.isdecimal() else [])
     if not layouts:
         raise _no_text_column(grids, options)
     return layouts
 
 
 def is_dated_table(lines: Sequence[str]) -> bool:
-    """Return whether the first lines of a text file are a table with a column of dates."""
+    """Return whether the first lines of a text file are a table of dates and prose, and no more.
+
+    Prose has commas too, so with those a table needs a header.
+    """
     for separator in "\t,":
-        if 2 * sum(separator in line for line in lines) > len(list(filter(str.strip, lines))):
-            head = first_rows(parse_delimited(lines, separator), len(lines))
-            if head and _is_table(head, separator) and _has_dates(head):
-                return True
+        if 2 * sum(separator in line for line in lines) <= len(list(filter(str.strip, lines))):
+            continue
+        head = first_rows(parse_delimited(lines, separator), len(lines))
+        rows = list(itertools.dropwhile(lambda x: len(x) == 1 and not ends_sentence(x[0]), head))
+        is_even = len(set(map(len, rows))) == 1 and (separator == "\t" or not _has_dates(rows[:1]))
+        if (
+            is_even
+            and _has_dates(rows)
+            and any(prose_units(x) > MAX_NAME for row in rows for x in row)
+        ):
+            return True
     return False
 
 
@@ -81,7 +92,7 @@ def _find_header(grid: Grid, options: TableOptions, names: Sequence[str]) -> Lay
     asked, dated = options.columns.get("text", ""), 0
     with contextlib.suppress(MalformedRowError):  # as the separator may be wrong
         for position, (_, row) in enumerate(itertools.islice(grid.rows(), HEAD_ROWS)):
-            has_date, header = time_in_name(" ".join(row)), Header.of([row])
+            has_date, header = date_within(" ".join(row)), Header.of([row])
             by_number = asked.isdecimal() and len(row) >= max(int(asked), 2)
             is_named = not has_date and header.matching([column_key(asked)] if asked else names)
             if by_number or is_named:

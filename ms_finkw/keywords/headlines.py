@@ -4,7 +4,7 @@ import json
 import re
 
 from ms_finkw.inputs.headers import column_key
-from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS
+from ms_finkw.inputs.text_columns import TEXT_COLUMNS, TITLE_COLUMNS
 from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.terms import Passage, find_terms
 from ms_finkw.text.dictionary import dictionary

@@ -14,6 +14,7 @@ FULL_LINE = 0.85, 1.15
 HEADING_WIDTH = 0.6  # a narrower line that ends no sentence is a heading
 WRAP_WIDTHS = range(24, 240)  # a Chinese character counts as two
 MIN_OPEN_SHARE = 0.2  # of the lines, which are full and do not end a sentence
+FULL_STOP = re.compile("[。.][”’」』）)]*$")
 OPENS_A_PARAGRAPH = re.compile(r"\s{2}|[\t\u3000|]|([-*+]|#+)\s")
 
 
@@ -62,7 +63,7 @@ def unwrapped(lines: Sequence[str]) -> Sequence[str]:
     """Join the lines of hard-wrapped text into paragraphs, and leave other lines as they are.
 
     Text is wrapped if many lines stop in mid-sentence at one width, and runs of those mostly lead
-    to the end of a sentence, often on a shorter line. A list of posts is not like that.
+    to a full stop, often on a shorter line. A list of posts is not like that.
     """
     if len(lines) < 2 or len(filled := [line.rstrip() for line in lines if line.strip()]) < 2:
         return lines
@@ -75,7 +76,7 @@ def unwrapped(lines: Sequence[str]) -> Sequence[str]:
     after_runs = [n for n in range(1, len(filled)) if is_open[n - 1] and not is_open[n]]
     if (
         sum(is_open) < MIN_OPEN_SHARE * len(filled)
-        or sum(ends[n] for n in after_runs) < 0.7 * len(after_runs)
+        or sum(bool(FULL_STOP.search(filled[n])) for n in after_runs) < 0.6 * len(after_runs)
         or sum(widths[n] < usual - 2 for n in after_runs) <= len(after_runs) / 4
     ):
         return lines

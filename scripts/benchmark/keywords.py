@@ -21,6 +21,7 @@ from gensim.models import Word2Vec
 from ms_finkw.inputs.corpus import Corpus
 from ms_finkw.keywords.candidates import is_noun_or_verb
 from ms_finkw.keywords.graph import best_resolution, louvain_clusters
+from ms_finkw.keywords.paper import SHORT_PARAGRAPH
 from ms_finkw.keywords.settings import ExpandSettings
 from ms_finkw.keywords.word_graph import cooccurrence_matrix
 from ms_finkw.text.folding import fold
@@ -60,7 +61,7 @@ def compare(data: Path) -> None:
             ours = Command(method, data / "corpus", Path(folder))
             report(method, ours)
             print(f"  {ours(SEEDS).seconds:.1f} s with the same seeds again", flush=True)
-    paragraphs = Corpus.of_files([data / "corpus"]).paragraphs()
+    paragraphs = Corpus.of_files([data / "corpus"]).paragraphs(SHORT_PARAGRAPH)
     for name, kind in PEERS.items():
         peer = kind(paragraphs)
         report(name, _timed(peer))
@@ -70,7 +71,10 @@ def compare(data: Path) -> None:
 def graph_against_word2vec(data: Path) -> None:
     """Both get the nouns and verbs of at least 3 paragraphs."""
     stream = segment_all(
-        [paragraph.text for paragraph in Corpus.of_files([data / "corpus"]).paragraphs()]
+        [
+            paragraph.text
+            for paragraph in Corpus.of_files([data / "corpus"]).paragraphs(SHORT_PARAGRAPH)
+        ]
     )
     spread = np.diff(stream.counts().indptr)
     kept = (spread >= peers.MIN_PARAGRAPHS) & np.array(list(map(is_noun_or_verb, stream.words)))

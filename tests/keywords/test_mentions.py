@@ -87,6 +87,8 @@ def test_reprints_count_once_across_shards_and_undated_rows_are_named(monkeypatc
         ("2021-03-02", "股市", 1, 1),
     ]
     assert "left out 1 documents" in caplog.text
+    twice = posts.assign(date=days).set_index("date", drop=False)
+    assert mentions(twice, "股市", {"text": 1}).equals(mentions(posts, "股市"))
 
 
 def test_a_word_is_found_across_a_wrapped_line_and_not_in_an_address(file):

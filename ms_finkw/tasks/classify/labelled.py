@@ -13,7 +13,8 @@ from ms_finkw.inputs.files import as_text, files_under, read_bytes, read_lines, 
 from ms_finkw.inputs.grids import MAX_TABLE_BYTES, TABLE_SUFFIXES, Grid, read_grids
 from ms_finkw.inputs.headers import Header
 from ms_finkw.inputs.options import TableOptions
-from ms_finkw.inputs.records import TEXT_COLUMNS, json_rows
+from ms_finkw.inputs.records import json_rows
+from ms_finkw.inputs.text_columns import TEXT_COLUMNS
 from ms_finkw.inputs.text_tables import text_tables
 from ms_finkw.text.folding import fold
 

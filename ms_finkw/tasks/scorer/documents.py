@@ -23,7 +23,8 @@ from ms_finkw.inputs.files import (
 )
 from ms_finkw.inputs.grids import fitted_to, parse_delimited
 from ms_finkw.inputs.headers import HEAD_ROWS, column_key
-from ms_finkw.inputs.records import TEXT_COLUMNS, TITLE_COLUMNS, json_rows
+from ms_finkw.inputs.records import json_rows
+from ms_finkw.inputs.text_columns import TEXT_COLUMNS, TITLE_COLUMNS
 from ms_finkw.keywords.headlines import headline_keywords, without_headline
 from ms_finkw.tasks.scorer.settings import DocumentSources
 from ms_finkw.text.folding import fold
