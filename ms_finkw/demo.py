@@ -9,7 +9,7 @@ import pandas as pd
 from ms_finkw.common.defaults import ASSETS
 from ms_finkw.common.outputs import as_csv, write_files
 from ms_finkw.common.progress import log
-from ms_finkw.forecasting.result import Forecast
+from ms_finkw.forecasting.result import Markets
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.synthetic import synthetic_market, synthetic_posts
 from ms_finkw.inputs.options import MarketFiles, TextFiles
@@ -24,7 +24,7 @@ ECHOES, NOISE = ("股市", "牛市"), ("港股", "熊市", "印花税", "降息"
 
 def run_demo(
     out: Path, model: str | Path, language: str, device: Any
-) -> tuple[pd.DataFrame, Forecast]:
+) -> tuple[pd.DataFrame, Markets]:
     """Write an example of each input file to ``out``/sample, and run the whole job on them.
 
     The seeds are the paper's. The posts are sentences of a model-written glossary, drawn at random.
@@ -46,7 +46,7 @@ def run_demo(
     log.info(notice := Phrase("demo", planted=PLANTED, lead=market.lead, echoes=", ".join(ECHOES)))
     return run(
         TextFiles(seeds=seeds, corpus=[posts_file]),
-        MarketFiles(prices=prices_file, search=[search_file]),
+        MarketFiles(prices=[prices_file], search=[search_file]),
         ExpandSettings(model=model, device=device, min_paragraphs=1),
         DatedTextSettings(),
         ForecastSettings(device=device),

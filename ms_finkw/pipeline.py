@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from ms_finkw import __version__
 from ms_finkw.common.cache import sha256_of
-from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
     FORECAST_FILES,
     KEYWORD_FILES,
@@ -24,83 +24,50 @@ from ms_finkw.common.outputs import (
     write_files,
     write_results,
 )
-from ms_finkw.common.progress import capture_messages, log, short_list
+from ms_finkw.common.progress import capture_messages, log
 from ms_finkw.common.settings import check_type, takes_settings
-from ms_finkw.forecasting.backtest import backtest, check_set_names
-from ms_finkw.forecasting.models import chosen_models
-from ms_finkw.forecasting.result import Forecast, in_baidu_groups
+from ms_finkw.forecasting.backtest import backtest
+from ms_finkw.forecasting.result import Markets, in_baidu_groups
 from ms_finkw.forecasting.settings import ForecastSettings
-from ms_finkw.forecasting.study import make_study
-from ms_finkw.inputs.corpus import Corpus, Texts, text_by_day
-from ms_finkw.inputs.files import files_under
+from ms_finkw.inputs.corpus import Corpus, Texts
 from ms_finkw.inputs.options import (
     DEFAULT_OPTIONS,
-    Calendar,
     MarketFiles,
     MentionFiles,
     TableOptions,
     TextFiles,
 )
-from ms_finkw.inputs.prices import Prices, read_prices
-from ms_finkw.inputs.search import SearchVolumes, read_search, with_mentions
+from ms_finkw.inputs.search import with_mentions
 from ms_finkw.inputs.word_lists import (
     as_seeds,
     as_variants,
-    as_words,
     is_typed,
-    read_seeds,
     read_variants,
-    read_words,
 )
 from ms_finkw.keywords.blend import vouched_words
 from ms_finkw.keywords.expansion import ranking
-from ms_finkw.keywords.mentions import NO_DATES, Variants, count_mentions, mentions_csv
+from ms_finkw.keywords.mentions import count_mentions, mentions_csv
 from ms_finkw.keywords.paper import SHORT_PARAGRAPH
 from ms_finkw.keywords.seeds import seeds_in_paragraphs, seeds_in_shards
 from ms_finkw.keywords.settings import (
-    WORD_LISTS,
     DatedTextSettings,
-    ExpandRequest,
     ExpandSettings,
     MentionSettings,
 )
 from ms_finkw.keywords.shards import load_shards
+from ms_finkw.preparation import (
+    MarketData,
+    TextData,
+    make_request,
+    market_paths,
+    prepare_run,
+    read_market_data,
+    read_text_data,
+    text_paths,
+)
 from ms_finkw.tasks.causes.extractor import CauseExtractor
 from ms_finkw.tasks.causes.pairs import causes_of_seeds
 from ms_finkw.text.folding import fold, simplified
-
-MIN_DATED_DAYS = 30  # beside search volumes, text on fewer days is taken as undated
-MIN_EARLY_CHARACTERS = 10_000  # of text from before the test, to find keywords in
-MIN_MENTIONS = 20  # in that text, without which a word's series would be too sparse to test
-ALL_TEXT = "--all-text allows the later text too, which looks ahead"
-
-
-class TextData(NamedTuple):
-    """The inputs of an expansion, once they are read."""
-
-    request: ExpandRequest
-    groups: dict[str, str]  # the group of each seed
-    corpus: Corpus | None  # None where a stored graph stands for it
-
-
-class MarketData(NamedTuple):
-    """The inputs of a forecast, once they are read."""
-
-    prices: Prices
-    search: SearchVolumes | None
-    sets: Mapping[str, Variants]
-    warnings: list[str]  # about what was left out of the files
-
-
-class Job(NamedTuple):
-    """The inputs of ``run``, once they are read."""
-
-    text: TextData  # of a dated corpus, perhaps only the part from before the test
-    market: MarketData
-    test: ForecastSettings
-    paths: list[Path]
-    dated: Corpus | None = None  # the whole corpus, if mentions are to be counted in it
-    span: Sequence[pd.Timestamp] = ()  # the first and last day whose mentions are tested
 
 
 def run(
@@ -112,9 +79,9 @@ def run(
     out: Path,
     language: str = "en",
     notice: str = "",
-) -> tuple[pd.DataFrame, Forecast]:
+) -> tuple[pd.DataFrame, Markets]:
     """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
-    text, market, test, paths, dated, span = _read_all(
+    text, market, test, paths, dated, span = prepare_run(
         text_files, market_files, expansion, dating, test, out
     )
     series = list(market.search.values) if market.search else []
@@ -128,22 +95,22 @@ def run(
     files, search = _keyword_files(ranked, top), market.search
 
     if dated:
-        words = {word: x for its in sets.values() for word, x in its.items()}
+        words = as_variants({word: x for its in sets.values() for word, x in its.items()})
         counting = MentionSettings(
-            market.prices.timezone, dating.text_timezone, True, expansion.cluster
+            market.timezone, dating.text_timezone, until_open=True, cluster=expansion.cluster
         )
         with capture_messages() as warnings:
-            counts = count_mentions(dated, as_variants(words), counting)
-            files[MENTIONS_FILE] = mentions_csv(counts)
+            counts = count_mentions(dated, words, counting)
             if (in_span := counts["date"].between(*span)).any():
                 search = with_mentions(search, counts[in_span])
             else:
                 log.warning("no mentions are tested, since the text is not from the searches' days")
-        market.warnings.extend(warnings)
+        files[MENTIONS_FILE] = mentions_csv(counts)
+        for its_warnings in market.warnings.values():
+            its_warnings += warnings
 
     result = _forecast(market._replace(search=search, sets=sets), test, paths)
-    write_results(out, files | result.files(language, generated, notice))
-    _tell_where(result, out)
+    _write(result, out, files, [], language, generated, notice)
     return ranked[:top], result
 
 
@@ -157,7 +124,7 @@ def check(
 ) -> None:
     """Check the inputs as ``run`` does, except the scorer, which may not be trained yet."""
     on_cpu = replace(expansion, device="cpu")
-    request, _, corpus = _read_all(text_files, market_files, on_cpu, dating, test, out).text
+    request, _, corpus = prepare_run(text_files, market_files, on_cpu, dating, test, out).text
     if request.causes:
         CauseExtractor(request.causes)
     if corpus and request.method == "blend":
@@ -171,8 +138,8 @@ def check(
 
 def run_expand(files: TextFiles, settings: ExpandSettings, out: Path) -> pd.DataFrame:
     """Rank keywords from files, write them to ``out``, and return the ``top`` best."""
-    check_writable(out, KEYWORD_FILES, paths := _text_paths(files, settings))
-    ranked, top = _rank(_read_text(files, settings)), settings.top
+    check_writable(out, KEYWORD_FILES, paths := text_paths(files, settings))
+    ranked, top = _rank(read_text_data(files, settings)), settings.top
     write_results(out, _keyword_files(ranked, top), paths)
     log.info("wrote %d keywords to %s", len(ranked[:top]), out / "keywords.csv")
     return ranked[:top]
@@ -193,14 +160,13 @@ def run_mentions(files: MentionFiles, settings: MentionSettings, out: Path) -> p
 
 def run_forecast(
     files: MarketFiles, settings: ForecastSettings, out: Path, language: str = "en"
-) -> Forecast:
+) -> Markets:
     """Test the search volumes in files, and write the results to ``out``."""
-    check_writable(out, FORECAST_FILES, paths := _market_paths(files))
+    check_writable(out, FORECAST_FILES, paths := market_paths(files))
     if files.keywords and not files.search:
         raise InputError("--keywords names words, and their volumes are needed too: add --search")
-    result = _forecast(_read_market(files, settings), settings, paths)
-    write_results(out, result.files(language), paths)
-    _tell_where(result, out)
+    result = _forecast(read_market_data(files, settings), settings, paths)
+    _write(result, out, {}, paths, language)
     return result
 
 
@@ -227,7 +193,7 @@ def expand(
         >>> ms_finkw.expand(["股票", "利率"], texts, top=20, exclude=["该股"])
     """
     chosen, groups = ExpandSettings.from_keywords(settings), as_seeds(seeds)
-    request = _request(chosen, groups, DEFAULT_OPTIONS)
+    request = make_request(chosen, groups, DEFAULT_OPTIONS)
     corpus = None if texts is None and chosen.graph else Corpus.of(() if texts is None else texts)
     return _rank(TextData(request, groups, corpus))[: chosen.top]
 
@@ -264,127 +230,6 @@ def mentions(
     )
 
 
-def _read_all(
-    text_files: TextFiles,
-    market_files: MarketFiles,
-    expansion: ExpandSettings,
-    dating: DatedTextSettings,
-    test: ForecastSettings,
-    out: Path,
-) -> Job:
-    """Read and check all the inputs of ``run``, and find whether the corpus is dated."""
-    paths = _text_paths(text_files, expansion) + _market_paths(market_files)
-    check_writable(out, KEYWORD_FILES + FORECAST_FILES, paths)
-    check_set_names(market_files.keywords, reserved=("seeds", "generated"))
-    market, text = _read_market(market_files, test), _read_text(text_files, expansion)
-    calendar = Calendar(market.prices.timezone, dating.text_timezone)
-    if text.corpus and dating.mentions:
-        days = text_by_day(text.corpus, calendar)
-        dated = days[days.index.notna()]
-        is_mostly_dated = 2 * dated["documents"].sum() > days["documents"].sum()
-        if (is_mostly_dated and len(dated) >= MIN_DATED_DAYS) if market.search else len(dated):
-            check_writable(
-                out, [MENTIONS_FILE], [*text_files.corpus, *files_under(market_files.search)]
-            )
-            if market.search and len(market.search.documents.columns):
-                raise InputError(
-                    "--search has mentions already; add --no-mentions, or leave them out"
-                )
-            job = Job(text, market, test, paths, text.corpus)
-            return _with_dated_text(job, days, calendar, dating.all_text)
-    if not market.search:
-        cause = f", and {NO_DATES}" if text.corpus and dating.mentions else ""
-        raise InputError(f"there is no series to test: --search is missing{cause}")
-    return Job(text, market, test, paths)
-
-
-def _with_dated_text(job: Job, days: pd.DataFrame, calendar: Calendar, all_text: bool) -> Job:
-    """Fix the day on which the test begins, and keep the text from before it for the keywords."""
-    text, market, test, _, corpus, _ = job
-    assert corpus
-    series = market.search or SearchVolumes(_without_strays(days[days.index.notna()]))
-    with error_context(corpus.name):
-        study = make_study(market.prices, series, test)
-    job = job._replace(span=series.values.index[[0, -1]])
-    test = replace(test, test_from=(first := study.days[study.first_test]).date())
-    text = text._replace(request=replace(text.request, min_count=MIN_MENTIONS))
-    if all_text:
-        return job._replace(text=text, test=test)
-
-    start = study.periods.starts[study.periods.dates.get_loc(first)]
-    if (early := days["characters"][days.index < start].sum()) < MIN_EARLY_CHARACTERS:
-        raise InputError(
-            f"{corpus.name} has {early:,} characters from before the test begins on "
-            f"{start.date()}, and finding keywords needs {MIN_EARLY_CHARACTERS:,}. Give "
-            f"earlier text or a later --test-from; {ALL_TEXT}"
-        )
-    if text.request.graph:
-        raise InputError(f"a stored --graph may hold text from the test period; {ALL_TEXT}")
-    log.info("finding keywords in the text from before %s", start.date())
-    earlier = replace(corpus, before=(start.date(), calendar))
-    return job._replace(text=text._replace(corpus=earlier), test=test)
-
-
-def _without_strays(days: pd.DataFrame) -> pd.DataFrame:
-    """Leave out lone days long before the others, which are mostly wrong dates."""
-    is_followed = days.index[4:] - days.index[:-4] < pd.Timedelta(days=180)
-    return days[is_followed.argmax() if is_followed.any() else 0 :]
-
-
-def _text_paths(files: TextFiles, settings: ExpandSettings) -> list[Path]:
-    lists = (getattr(settings, name) for name in WORD_LISTS)
-    paths = (x for x in (files.seeds, *lists) if isinstance(x, Path) and not is_typed(x))
-    return files_under([*paths, *files.corpus])
-
-
-def _market_paths(files: MarketFiles) -> list[Path]:
-    return files_under(
-        [files.prices, *files.search, *(x for x in files.keywords.values() if not is_typed(x))]
-    )
-
-
-def _read_text(files: TextFiles, settings: ExpandSettings) -> TextData:
-    request = _request(settings, groups := read_seeds(files.seeds, files), files)
-    if not files.corpus and not settings.graph:
-        raise InputError(
-            "--corpus is missing: it names the text to find keywords in, such as a folder of news "
-            "or reports. To get some, `finkw collect text --seeds ...` fetches Wikipedia's entries"
-        )
-    return TextData(request, groups, Corpus.of_files(files.corpus, files) if files.corpus else None)
-
-
-def _request(
-    settings: ExpandSettings, seeds: Iterable[str], options: TableOptions
-) -> ExpandRequest:
-    """Return the settings with the seeds added, and with word lists read from their files."""
-    fields = dict(vars(settings))
-    for name in WORD_LISTS:
-        words = fields[name]
-        is_file = isinstance(words, Path)
-        fields[name] = (
-            read_words(words, options, name == "dictionary") if is_file else as_words(words)
-        )
-    return ExpandRequest(**fields, seeds=list(seeds))
-
-
-def _read_market(files: MarketFiles, settings: ForecastSettings) -> MarketData:
-    """Read the prices, search volumes and keyword sets, and check that they allow a backtest."""
-    check_set_names(files.keywords)
-    chosen_models(settings)
-    with capture_messages() as warnings:
-        of_sets = TableOptions(sheets=files.sheets)  # --column seed is for the seeds alone
-        sets = {name: read_variants(path, of_sets) for name, path in files.keywords.items()}
-        prices = read_prices(files.prices, files)
-        search = (
-            read_search(files.search, replace(files, timezone=prices.timezone))
-            if files.search
-            else None
-        )
-    with error_context(short_list([files.prices, *files.search])):
-        make_study(prices, search, settings)
-    return MarketData(prices, search, sets, warnings)
-
-
 def _rank(text: TextData) -> pd.DataFrame:
     """Rank the keywords. With a cause tagger, first find what the text says causes the seeds."""
     request, groups, corpus = text
@@ -404,13 +249,14 @@ def _generated(ranked: pd.DataFrame, series: Sequence[str], top: int | None) -> 
     return ranked.assign(keyword=words).loc[ranked[:top].index.union(with_series.index)]
 
 
-def _forecast(market: MarketData, settings: ForecastSettings, paths: Sequence[Path]) -> Forecast:
+def _forecast(market: MarketData, settings: ForecastSettings, paths: Sequence[Path]) -> Markets:
     """Run the backtest, and add the readers' warnings and the files' hashes to its result."""
     hashes = [{"name": path.name, "sha256": sha256_of(path)} for path in paths if path.is_file()]
-    result = backtest(market.prices, market.search, market.sets, settings)
-    result.notes[:0] = market.warnings
-    result.metrics["inputs"][:0] = hashes
-    return result
+    results = backtest(market.prices, market.search, market.sets, settings)
+    for name, result in results.items():
+        result.notes[:0] = market.warnings[name]
+        result.metrics["inputs"][:0] = hashes
+    return results
 
 
 def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | bytes]:
@@ -420,8 +266,24 @@ def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | byt
     return {"keywords.csv": as_csv(table), "keywords.json": as_json(about), "to_collect.txt": words}
 
 
-def _tell_where(result: Forecast, out: Path) -> None:
-    """Log where the report and the list of words without a series were written."""
+def _write(
+    results: Markets,
+    out: Path,
+    others: Mapping[str, str | bytes],
+    inputs: Sequence[Path],
+    language: str,
+    keywords: pd.DataFrame | None = None,
+    notice: str = "",
+) -> None:
+    """Write the forecasts and the ``others`` files. Each of several markets gets a subfolder."""
+    if len(results) > 1:
+        results.save(out, language, keywords, notice)
+        if others:
+            write_results(out, others, inputs)
+        log.info("wrote %s, and each market's report in a folder beside it", out / "summary.csv")
+        return
+    [result] = results.values()
+    write_results(out, {**others, **result.files(language, keywords, notice)}, inputs)
     if any(found["without_series"] for found in result.metrics["sets"].values()):
         log.info("the words without a series are in %s, five to a line", out / "to_collect.txt")
     log.info("wrote %s", out / "report.html")

@@ -60,7 +60,7 @@ def demo(
 
     keywords, result = run_demo(out, model, language, device)
     printing.print_keywords(keywords)
-    printing.print_forecast(result)
+    printing.print_forecasts(result)
 
 
 @command(app)
@@ -82,7 +82,7 @@ def run(
         return
     keywords, result = pipeline.run(text, market, expansion, dated, test, out, language)
     printing.print_keywords(keywords)
-    printing.print_forecast(result)
+    printing.print_forecasts(result)
 
 
 @command(app)
@@ -108,7 +108,7 @@ def forecast(
     """Test whether search volumes help to forecast the market."""
     from ms_finkw.pipeline import run_forecast
 
-    printing.print_forecast(run_forecast(files, settings, out, language))
+    printing.print_forecasts(run_forecast(files, settings, out, language))
 
 
 @command(app)

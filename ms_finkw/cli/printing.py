@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from ms_finkw.checkpoints.conversion import Conversion
     from ms_finkw.cli.doctor import Check
-    from ms_finkw.forecasting.result import Forecast
+    from ms_finkw.forecasting.result import Forecast, Markets
 
 SHOWN = 10
 MEASURES = "precision", "recall", "F1", "accuracy"
@@ -112,7 +112,22 @@ def _with_spread(score: dict[str, float]) -> str:
     return f"{score['mean']:.3f}" + ("" if score["spread"] is None else f" ± {score['spread']:.3f}")
 
 
-def print_forecast(result: "Forecast") -> None:
+def print_forecasts(results: "Markets") -> None:
+    """Print one market's forecasts, or the summary of several."""
+    if len(results) == 1:
+        _print_forecast(*results.values())
+        return
+    cells = results.summary.astype(object).where(results.summary.notna(), None)
+    rows = (
+        (x.market, x.forecast, percent(x.gain, 2), p_value(x.p_value), x.verdict)
+        for x in cells.itertuples()
+    )
+    print()
+    _print_table(("market", "forecast", "gain", "p", "verdict"), rows)
+    print(f"\nEach p is corrected for all the tests on the {len(results)} markets.")
+
+
+def _print_forecast(result: "Forecast") -> None:
     metrics, target = result.metrics, result.metrics["target"]
     rows = (
         (
@@ -121,12 +136,28 @@ def print_forecast(result: "Forecast") -> None:
             percent(score.get("gain"), 2),
             p_value(score.get("p_value")),
             score.get("verdict", ""),
+            percent(score.get("gain_a_day_later"), 2),
+            "{difference:+.2f} ({low:+.2f} to {high:+.2f})".format(**score["worth"])
+            if score.get("worth")
+            else "",
             short_list(score["keywords"], 4) or "none chosen" if score.get("tested") else "",
         )
         for name, score in metrics["forecasts"].items()
     )
     print()
-    _print_table(("forecast", "RMSE", "gain", "p", "verdict", "keywords"), rows)
+    _print_table(
+        (
+            "forecast",
+            "RMSE",
+            "gain",
+            "p",
+            "verdict",
+            "a day later",
+            "Sharpe ratio added",
+            "keywords",
+        ),
+        rows,
+    )
     print(f"\n{result.verdict()}")
 
 

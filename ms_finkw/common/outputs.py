@@ -22,9 +22,10 @@ from ms_finkw.common.progress import log, short_list
 
 KEYWORD_FILES = ("keywords.json", "keywords.csv", "to_collect.txt")
 FORECAST_FILES = (
-    *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv"),
+    *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv", "factor.csv"),
     *("to_collect.txt", "report.html"),
 )
+SUMMARY_FILES = ("summary.json", "summary.csv")
 MENTIONS_FILE = "mentions.csv"
 MENTION_COLUMNS = ("date", "keyword", "value", "count", "documents")
 CAUSE_FILES = ("causes.csv", "causes.html")

@@ -1,23 +1,31 @@
 """The backtest: it runs a protocol on prices and search volumes, and collects the results."""
 
+import contextlib
 import dataclasses
+import functools
 import hashlib
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ms_finkw.common.errors import InputError
+from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import capture_messages, log, short_list
 from ms_finkw.common.settings import check_type, takes_settings
 from ms_finkw.forecasting import paper, walk_forward
 from ms_finkw.forecasting.models import ForecastModel, chosen_models
-from ms_finkw.forecasting.result import Forecast
-from ms_finkw.forecasting.scores import INTERVAL_LEVEL, compare_sets, conformal_half_widths, score
+from ms_finkw.forecasting.result import Forecast, Markets
+from ms_finkw.forecasting.scores import (
+    INTERVAL_LEVEL,
+    Outcome,
+    compare_sets,
+    conformal_half_widths,
+    score,
+)
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
 from ms_finkw.forecasting.study import Study, make_study
@@ -29,6 +37,8 @@ from ms_finkw.report.phrases import Phrase
 from ms_finkw.runtime.device import use_device
 from ms_finkw.text.folding import fold
 
+AnyPrices: TypeAlias = pd.DataFrame | pd.Series | Prices
+
 PROTOCOLS = {"walk-forward": walk_forward.run, "paper": paper.run}
 PACKAGES = ("ms-finkw", "mindspore", "numpy", "pandas", "scipy", "statsmodels")
 MAX_SERIES = 5000
@@ -36,70 +46,137 @@ MAX_SERIES = 5000
 
 @takes_settings(ForecastSettings)
 def forecast(
-    prices: pd.DataFrame | pd.Series | Prices,
+    prices: AnyPrices | Mapping[str, AnyPrices],
     search: pd.DataFrame | SearchVolumes | None = None,
     keywords: Mapping[str, Iterable[str]] | None = None,
     **settings: Any,
-) -> Forecast:
+) -> Any:
     """Test whether search volumes help to forecast a market.
 
     Each test period is forecast without keywords, with each set of them, and with all the series.
 
     Args:
-        prices: By date, the ``close`` and perhaps the ``high``, ``low`` and ``volume``.
+        prices: By date, the ``close`` and perhaps the ``high``, ``low`` and ``volume``. For
+            several markets, a mapping from their names to such tables.
         search: By date, a column for each keyword, or the columns ``keyword`` and ``value``.
         keywords: The sets of words to test, by their names.
         **settings
 
     Returns:
         The forecasts, their ``metrics`` and the ``verdict()``. Its ``save()`` writes the report.
+        For several markets, a mapping of such results, with a ``summary`` table and a ``save()``.
 
     Example:
         >>> result = ms_finkw.forecast(prices, search, {"mine": ["股市", "牛市"]}, target="volume")
         >>> print(result.verdict())
     """
-    return backtest(prices, search, keywords, ForecastSettings.from_keywords(settings))
+    markets = prices if isinstance(prices, Mapping) else {"": prices}
+    results = backtest(markets, search, keywords, ForecastSettings.from_keywords(settings))
+    return results if isinstance(prices, Mapping) else results[""]
+
+
+class Trial(NamedTuple):
+    """One market's forecasts, before they are judged together with those of the others."""
+
+    prices: Prices
+    study: Study
+    sets: dict[str, dict[str, list[str]]]
+    outcome: Outcome
+    notes: list[str]
 
 
 def backtest(
-    prices: pd.DataFrame | pd.Series | Prices,
+    markets: Mapping[str, AnyPrices],
     search: pd.DataFrame | SearchVolumes | None,
     keywords: Mapping[str, Iterable[str]] | None,
     settings: ForecastSettings,
-) -> Forecast:
+) -> Markets:
     """Do what ``forecast`` does, with its settings as one object."""
     check_type("keywords", keywords, Mapping | None)
     check_set_names(keywords or ())
-    models = chosen_models(settings)
-    with capture_messages() as warnings:
-        prices = as_prices(prices, settings.timezone)
-        search = None if search is None else as_search(search, prices.timezone)
-    copies = []
-    if search:
-        if (count := search.values.shape[1]) > MAX_SERIES:
-            raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
-        copies = price_copies(search, prices.bars)
-        search = dataclasses.replace(search, values=search.values.drop(columns=copies))
-    study = make_study(prices, search, settings)
+    models, sets = chosen_models(settings), {k: as_words(x) for k, x in (keywords or {}).items()}
+    prices, warnings = {}, {}
+    for name, given in markets.items():
+        with capture_messages() as warnings[name], _about(name):
+            prices[name] = as_prices(given, settings.timezone)
+    zone = shared_timezone(prices.values())
+    with capture_messages() as shared_warnings:
+        search = None if search is None else as_search(search, zone)
+    if search and (count := search.values.shape[1]) > MAX_SERIES:
+        raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
+
     device = use_device(settings.device) if any(x.needs_device for x in models) else "cpu"
-    series = list(study.search.values)
+    trials = {}
+    for name in prices:
+        with _about(name):
+            trials[name] = _trial(prices[name], search, sets, models, settings)
+        trials[name].notes[:0] = [*warnings[name], *shared_warnings]
+    flags, results = _as_flags(settings, models) | {"device": device}, {}
+    for name, trial in trials.items():
+        others = [
+            p for x in trials.values() if x is not trial for p in x.outcome.p_values().values()
+        ]
+        results[str(name)] = _judged(trial, others, settings, flags, len(trials))
+    return Markets(results)
+
+
+def shared_timezone(markets: Iterable[Prices]) -> str:
+    """Return the markets' time zone. The days of the searches are those of one zone."""
+    if len(zones := {prices.timezone for prices in markets}) != 1:
+        raise InputError(
+            f"a run needs markets in one time zone, and has {short_list(sorted(zones)) or 'none'}"
+        )
+    return zones.pop()
+
+
+def _about(market: str) -> contextlib.AbstractContextManager[None]:
+    """Name the market in an error, if it has a name."""
+    return error_context(market) if market else contextlib.nullcontext()
+
+
+def _trial(
+    prices: Prices,
+    search: SearchVolumes | None,
+    keywords: Mapping[str, Sequence[str]],
+    models: Sequence[ForecastModel],
+    settings: ForecastSettings,
+) -> Trial:
+    """Run the protocol on one market."""
+    copies = price_copies(search, prices.bars) if search else []
+    if search and copies:
+        search = dataclasses.replace(search, values=search.values.drop(columns=copies))
+    study, series = make_study(prices, search, settings), list(search.values) if search else []
     sets = {
         name: _split_by_series(words, series)
-        for name, words in {**(keywords or {}), "all": list(map(word_of, series))}.items()
+        for name, words in {**keywords, "all": list(map(word_of, series))}.items()
     }
-
     members = {name: found["with_series"] for name, found in sets.items()}
     outcome = PROTOCOLS[settings.protocol](study, models, members, settings)
-    notes = [Phrase("note_price_copies", words=short_list(copies))] if copies else []
+    notes: list[str] = [Phrase("note_price_copies", words=short_list(copies))] if copies else []
     notes += [*_notes(study, sets, prices, settings), *outcome.notes]
     for note in notes:
         log.warning("%s", note)
+    return Trial(prices, study, sets, outcome, notes)
 
+
+def _judged(
+    trial: Trial,
+    other_tests: Sequence[float],
+    settings: ForecastSettings,
+    flags: dict[str, Any],
+    markets: int,
+) -> Forecast:
+    """Score one market's forecasts. ``other_tests`` are the p-values of the other markets."""
+    prices, study, sets, outcome, notes = trial
+    if settings.protocol != "paper":
+        flags = flags | {"refit_every": settings.refit_every or study.frequency.per_year}
     target, days = study.target, slice(study.first_test, None)
     means = {name: fitted.fits.mean(axis=0) for name, fitted in outcome.forecasts.items()}
     table = pd.DataFrame({"actual": target.actual.iloc[days], **means})
     errors, spread = table.iloc[:, 1:].sub(table["actual"], axis=0), target.spread.iloc[days]
-    widths = errors.apply(lambda x: conformal_half_widths(x.to_numpy(), spread.to_numpy()))
+    widths = errors.apply(
+        lambda x: conformal_half_widths(x.to_numpy(), spread.to_numpy(), target.horizon)
+    )
     tested = table.dropna()
     metrics = {
         "format_version": 1,
@@ -107,28 +184,29 @@ def backtest(
         "target": settings.target,
         "train_days": int(target.actual.iloc[study.train].count()),
         "train_from": f"{study.days[study.train][0]:%Y-%m-%d}",
-        "period": "week" if prices.is_weekly else "day",
+        "period": prices.period,
+        "horizon": target.horizon,
+        "markets": markets,
         "test_days": len(tested),
         "test_from": f"{tested.index[0]:%Y-%m-%d}",
         "test_to": f"{tested.index[-1]:%Y-%m-%d}",
-        "forecasts": score(table, widths, outcome, target.last_value),
+        "forecasts": score(table, widths, outcome, study, other_tests),
         "min_gain": MIN_GAIN,
         "min_periods": MIN_PERIODS,
-        "comparisons": compare_sets(table, spread, outcome.forecasts),
+        "comparisons": compare_sets(table, spread, outcome.forecasts, target.horizon),
         "next_day": _next_day(table.iloc[-1], widths.iloc[-1]),
         "sets": sets,
         "mentions": list(study.search.documents),
-        "settings": _as_flags(settings, models) | {"device": device},
-        "versions": {"python": platform.python_version()}
-        | {x: metadata.version(x) for x in PACKAGES},
+        "settings": flags,
+        "versions": dict(_versions()),
         "inputs": [
             {"name": f"{name}, as read", "sha256": _digest(data)}
-            for name, data in (("prices", prices.bars), ("search", search and search.values))
-            if data is not None
+            for name, data in (("prices", prices.bars), ("search", study.search.values))
+            if len(data.columns)
         ],
     }
     tables = tested, widths.loc[tested.index], outcome.drivers, outcome.lags, outcome.screen
-    return Forecast(*tables, metrics, [*warnings, *notes])
+    return Forecast(*tables, outcome.factors, metrics, notes)
 
 
 def check_set_names(names: Iterable[str], reserved: Iterable[str] = ("none", "all")) -> None:
@@ -157,13 +235,11 @@ def _notes(
 ) -> list[Phrase]:
     """Return the report's notes about the prices, the target and the words without a series."""
     notes = [Phrase("note_from_returns")] if study.target.from_returns else []
-    if prices.is_weekly:
-        notes.append(Phrase("note_weekly_prices"))
-        if not prices.dated_by and len(study.search.values.columns):
-            notes.append(Phrase("note_week_ending"))
+    if prices.period == "week" and not prices.dated_by and len(study.search.values.columns):
+        notes.append(Phrase("note_week_ending"))
     if prices.finished_bars.index[-1] > study.days[-2] and not settings.test_to:
         notes.append(Phrase("note_later_prices", day=f"{study.days[-2]:%Y-%m-%d}"))
-    lacking = study.target.actual.iloc[study.train.start : -1].isna()
+    lacking = study.target.actual.iloc[study.train.start : study.test.stop].isna()
     if lacking.any():
         days = short_list(lacking.index[lacking].date, 3)
         notes.append(Phrase("note_no_target", count=int(lacking.sum()), days=days))
@@ -193,6 +269,11 @@ def _as_flags(settings: ForecastSettings, models: Sequence[ForecastModel]) -> di
     values = dataclasses.asdict(settings) | {"models": names}
     dates = {k: str(values[k]) for k in ("train_from", "test_from", "test_to") if values[k]}
     return {name: value for name, value in (values | dates).items() if value is not None}
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {x: metadata.version(x) for x in PACKAGES}
 
 
 def _digest(table: pd.DataFrame) -> str:

@@ -3,21 +3,20 @@
 Every step looks backwards only, so later values change no earlier feature.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ms_finkw.forecasting.timing import Periods, volumes_by_last_day
+from ms_finkw.forecasting.targets import usual_for_the_month
+from ms_finkw.forecasting.timing import Frequency, Periods, volumes_by_last_day
 from ms_finkw.inputs.frequency import is_signed, without_false_zeros
 from ms_finkw.inputs.search import SearchVolumes
 
 FORMS = ("level", "change")
 USUAL_DAYS = 56  # eight whole weeks
 PATTERN_WEEKS = 52
-SCALE_DAYS = 250
-MAX_FILL = 4  # trading days, which is also how long a weekly value has to last
 MAX_SIZE = 4.0  # standard deviations
 SUNDAY = 6
 # Mentions are scaled by at least this share of the noise that a common word's count has by chance.
@@ -30,14 +29,31 @@ class SearchFeatures(NamedTuple):
     values: np.ndarray  # [periods, series, FORMS], of variance about 1, and 0 where unknown
     known: pd.DataFrame  # by period and series, whether there is a recent volume
 
+    def of(self, words: Sequence[str], periods: int) -> np.ndarray:
+        """Return some series' features in the last periods, as [periods, series * FORMS]."""
+        return self.values[-periods:, self.known.columns.get_indexer(words)].reshape(periods, -1)
 
-def search_features(search: SearchVolumes, periods: Periods, delay: int = 0) -> SearchFeatures:
-    """Return each period's features, from the values published since the previous period began."""
-    parts = [_of_searches(search, periods, delay)] if len(search.searches.columns) else []
+
+def search_features(
+    search: SearchVolumes, periods: Periods, delays: Sequence[int] = (0,)
+) -> list[SearchFeatures]:
+    """Return each period's features, from the values published since the previous period began.
+
+    They are returned for each of ``delays``, which is the days that a value takes to be published.
+    """
+    kinds: list[Callable[[int], SearchFeatures]] = []
+    if len(search.searches.columns):
+        kinds.append(_of_searches(search, periods))
     if len(search.documents.columns):
-        parts.append(_level_and_change(_abnormal_mentions(search, periods, delay), LEAST_NOISE))
-    values, known = zip(*parts, strict=True)
-    return SearchFeatures(np.concatenate(values, axis=1), pd.concat(known, axis=1))
+        kinds.append(
+            lambda x: _level_and_change(
+                _abnormal_mentions(search, periods, x), periods, LEAST_NOISE
+            )
+        )
+    found = [zip(*(kind(delay) for kind in kinds), strict=True) for delay in delays]
+    return [
+        SearchFeatures(np.concatenate(x, axis=1), pd.concat(known, axis=1)) for x, known in found
+    ]
 
 
 def _abnormal_mentions(search: SearchVolumes, periods: Periods, delay: int) -> pd.DataFrame:
@@ -53,38 +69,51 @@ def _abnormal_mentions(search: SearchVolumes, periods: Periods, delay: int) -> p
         x.groupby(rows).sum().reindex(numbers, fill_value=0).set_axis(periods.dates)
         for x in (counts, documents)
     )
-    lately = [x.rolling(f"{USUAL_DAYS}D", closed="left").sum() for x in (counts, documents)]
+    window = f"{366 if periods.frequency.period == 'month' else USUAL_DAYS}D"
+    lately = [x.rolling(window, closed="left").sum() for x in (counts, documents)]
     expected = documents.where(documents > 0) * lately[0] / lately[1]
     return 2 * (np.sqrt(counts + 3 / 8) - np.sqrt(expected + 3 / 8))
 
 
-def _level_and_change(abnormal: pd.DataFrame, least_size: float = 1e-6) -> SearchFeatures:
+def _level_and_change(
+    abnormal: pd.DataFrame, periods: Periods, least_size: float = 1e-6
+) -> SearchFeatures:
     """Return the standardised level and change of each period's abnormal attention."""
-    level = abnormal.ffill(limit=MAX_FILL)
-    forms = np.stack([_standardised(x, least_size) for x in (level, level.diff())], axis=-1)
+    if periods.frequency.period == "month":
+        abnormal = abnormal - usual_for_the_month(abnormal).fillna(0)
+    level = abnormal.ffill(limit=periods.frequency.fill)
+    forms = np.stack(
+        [_standardised(x, periods.frequency, least_size) for x in (level, level.diff())], axis=-1
+    )
     return SearchFeatures(forms.astype(np.float32), level.notna())
 
 
-def _of_searches(search: SearchVolumes, periods: Periods, delay: int) -> SearchFeatures:
-    """Return the features of the series that are search volumes."""
-    volumes = without_false_zeros(volumes_by_last_day(search.searches, periods))
-    rows = periods.first_to_use(volumes.index, delay)
+def _of_searches(search: SearchVolumes, periods: Periods) -> Callable[[int], SearchFeatures]:
+    """Return a function from a delay to the features of the series that are search volumes."""
+    volumes = without_false_zeros(volumes_by_last_day(search, periods))
+    signed, is_monthly = volumes.loc[:, (volumes < 0).any()], periods.frequency.period == "month"
+    # A series is used in logs, and also as it is if it turns out to be signed.
+    forms = [_logs(volumes.where(volumes >= 0), search.seams), *([signed] if signed.size else [])]
+    daily = forms if is_monthly else [_abnormal(x, periods.holidays, search.seams) for x in forms]
 
-    def by_period(daily: pd.DataFrame) -> pd.DataFrame:
-        """Average the daily values within each period."""
-        return daily.groupby(rows).mean().reindex(range(len(periods.dates))).set_axis(periods.dates)
+    def features(delay: int) -> SearchFeatures:
+        rows = periods.first_to_use(volumes.index, delay)
 
-    def features_of(scaled: pd.DataFrame) -> SearchFeatures:
-        return _level_and_change(by_period(_abnormal(scaled, periods.holidays, search.seams)))
+        def by_period(values: pd.DataFrame) -> pd.DataFrame:
+            means = values.groupby(rows).mean()
+            return means.reindex(range(len(periods.dates))).set_axis(periods.dates)
 
-    values, known = features_of(_logs(volumes.where(volumes >= 0), search.seams))
-    for word in volumes.columns[(volumes < 0).any()]:
-        # Once a series turns out to be signed, its raw values are used instead of their log.
-        signed = by_period(is_signed(volumes[word]).to_frame())[word].ffill().to_numpy() > 0
-        own = features_of(volumes[[word]])
-        values[signed, volumes.columns.get_loc(word)] = own.values[signed, 0]
-        known.loc[signed, word] = own.known[word][signed]
-    return SearchFeatures(values, known)
+        abnormal = list(map(by_period, daily))
+        if is_monthly:
+            abnormal = [x - _recent_mean(x, search.seams, 3, lag=1, window=12) for x in abnormal]
+        (values, known), *as_they_are = (_level_and_change(x, periods) for x in abnormal)
+        for column, word in enumerate(signed):
+            since = by_period(is_signed(signed[word]).to_frame())[word].ffill().to_numpy() > 0
+            values[since, volumes.columns.get_loc(word)] = as_they_are[0].values[since, column]
+            known.loc[since, word] = as_they_are[0].known[word][since]
+        return SearchFeatures(values, known)
+
+    return features
 
 
 def _logs(volumes: pd.DataFrame, seams: Seams) -> pd.DataFrame:
@@ -111,12 +140,14 @@ def _abnormal(values: pd.DataFrame, holidays: pd.DatetimeIndex, seams: Seams) ->
     return abnormal
 
 
-def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int) -> pd.DataFrame:
-    """Average the last eight weeks, but never across a seam (a change of scale between files)."""
+def _recent_mean(
+    values: pd.DataFrame, seams: Seams, min_periods: int, lag: int, window: int = USUAL_DAYS
+) -> pd.DataFrame:
+    """Average the last rows, but never across a seam (a change of scale between files)."""
 
     def mean(part: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
         """Return the rolling mean that ends ``lag`` rows before each row."""
-        return part.rolling(USUAL_DAYS, min_periods).mean().shift(lag)
+        return part.rolling(window, min_periods).mean().shift(lag)
 
     means = mean(values)
     for word in values.columns.intersection(list(seams)):
@@ -125,9 +156,12 @@ def _recent_mean(values: pd.DataFrame, seams: Seams, min_periods: int, lag: int)
     return means
 
 
-def _standardised(values: pd.DataFrame, least_size: float) -> np.ndarray:
+def _standardised(values: pd.DataFrame, frequency: Frequency, least_size: float) -> np.ndarray:
     """Divide by the recent root mean square and clip. Unknown values become 0."""
     size = np.sqrt(
-        values.pow(2).rolling(SCALE_DAYS, min_periods=20).mean().clip(lower=least_size**2)
+        values.pow(2)
+        .rolling(max(frequency.per_year, 36), frequency.min_known // 3)
+        .mean()
+        .clip(lower=least_size**2)
     )
     return np.asarray((values / size).clip(-MAX_SIZE, MAX_SIZE).fillna(0))

@@ -14,6 +14,7 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import short_list, track
 from ms_finkw.forecasting.selection import MAX_PICKS
 from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.significance import clark_west
 from ms_finkw.forecasting.targets import Target
 from ms_finkw.training.learner import Batch, Tensors
 
@@ -81,16 +82,23 @@ class Ridge(ForecastModel):
         along = (weights * targets) @ x @ vectors
         inverse = 1 / (values + self.penalties[:, None])
         errors = weights @ targets**2 - (inverse * (2 - values * inverse)) @ along**2
-        best = np.argmin(errors / (days - inverse @ values) ** 2)
+        freedom = np.maximum(
+            days - self.settings.horizon * inverse @ values, 1e-3
+        )  # targets overlap
+        best = np.argmin(errors / freedom**2)
         coefficients = vectors @ (inverse[best] * along)
         return lambda x: (design(x) @ coefficients)[None]
 
 
 class LstmEnsemble(ForecastModel):
-    """The walk-forward LSTM. Each fit holds out a different fifth of the days to stop early."""
+    """The walk-forward LSTM, which starts from ridge's forecast and learns what that leaves.
+
+    Each fit holds out a different fifth of the days, to stop early and to show that it has learned.
+    """
 
     name, is_random, needs_device = "lstm", True, True
-    window, rate, decay, patience = 10, 3e-3, 0.1, 5
+    window, rate, decay, patience = 10, 0.02, 0.1, 5
+    min_t = 2.5  # on the held-out days, below which a fit adds nothing; stopping early inflates it
     rows_at_once = 256  # in a prediction, so that one compiled shape serves all
 
     def __init__(self, settings: ForecastSettings) -> None:
@@ -98,8 +106,12 @@ class LstmEnsemble(ForecastModel):
         self._trainer = functools.cache(functools.partial(lstm_trainer, decay=self.decay))
 
     def fit(self, inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Predictor:
+        linear = Ridge(self.settings).fit(inputs, targets, weights)
+        targets = targets - linear(inputs)[0]
         days, scaled = np.flatnonzero(weights), standard_scaler(inputs[weights > 0])
-        width = math.ceil(inputs.shape[1] / MAX_PICKS) * MAX_PICKS  # one graph for 1 to 5 keywords
+        width = (
+            math.ceil(inputs.shape[1] / MAX_PICKS) * MAX_PICKS
+        )  # one graph for any number of picks
         trainer, weights = self._trainer(width), weights / weights[days].mean()
         size = math.sqrt(np.average(targets**2, weights=weights)) or 1.0
 
@@ -108,8 +120,10 @@ class LstmEnsemble(ForecastModel):
             padding = (self.window - 1, 0), (0, width - x.shape[1])
             return _windows(np.pad(scaled(x), padding), self.window)
 
-        def predict(x: np.ndarray, fitted: Tensors) -> np.ndarray:
-            """Forecast each day with the weights ``fitted``, in the target's units."""
+        def predict(x: np.ndarray, fitted: Tensors | None) -> np.ndarray:
+            """Return what the weights ``fitted`` add on each day, in the target's units."""
+            if fitted is None:
+                return np.zeros(len(x))
             trainer.load(fitted)
             return size * self._predict(trainer, windows(x))
 
@@ -117,7 +131,7 @@ class LstmEnsemble(ForecastModel):
         fifths = np.array_split(days, 5)[::-1]  # the latest first
         seeds = range(self.settings.repeats)
         fits = [self._fit_once(trainer, data, days, fifths[seed % 5], seed) for seed in seeds]
-        return lambda x: np.stack([predict(x, fitted) for fitted in fits])
+        return lambda x: linear(x) + np.stack([predict(x, fitted) for fitted in fits])
 
     def _fit_once(
         self,
@@ -126,8 +140,8 @@ class LstmEnsemble(ForecastModel):
         days: np.ndarray,
         held_out: np.ndarray,
         seed: int,
-    ) -> Tensors:
-        """Train one LSTM and return its weights. It forecasts 0 if no epoch does better."""
+    ) -> Tensors | None:
+        """Train one LSTM and return its weights, or None if it has learned nothing that holds."""
         windows, targets, weights = (x[held_out] for x in data)
         random, training = np.random.default_rng(seed), np.setdiff1d(days, held_out)
         start = initial_weights(trainer.model, random)
@@ -142,9 +156,12 @@ class LstmEnsemble(ForecastModel):
             return float(weights @ (self._predict(trainer, windows) - targets) ** 2)
 
         epochs = (epoch() for _ in range(self.settings.epochs or 0))
-        return trainer.fit(
+        fitted = trainer.fit(
             start, epochs, itertools.repeat(self.rate), validation_loss, self.patience
         )
+        trainer.load(fitted)
+        t = clark_west(weights * targets, self._predict(trainer, windows), self.settings.horizon)
+        return fitted if t > self.min_t else None
 
     def _predict(self, trainer: "SmallTrainer", windows: np.ndarray) -> np.ndarray:
         """Return the network's output for each window, computed in batches of one size."""

@@ -11,13 +11,15 @@ from ms_finkw.forecasting.models import ForecastModel
 from ms_finkw.forecasting.scores import Evidence, Outcome, screen_table
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.significance import diebold_mariano
-from ms_finkw.forecasting.study import MAX_LAG, Study
+from ms_finkw.forecasting.study import Study
+from ms_finkw.forecasting.timing import FREQUENCIES
 from ms_finkw.inputs.frequency import WEEKLY, only_daily, steady_from, without_false_zeros
 from ms_finkw.inputs.search import word_of
 from ms_finkw.report.phrases import Phrase
 
 Lags = tuple[tuple[str, int], ...]  # the series that a model is given, each with its lag
 
+MAX_LAG = FREQUENCIES["day"].lags
 MIN_COVERAGE = 0.9
 PASSES, WEAK = Phrase("passes"), Phrase("weak")
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ms_finkw.forecasting.economics import worth
 from ms_finkw.forecasting.models import ForecastModel
 from ms_finkw.forecasting.significance import (
     ALPHA,
@@ -18,6 +19,7 @@ from ms_finkw.forecasting.significance import (
     holm,
     rmse,
 )
+from ms_finkw.forecasting.study import Study
 from ms_finkw.report.phrases import Phrase
 
 DRIVER_COLUMNS = ["forecast", "keyword", "lag", "form", "correlation", "chosen", "refits", "gain"]
@@ -44,6 +46,7 @@ class Evidence(NamedTuple):
     keywords: Sequence[str] = ()  # those that were used, the most useful first
     placebo_p: float | None = None
     smallest_gain: float | None = None
+    a_day_later: np.ndarray | None = None  # the forecast if every value were published a day later
 
 
 def screen_table(
@@ -81,7 +84,13 @@ class Outcome:
         default_factory=lambda: screen_table(pd.DataFrame(columns=[1]), pd.Series(), {})
     )
     drivers: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DRIVER_COLUMNS))
+    factors: pd.DataFrame = field(default_factory=pd.DataFrame)  # each set's pooled index, by date
     notes: list[Phrase] = field(default_factory=list)
+
+    def p_values(self) -> dict[Hashable, float]:
+        """Return the uncorrected p-value of each distinct test."""
+        found = (x.evidence for x in self.forecasts.values() if x.evidence)
+        return {evidence.test: evidence.p for evidence in found if evidence.test is not None}
 
     def add(
         self,
@@ -102,13 +111,18 @@ def forecast_name(model: ForecastModel, keyword_set: str) -> str:
 
 
 def score(
-    table: pd.DataFrame, widths: pd.DataFrame, outcome: Outcome, last: pd.Series
+    table: pd.DataFrame,
+    widths: pd.DataFrame,
+    outcome: Outcome,
+    study: Study,
+    other_tests: Sequence[float],
 ) -> ScoresByName:
     """Return each forecast's errors, and the verdict on each that has keywords.
 
-    ``table`` has ``actual`` and each forecast, and ``last`` is the value before each of its days.
+    ``table`` has ``actual`` and each forecast, and ``other_tests`` are the p-values of the run's
+    other markets.
     """
-    known = table["actual"].notna().to_numpy()
+    known, last, whole = table["actual"].notna().to_numpy(), study.target.last_value, table
     table, widths = table[known], widths[known]
     moves = np.sign(table.sub(last[table.index], axis=0).round(12))
     scores: ScoresByName = {}
@@ -127,12 +141,19 @@ def score(
             scores[name].update(
                 rmse_mean=float(np.mean(by_seed)), rmse_std=spread, rmse_by_seed=by_seed
             )
-    _add_verdicts(scores, outcome.forecasts, table)
+    _add_verdicts(scores, outcome, table, study.target.horizon, other_tests)
+    for name, (model, _, _, evidence) in outcome.forecasts.items():
+        if evidence and evidence.tested:
+            baseline = forecast_name(model, "none")
+            scores[name]["worth"] = worth(study, whole[name].to_numpy(), whole[baseline].to_numpy())
+            if evidence.a_day_later is not None:
+                error = rmse(evidence.a_day_later[known] - table["actual"])
+                scores[name]["gain_a_day_later"] = _gain(error, scores[baseline]["rmse"])
     return scores
 
 
 def compare_sets(
-    table: pd.DataFrame, spread: pd.Series, forecasts: Mapping[str, Fitted]
+    table: pd.DataFrame, spread: pd.Series, forecasts: Mapping[str, Fitted], horizon: int
 ) -> list[dict[str, Any]]:
     """Compare each pair of keyword sets, such as seeds and generated words.
 
@@ -151,7 +172,7 @@ def compare_sets(
         if forecasts[pair[0]].model is forecasts[pair[1]].model
     ]
     two_sided = [
-        min(2 * diebold_mariano(scaled[better].to_numpy(), scaled[worse].to_numpy()), 1)
+        min(2 * diebold_mariano(scaled[better].to_numpy(), scaled[worse].to_numpy(), horizon), 1)
         for better, worse in pairs
     ]
     return [
@@ -160,22 +181,28 @@ def compare_sets(
             "worse": worse,
             "gain": _gain(rmse(errors[better]), rmse(errors[worse])),
             "p_value": p,
-            "verdict": "better" if p < ALPHA and len(errors) >= MIN_PERIODS else "no evidence",
+            "verdict": "better"
+            if p < ALPHA and len(errors) / horizon >= MIN_PERIODS
+            else "no evidence",
         }
         for (better, worse), p in zip(pairs, holm(two_sided), strict=True)
     ]
 
 
 def _add_verdicts(
-    scores: ScoresByName, forecasts: Mapping[str, Fitted], table: pd.DataFrame
+    scores: ScoresByName,
+    outcome: Outcome,
+    table: pd.DataFrame,
+    horizon: int,
+    other_tests: Sequence[float],
 ) -> None:
     """Add the verdict and the figures behind it to the scores of each forecast with keywords."""
+    forecasts, raw, periods = outcome.forecasts, outcome.p_values(), len(table) / horizon
     evidence = {name: x.evidence for name, x in forecasts.items() if x.evidence}
     to_beat = min(
         scores[name]["rmse"] for name, x in forecasts.items() if not x.model.takes_keywords
     )
-    raw = {found.test: found.p for found in evidence.values() if found.test is not None}
-    corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
+    corrected = dict(zip(raw, holm([*raw.values(), *other_tests]), strict=False))
     for name, found in evidence.items():
         baseline = forecast_name(forecasts[name].model, "none")
         p = max(corrected.get(found.test, 1.0), found.placebo_p or 0)
@@ -183,10 +210,10 @@ def _add_verdicts(
         # The first of these that applies is the reason why the set does not help.
         obstacles = {
             "no usable series": not found.tested,
-            "too few periods": len(table) < MIN_PERIODS,
+            "too few periods": periods < MIN_PERIODS,
             "none passes the screen": found.test is None,
             "could be chance": p >= ALPHA,
-            "used too seldom": (table[name] != table[baseline]).sum() < MIN_PERIODS,
+            "used too seldom": (table[name] != table[baseline]).sum() / horizon < MIN_PERIODS,
             "no lower error": gain <= 0,
             "below the floor": gain < MIN_GAIN,
             "last_value is better": scores[name]["rmse"] >= to_beat,
@@ -199,7 +226,7 @@ def _add_verdicts(
             **(figures if found.tested else dict.fromkeys(figures)),
             verdict=VERDICTS.get(reason, "no evidence"),
             reason=reason,
-            smallest_gain=found.smallest_gain if len(table) >= MIN_PERIODS else None,
+            smallest_gain=found.smallest_gain if periods >= MIN_PERIODS else None,
         )
 
 
@@ -213,8 +240,8 @@ def _share(flags: pd.Series) -> float | None:
     return float(flags.mean()) if len(flags) else None
 
 
-def conformal_half_widths(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Return the half-width of each day's conformal interval, from the errors before that day.
+def conformal_half_widths(errors: np.ndarray, spread: np.ndarray, horizon: int = 1) -> np.ndarray:
+    """Return the half-width of each day's conformal interval, from the errors known by then.
 
     It is NaN until there are enough errors, and NaN errors are skipped. Errors are ranked in units
     of their day's ``spread``, so the interval widens in volatile times.
@@ -222,7 +249,7 @@ def conformal_half_widths(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
     sizes = np.abs(errors) / spread
     known = np.isfinite(sizes)
     sizes, widths = sizes[known], np.full(len(errors), np.nan)
-    for day, count in enumerate(np.cumsum(known) - known):
+    for day, count in enumerate(np.r_[np.zeros(horizon, int), np.cumsum(known)][: len(known)]):
         if count >= MIN_ERRORS:
             earlier = sizes[max(count - MAX_ERRORS, 0) : count]
             rank = math.ceil(INTERVAL_LEVEL * (len(earlier) + 1)) - 1

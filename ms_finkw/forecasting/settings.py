@@ -13,8 +13,8 @@ from ms_finkw.inputs.options import Timezone
 Day = str | datetime.date | None
 
 # The defaults that depend on the protocol. A protocol refuses a setting that only another lists.
-DEFAULTS: dict[str, dict[str, float]] = {
-    "walk-forward": {"epochs": 50, "refit_every": 250},
+DEFAULTS: dict[str, dict[str, float | None]] = {
+    "walk-forward": {"epochs": 50, "refit_every": None},
     "paper": {"epochs": 500, "min_correlation": 0.6},
 }
 
@@ -28,6 +28,10 @@ class ForecastSettings(Settings):
         Flag("walk-forward refits as it goes. paper has one split and a Pearson screen."),
     ] = "walk-forward"
     target: Annotated[Literal["close", "volatility", "volume"], Flag("What to forecast.")] = "close"
+    horizon: Annotated[
+        int,
+        Flag("How many periods ahead: the close then, or the mean until then.", "N", 1, at_most=66),
+    ] = 1
     models: Annotated[
         str | Sequence[str],
         Flag("The models to fit, such as ridge,lstm. By default all of the protocol's.", "LIST"),
@@ -44,7 +48,8 @@ class ForecastSettings(Settings):
         Flag("How many days a volume is still unpublished after its day.", "DAYS", 0, at_most=60),
     ] = 0
     refit_every: Annotated[
-        int | None, Flag("Trading days between refits. By default 250.", "DAYS", at_least=1)
+        int | None,
+        Flag("Periods between refits. By default a year's: 250, 52 or 12.", "N", at_least=1),
     ] = None
     min_correlation: Annotated[
         float | None,
@@ -61,6 +66,8 @@ class ForecastSettings(Settings):
         super().__post_init__()
         if self.protocol == "paper" and self.target != "close":
             raise InputError(f"there is no target {self.target!r} under --protocol paper")
+        if self.protocol == "paper" and self.horizon > 1:
+            raise InputError("--horizon has no meaning under --protocol paper")
         own = DEFAULTS[self.protocol]
         for name in ("refit_every", "min_correlation", "epochs"):
             if getattr(self, name) is None:

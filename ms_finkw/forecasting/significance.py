@@ -28,35 +28,45 @@ def rmse(errors: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def hac_t(values: np.ndarray) -> float:
-    """Return the t of the mean, using a Newey-West standard error with 4 (n / 100)^(2/9) lags."""
+def hac_error(values: np.ndarray, horizon: int = 1) -> float:
+    """Return the Newey-West standard error of the mean.
+
+    It has 4 (n / 100)^(2/9) lags, and two more for each period by which the targets overlap.
+    """
     from statsmodels.stats.sandwich_covariance import S_hac_simple
 
+    lags = min(int(4 * (len(values) / 100) ** (2 / 9)) + 2 * (horizon - 1), len(values) - 1)
+    return math.sqrt(S_hac_simple(values - values.mean(), lags)[0, 0]) / len(values)
+
+
+def hac_t(values: np.ndarray, horizon: int = 1) -> float:
+    """Return the t of the mean, with ``hac_error``."""
     if np.ptp(values) == 0:
         return math.inf if values[0] > 0 else -math.inf
-    lags = int(4 * (len(values) / 100) ** (2 / 9))
-    return float(values.sum() / math.sqrt(S_hac_simple(values - values.mean(), lags)[0, 0]))
+    return float(values.mean() / hac_error(values, horizon))
 
 
 def upper_tail(t: float, days: int) -> float:
-    """Return the one-sided p-value of a t statistic that was computed over ``days`` days."""
+    """Return the one-sided p-value of a t statistic over ``days`` days that do not overlap."""
     from scipy import stats
 
-    return float(stats.t.sf(t, days - 1))
+    return float(stats.t.sf(t, max(days - 1, 1)))
 
 
-def diebold_mariano(errors: np.ndarray, baseline_errors: np.ndarray) -> float:
+def diebold_mariano(errors: np.ndarray, baseline_errors: np.ndarray, horizon: int = 1) -> float:
     """Return the one-sided p-value for "the squared errors are no smaller than the baseline's"."""
-    return upper_tail(hac_t(np.square(baseline_errors) - np.square(errors)), len(errors))
+    return upper_tail(
+        hac_t(np.square(baseline_errors) - np.square(errors), horizon), len(errors) // horizon
+    )
 
 
-def clark_west(baseline_errors: np.ndarray, added: np.ndarray) -> float:
+def clark_west(baseline_errors: np.ndarray, added: np.ndarray, horizon: int = 1) -> float:
     """Return the t of Clark and West (2007), for a forecast that is the baseline plus ``added``.
 
     A useless addition makes a nested model worse, not equal, which biases Diebold-Mariano against
     it. So added^2 is given back: e^2 - (e - added)^2 + added^2 = 2 e added.
     """
-    return hac_t(2 * baseline_errors * added)
+    return hac_t(2 * baseline_errors * added, horizon)
 
 
 def placebo_p(real: float, placebos: Iterable[float]) -> float:

@@ -1,4 +1,7 @@
-"""The days of a study: those that only serve as lags, then training, then test."""
+"""The periods of a study: those that only serve as lags, then training, then test.
+
+A period is a row of the prices. The names here say "day" for it, since that is the usual case.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +10,13 @@ import pandas as pd
 from ms_finkw.common.errors import InputError
 from ms_finkw.forecasting.settings import Day, ForecastSettings
 from ms_finkw.forecasting.targets import Target, make_target
-from ms_finkw.forecasting.timing import Periods, periods_of
+from ms_finkw.forecasting.timing import FREQUENCIES, Frequency, Periods, periods_of
 from ms_finkw.inputs.dates import parse_dates
 from ms_finkw.inputs.prices import Prices
 from ms_finkw.inputs.search import SearchVolumes
 
-MAX_LAG = 10
-MIN_TRAIN_DAYS = 100
 MIN_TEST_DAYS = 10
+STILL_NEWS = {"day": 7, "week": 7, "month": 62}  # days that the prices may outlast the searches by
 TEST_SHARE = {"walk-forward": 0.6, "paper": 0.1}
 
 
@@ -31,6 +33,10 @@ class Study:
     first_test: int
 
     @property
+    def frequency(self) -> Frequency:
+        return self.periods.frequency
+
+    @property
     def days(self) -> pd.DatetimeIndex:
         """The dates of all the target's rows."""
         return pd.DatetimeIndex(self.target.actual.index)
@@ -38,12 +44,12 @@ class Study:
     @property
     def train(self) -> slice:
         """The positions of the training days, which begin after the longest lag."""
-        return slice(MAX_LAG, self.first_test)
+        return slice(self.frequency.lags, self.first_test)
 
     @property
     def test(self) -> slice:
-        """The positions of the test days, without the last row, which is still to come."""
-        return slice(self.first_test, -1)
+        """The positions of the test days, without the last rows, whose outcome is still to come."""
+        return slice(self.first_test, -self.target.horizon)
 
 
 def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastSettings) -> Study:
@@ -52,6 +58,7 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
     By default a study begins with the search volumes, and ends when the first input ends.
     """
     prices, search = given.finished_bars, volumes.values if volumes else None
+    frequency = _frequency(given, settings)
     first, split, last = map(
         _parse_day, (settings.train_from, settings.test_from, settings.test_to)
     )
@@ -65,9 +72,11 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
             or search.index[-1] < prices.index[0]
         ):
             raise InputError(f"the dates do not overlap: {covered}")
-        if last and len(prices.loc[search.index[-1] : last]) > MAX_LAG:
+        if last and len(prices.loc[search.index[-1] : last]) > frequency.lags:
             raise InputError(f"the test cannot go on to {last.date()}: {covered}")
-        still_news = pd.Timedelta(days=0 if settings.protocol == "paper" else 7 + settings.delay)
+        still_news = pd.Timedelta(
+            days=0 if settings.protocol == "paper" else STILL_NEWS[given.period] + settings.delay
+        )
         if prices.index[-1] > search.index[-1] + still_news:
             last = last or search.index[-1]
         if settings.protocol == "paper":
@@ -76,33 +85,49 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
             first = first or _median_start(search.loc[: split or last])
         first = first or search.index[0]
 
-    past = prices.loc[:last]
+    past, gap = prices.loc[:last], settings.horizon - 1
     count = len(past.loc[first:])
     if split:
         first_test = int(past.loc[first:].index.searchsorted(split))
     else:
         test_days = int(count * TEST_SHARE[settings.protocol])
-        first_test = min(max(count - test_days, MAX_LAG + MIN_TRAIN_DAYS), count)
-    _check_counts(first_test - MAX_LAG, count - first_test, f": {covered}")
+        first_test = min(max(count - test_days, frequency.lags + frequency.min_train + gap), count)
+    _check_counts(
+        first_test - frequency.lags - gap, count - first_test - gap, frequency, f": {covered}"
+    )
 
-    step = pd.offsets.Week() if given.is_weekly else pd.offsets.BDay()
+    month = pd.offsets.MonthEnd() if past.index[-1].is_month_end else pd.DateOffset(months=1)
+    step = {"day": pd.offsets.BDay(), "week": pd.offsets.Week(), "month": month}[given.period]
     following = [*prices.index[len(past) :][:1], past.index[-1] + step][0]
     calendar = pd.DatetimeIndex([*past.index, following], name="date")
-    training = calendar[-count - 1 :][MAX_LAG:first_test]
-    target = make_target(given, calendar, settings.target, training).tail(count + 1)
+    training = calendar[-count - 1 :][frequency.lags : first_test]
+    target = make_target(given, calendar, settings, frequency, training).tail(count + 1)
     volumes = volumes or SearchVolumes(pd.DataFrame(index=calendar[:0]))
-    study = Study(target, volumes, periods_of(given, calendar), first_test)
+    study = Study(
+        target, volumes, periods_of(given, calendar)._replace(frequency=frequency), first_test
+    )
     train_days, test_days = (target.actual.iloc[part].count() for part in (study.train, study.test))
-    _check_counts(train_days, test_days, f"; the other days have no {settings.target}")
+    _check_counts(train_days, test_days, frequency, f"; the others have no {settings.target}")
     return study
 
 
-def _check_counts(train_days: int, test_days: int, cause: str) -> None:
-    """Refuse too few training or test days, and end the message with ``cause``."""
-    if train_days < MIN_TRAIN_DAYS or test_days < MIN_TEST_DAYS:
+def _frequency(prices: Prices, settings: ForecastSettings) -> Frequency:
+    """Return the windows for these prices. The paper's protocol has the same ones for any."""
+    if prices.period == "month" and settings.protocol == "paper":
+        raise InputError("--protocol paper needs daily or weekly prices")
+    if prices.period == "month" and settings.horizon > 12:
+        raise InputError("with monthly prices, --horizon is at most 12")
+    if settings.protocol == "paper":
+        return FREQUENCIES["day"]._replace(period=prices.period)
+    return FREQUENCIES[prices.period]
+
+
+def _check_counts(train: int, test: int, frequency: Frequency, cause: str) -> None:
+    """Refuse too few training or test periods, and end the message with ``cause``."""
+    if train < frequency.min_train or test < MIN_TEST_DAYS:
         raise InputError(
-            f"these dates leave {max(train_days, 0)} days to train and {test_days} to test, and at "
-            f"least {MIN_TRAIN_DAYS} and {MIN_TEST_DAYS} are needed{cause}"
+            f"these dates leave {max(train, 0)} {frequency.period}s to train and {max(test, 0)} to "
+            f"test, and at least {frequency.min_train} and {MIN_TEST_DAYS} are needed{cause}"
         )
 
 

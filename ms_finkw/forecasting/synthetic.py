@@ -1,7 +1,7 @@
 """Synthetic markets, in which it is known whether any search series helps."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import signal, special
 from ms_finkw.common import defaults
 
 DAILY_SIZE = 0.013
+SHARED = 0.1
 
 
 class Market(NamedTuple):
@@ -22,12 +23,21 @@ class Market(NamedTuple):
 
 
 def synthetic_market(
-    seed: int, days: int = 2500, series: int = 30, planted: float = 0.0, echo: float = 0.0
+    seed: int,
+    days: int = 2500,
+    series: int = 30,
+    planted: float = 0.0,
+    echo: float = 0.0,
+    spread: str = "",
+    shape: Callable[[np.ndarray], np.ndarray] = np.positive,
 ) -> Market:
     """Simulate a random walk with clustered volatility, and trending, seasonal search volumes.
 
     One series explains the share ``planted`` of the return's variance. The share ``echo`` of the
     series, which is never that one, react to the market's return and volume.
+
+    With ``spread``, the return follows an interest that all the series share, as a tenth of their
+    variance, and with signs that are the "same" or "mixed". It follows ``shape`` of the interest.
     """
     random = np.random.default_rng(seed)
     weekdays = pd.bdate_range("2012-01-04", periods=days + days // 20 + 10, name="date")
@@ -39,7 +49,11 @@ def synthetic_market(
         [_ar1(random, len(calendar), memory) for memory in random.uniform(0.3, 0.9, series)]
     )
     chosen, lead = int(random.integers(series)), int(random.integers(1, 6))
-    led_by = interest[np.r_[trading[0] - lead : trading[0], trading[:-lead]], chosen]
+    leading = _ar1(random, len(calendar), 0.6) if spread else interest[:, chosen]
+    if spread:
+        signs = random.choice([-1, 1] if spread == "mixed" else [1], series)
+        interest = np.sqrt(1 - SHARED) * interest + np.sqrt(SHARED) * np.outer(leading, signs)
+    led_by = shape(leading[np.r_[trading[0] - lead : trading[0], trading[:-lead]]])
     noise = random.standard_t(7, days) * np.sqrt(5 / 7)
     prices, moves = _prices(random, np.sqrt(1 - planted) * noise + np.sqrt(planted) * led_by)
 
@@ -55,7 +69,7 @@ def synthetic_market(
         search,
         names[chosen],
         lead,
-        pd.Series(interest[:, chosen], calendar),
+        pd.Series(leading, calendar),
     )
 
 
@@ -65,7 +79,7 @@ def synthetic_posts(
     """Simulate numbered posts that are written after each day's close, each one of ``sentences``.
 
     ``interest`` has a column for some words. The higher a word's value on a day, the more of that
-    day's posts end with the word as a tag.
+    day's posts begin with the word as a tag.
     """
     random, days = np.random.default_rng(seed), interest.index.repeat(per_day)
     is_tagged = random.random((len(days), interest.shape[1])) < special.expit(
@@ -76,7 +90,7 @@ def synthetic_posts(
     )
     chosen = zip(random.choice(sentences, len(days)), tags, strict=True)
     times = days + pd.to_timedelta(random.integers(15 * 60 + 1, 24 * 60, len(days)), "min")
-    texts = [f"【{number}】{sentence}{tag}" for number, (sentence, tag) in enumerate(chosen, 1)]
+    texts = [f"【{number}】{tag}{sentence}" for number, (sentence, tag) in enumerate(chosen, 1)]
     return pd.DataFrame({"time": times.tz_localize(defaults.TIMEZONE), "text": texts})
 
 

@@ -1,33 +1,41 @@
 """The series to forecast, and the features from the market's own past.
 
-Except for ``actual`` and ``modelled``, every row holds only what was known before its day's open.
+Except for ``actual``, ``modelled`` and ``returns``, every row holds only what was known before its
+period began.
 """
 
 import dataclasses
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ms_finkw.common.errors import InputError
+from ms_finkw.forecasting.settings import ForecastSettings
+from ms_finkw.forecasting.timing import Frequency
 from ms_finkw.inputs.prices import Prices
 
+ByDate = TypeVar("ByDate", pd.Series, pd.DataFrame)
+
 LAGS = (1, 2, 3, 4, 5)
-SPANS = (5, 10, 22, 44)
 # Added to an absolute return that stands in for the range, since 0 has no log.
 SMALL_RETURN = 0.001
-MIN_RANGES = 50  # with fewer ranges in the first training window, absolute returns are used
+NEW_YEAR_DAYS = 15  # the travel and shopping before Chinese New Year, and the holiday after it
 
 
 @dataclass(frozen=True)
 class Target:
     """The series to forecast, with what the models need to forecast it.
 
-    Models see ``modelled``: the log return for the close, or else the distance from the 22-day
-    mean. ``base`` is the last close or that mean.
+    A row stands for the ``horizon`` periods that begin with it. Models see ``modelled``: the log
+    return for the close, or else the distance from the usual level. ``base`` is the last close or
+    that level.
     """
 
     name: str
+    horizon: int
+    is_ratio: bool  # whether ``modelled`` is the log of a ratio to ``base``, or else a difference
     from_returns: bool  # whether volatility comes from returns, as the prices have no range
     actual: pd.Series  # as reported; NaN on a day that has none
     last_value: pd.Series
@@ -36,11 +44,13 @@ class Target:
     base: pd.Series
     weight: pd.Series  # the inverse of the variance that ``modelled`` is expected to have
     features: pd.DataFrame
+    returns: pd.Series  # the log return of each single period
+    variance: pd.Series  # its expected variance
 
     def reported(self, modelled: np.ndarray) -> np.ndarray:
         """Convert forecasts [..., N] of ``modelled`` for the last N days to the target's units."""
         base = self.base.to_numpy()[-modelled.shape[-1] :]
-        return base * np.exp(modelled) if self.name == "close" else base + modelled
+        return base * np.exp(modelled) if self.is_ratio else base + modelled
 
     def tail(self, days: int) -> "Target":
         """Return the target for the last ``days`` days only."""
@@ -53,38 +63,109 @@ class Target:
 
 
 def make_target(
-    given: Prices, dates: pd.DatetimeIndex, name: str, training: pd.DatetimeIndex
+    given: Prices,
+    dates: pd.DatetimeIndex,
+    settings: ForecastSettings,
+    frequency: Frequency,
+    training: pd.DatetimeIndex,
 ) -> Target:
-    """Build the target ``name`` for each of ``dates``, of which the last has no prices yet."""
+    """Build the target for each of ``dates``, of which the last has no prices yet."""
+    name, horizon = settings.target, settings.horizon
     prices, is_split = given.bars.reindex(dates[:-1]).reindex(dates), dates.isin(given.splits)
-    returns = np.log(prices["close"]).diff().mask(is_split)
+    close, is_positive = prices["close"], given.bars["close"].min() > 0
+    returns = (np.log(close) if is_positive else close).diff().mask(is_split)
     ranges = np.log(prices["high"] / prices["low"]).where(lambda x: x > 0)
-    if given.is_weekly:  # the week's high is from before the split, and its low from after
+    if given.period != "day":  # the week's high is from before the split, and its low from after
         ranges = ranges.mask(is_split)
-    from_returns = ranges[training].count() < MIN_RANGES
+    from_returns = ranges[training].count() < frequency.min_train / 2
     levels = {
         "volatility": np.log(returns.abs() + SMALL_RETURN if from_returns else ranges),
         "volume": np.log(prices["volume"]),
     }
     variance = _expected_variance(returns)
 
-    actual = prices["close"] if name == "close" else levels[name]
-    if not actual.count():
-        raise InputError("no day has a volume above zero, in a column named volume or 成交量")
-    last_value = actual.ffill().shift()
     if name == "close":
-        base, modelled, weight = last_value, returns, 1 / variance
-        spread = last_value * np.sqrt(variance)
+        base = last_value = close.ffill().shift()
+        modelled, weight = returns.rolling(horizon).sum().shift(1 - horizon), 1 / variance
+        actual = close.shift(1 - horizon).where(modelled.notna())
+        spread = np.sqrt(horizon * variance) * (last_value if is_positive else 1)
+        change = modelled
+    elif not levels[name].count():
+        raise InputError("no day has a volume above zero, in a column named volume or 成交量")
     else:
-        base = _mean_before(actual, 22).ffill()
-        modelled, weight = actual - base, pd.Series(1.0, prices.index)
-        spread = np.sqrt((actual - last_value).pow(2).shift().ewm(halflife=60).mean() + 1e-8)
-    features = _features(returns, levels, variance)
-    if not given.is_weekly:
+        means = levels[name].rolling(horizon, min_periods=horizon // 2 + 1).mean()
+        base, last_value = (
+            _mean_before(levels[name], frequency.usual).ffill(),
+            means.ffill().shift(),
+        )
+        actual = means[:-1].reindex(dates).shift(1 - horizon).where(base.notna())
+        modelled, weight, change = actual - base, pd.Series(1.0, dates), actual - last_value
+        spread = np.sqrt(change.pow(2).shift(horizon).ewm(halflife=60).mean() + 1e-8)
+
+    if given.period == "month":
+        series = returns.cumsum() if name == "close" else levels[name]
+        features = _seasonal_features(series, change, horizon)
+        if ranges.count():  # a market, whose last move is what people search for
+            last = _features(returns, levels, variance, frequency).filter(regex=" at 1$")
+            features = features.join(last)
+        weight = weight.where(features["season"].notna(), 0)  # the first year only shows the season
+    else:
+        features = _features(returns, levels, variance, frequency)
+    if given.period == "day":
         features = features.join(_calendar_features(dates))
-    actual = actual.where(base.notna()).mask(is_split & (name == "close"))
-    from_returns &= name == "volatility"
-    return Target(name, from_returns, actual, last_value, spread, modelled, base, weight, features)
+    return Target(
+        *(name, horizon, name == "close" and is_positive, from_returns and name == "volatility"),
+        *(
+            actual,
+            last_value,
+            spread,
+            modelled,
+            base,
+            weight,
+            features.fillna(0),
+            returns,
+            variance,
+        ),
+    )
+
+
+def _seasonal_features(series: pd.Series, change: pd.Series, horizon: int) -> pd.DataFrame:
+    """Return the features of a monthly series, which are few since months are.
+
+    ``change`` is what is to be forecast of it, from the month before. Chinese New Year moves
+    between January and February, so its days are compared with the same months' in earlier years.
+    """
+    dates, months = series.index, series.index.to_period("M")
+    surprises = series.diff() - usual_for_the_month(series.diff())
+    distance = series.shift() - _mean_before(series, 12)
+    columns = {
+        "season": usual_for_the_month(change),
+        "a year ago": change.groupby(dates.month).shift() - usual_for_the_month(change),
+        **{f"surprise at {lag}": surprises.shift(lag) for lag in (1, 2, 3)},
+        "distance": distance,
+        "usual distance": usual_for_the_month(distance),
+    }
+    for side, first in {"before": -NEW_YEAR_DAYS, "after": 0}.items():
+        days = _new_year_days(months + (horizon - 1), first) - _new_year_days(months - 1, first)
+        columns[f"{side} New Year"] = (days := pd.Series(days, dates)) - usual_for_the_month(days)
+    return pd.DataFrame(columns)
+
+
+def usual_for_the_month(values: ByDate) -> ByDate:
+    """Return for each row the mean of the same month in earlier years, or NaN in the first year."""
+    return values.groupby(values.index.month).transform(lambda x: x.expanding().mean().shift())
+
+
+def _new_year_days(months: pd.PeriodIndex, first: int) -> np.ndarray:
+    """Count each month's days in the stretch that begins ``first`` days after Chinese New Year."""
+    from lunardate import LunarDate
+
+    new_years = (
+        LunarDate(year, 1, 1).to_solar_date() for year in set(months.year) if 1900 <= year < 2100
+    )
+    days = np.array(list(new_years), "datetime64[D]")[:, None] + first + np.arange(NEW_YEAR_DAYS)
+    counts = pd.DatetimeIndex(days.ravel()).to_period("M").value_counts()
+    return np.asarray(counts.reindex(months, fill_value=0), float)
 
 
 def _expected_variance(returns: pd.Series) -> pd.Series:
@@ -98,7 +179,7 @@ def _expected_variance(returns: pd.Series) -> pd.Series:
 
 
 def _features(
-    returns: pd.Series, levels: dict[str, pd.Series], variance: pd.Series
+    returns: pd.Series, levels: dict[str, pd.Series], variance: pd.Series, frequency: Frequency
 ) -> pd.DataFrame:
     """Return the features from the market's past, which a keyword must improve on.
 
@@ -108,16 +189,22 @@ def _features(
     """
     columns: dict[str, pd.Series] = {}
     for name, series in {"return": returns, "size": returns.abs(), **levels}.items():
-        usual = _mean_before(series, 22) if name in levels else 0
+        usual = _mean_before(series, frequency.usual) if name in levels else 0
         columns |= {f"{name} at {lag}": series.shift(lag) - usual for lag in LAGS}
-        columns |= {f"{name} over {span}": _mean_before(series, span) - usual for span in SPANS}
+        columns |= {
+            f"{name} over {span}": _mean_before(series, span) - usual for span in frequency.spans
+        }
         if name in levels:
-            columns[f"{name} over 22"] = usual - _mean_before(series, 250)
+            columns[f"{name} over {frequency.usual}"] = usual - _mean_before(
+                series, frequency.per_year
+            )
     surprise = (returns / np.sqrt(variance)).shift().clip(-5, 5)
     columns |= {"surprise": surprise, "its size": surprise.abs(), "its square": surprise**2}
     for halflife in (3, 10):
         recent = np.log(returns.pow(2).shift().ewm(halflife=halflife).mean() + 1e-8) / 2
-        columns[f"variance over {halflife}"] = recent - _mean_before(levels["volatility"], 22)
+        columns[f"variance over {halflife}"] = recent - _mean_before(
+            levels["volatility"], frequency.usual
+        )
     return pd.DataFrame(columns, returns.index).fillna(0)
 
 

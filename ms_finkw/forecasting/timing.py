@@ -20,12 +20,33 @@ COPY_ROWS = 60  # a series cannot be chosen before it has this many
 COPY_LEADS, COPY_HORIZONS = (1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22, 30)
 
 
+class Frequency(NamedTuple):
+    """The lengths of a study's windows, in its own periods."""
+
+    period: str
+    per_year: int
+    lags: int  # of the keywords
+    min_train: int
+    min_known: int  # training periods that a series needs before it can be chosen
+    fill: int  # how long the last value stands in during a gap
+    usual: int  # the market's usual level is its mean over so many periods
+    spans: tuple[int, ...]  # of the other means of the market's past
+
+
+FREQUENCIES = {
+    "day": Frequency("day", 250, 10, 100, 60, 4, 22, (5, 10, 22, 44)),
+    "week": Frequency("week", 52, 5, 100, 40, 2, 13, (4, 13, 26)),
+    "month": Frequency("month", 12, 3, 30, 18, 1, 12, ()),
+}
+
+
 class Periods(NamedTuple):
     """The periods that the rows of the prices cover, oldest first."""
 
     dates: pd.DatetimeIndex  # as the prices give them
     starts: pd.DatetimeIndex  # the first day whose trading a row may include
     holidays: pd.DatetimeIndex  # the weekdays without trading, where the rows are days
+    frequency: Frequency = FREQUENCIES["day"]
 
     def first_to_use(self, last_days: pd.DatetimeIndex, delay: int = 0) -> np.ndarray:
         """Return the first period that may use each value, given the last day that it covers.
@@ -39,19 +60,26 @@ class Periods(NamedTuple):
 def periods_of(prices: Prices, dates: pd.DatetimeIndex) -> Periods:
     """Find when each period began. ``dates`` are the rows of ``prices`` and the next period."""
     days = dates.to_numpy("datetime64[D]")
-    if prices.is_weekly:
+    if prices.period == "month":
+        starts, holidays = _month_starts(dates), dates[:0]
+    elif prices.period == "week":
         starts, holidays = _week_starts(days, prices.dated_by == "first"), dates[:0]
     else:
         starts = _day_starts(days, prices.missing)
         holidays = pd.bdate_range(dates[0], dates[-1]).difference(dates)
-    return Periods(dates, pd.DatetimeIndex(starts).as_unit("ns"), holidays)
+    return Periods(
+        dates, pd.DatetimeIndex(starts).as_unit("ns"), holidays, FREQUENCIES[prices.period]
+    )
 
 
-def volumes_by_last_day(search: pd.DataFrame, periods: Periods) -> pd.DataFrame:
+def volumes_by_last_day(search: SearchVolumes, periods: Periods) -> pd.DataFrame:
     """Return a row for every day, with each measured value on the last day that it covers."""
-    days = pd.date_range(search.index[0], max(periods.dates[-1], search.index[0])).as_unit("ns")
-    columns = {word: by_last_day(x, periods.holidays).reindex(days) for word, x in search.items()}
-    return pd.DataFrame(columns, days)
+    first, is_monthly = search.values.index[0], periods.frequency.period == "month"
+    days = pd.date_range(first, max(periods.dates[-1], first)).as_unit("ns")
+    series = search.measured(periods.holidays).items()
+    return pd.DataFrame(
+        {word: by_last_day(x, is_monthly).reindex(days) for word, x in series}, days
+    )
 
 
 def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
@@ -60,7 +88,7 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
     Such a series moves exactly as a figure from the bars does, but for its rounding. If it looks
     like a return, it is enough that it moves mostly as one of the coming returns does.
     """
-    (derived, is_future_return), copies = _derived_series(bars), []
+    (derived, is_future_return), copies = _derived_series(bars.where(bars > 0)), []
     for word, series in search.searches.reindex(bars.index).items():
         rows = np.flatnonzero(series.notna())[:COPY_ROWS]
         values = series.to_numpy()[rows]
@@ -77,6 +105,18 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
         if (shared > limits).any():
             copies.append(word)
     return copies
+
+
+def _month_starts(dates: pd.DatetimeIndex) -> np.ndarray:
+    """Return the first day of each monthly period.
+
+    Dates on the 1st or near the month's end name their months. Others may be the days of prices,
+    and then a period begins on the day after the row before.
+    """
+    before = dates.insert(0, dates[0] - pd.DateOffset(months=1))[:-1]
+    is_by_month = np.median(dates.day) == 1 or np.median(dates.day) > 27
+    starts = before + (pd.offsets.MonthBegin() if is_by_month else pd.Timedelta(days=1))
+    return np.minimum(starts.to_numpy(), dates.to_numpy())
 
 
 def _week_starts(days: np.ndarray, dated_by_first_day: bool) -> np.ndarray:

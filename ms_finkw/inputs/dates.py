@@ -22,6 +22,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 MONTH_NAME = re.compile(
     rf"({_MONTH} \d{{1,2}},? \d{{4}}|\d{{1,2}}[- ]?{_MONTH},?[- ]?(?:\d\d){{1,2}}){_TIME}"
 )
+MONTH = re.compile(rf"((?:19|20)\d\d) ?[-/年m] ?(0?[1-9]|1[0-2]) ?(?:月份?)?|{_MONTH}[- ,]+\d{{4}}")
+COMPACT_MONTH = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
 SHORT_YEAR = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d\d")
 SERIAL = re.compile(r"([2-6]\d{4})(?:[.,](\d*))?")  # Excel's days since 1899-12-30: 1954 to 2091
 WEEKDAY = re.compile(
@@ -131,14 +133,17 @@ def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
     return local.normalize() + pd.to_timedelta(a_day_later.astype(int), unit="D")
 
 
-def is_date(cell: str, or_serial: bool = False) -> bool:
+def is_date(cell: str, or_serial: bool = False, or_month: bool = False) -> bool:
     """Return whether a cell holds a date. ``or_serial`` also accepts Excel's day numbers.
 
     Any number could be such a day number, so set it only for a column known to hold dates.
+    ``or_month`` also accepts 2021-03, which stands for that month's first day.
     """
     forms = [YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR]
     if or_serial:
         forms.append(SERIAL)
+    if or_month:
+        forms += [MONTH, COMPACT_MONTH] if or_serial else [MONTH]
     cell = _date_text(cell[:60])
     return any(form.fullmatch(cell) for form in forms)
 
@@ -160,15 +165,21 @@ def parse_stamps(cells: Sequence[str]) -> Stamps:
 
 
 def is_day_first(cells: Iterable[str]) -> bool:
-    """Return whether a column writes 1 March as 01/03/2021. Raise if that cannot be told."""
-    example, day_first, month_first = "", False, False
-    for match in filter(None, (YEAR_LAST.fullmatch(_date_text(cell)) for cell in cells)):
-        example = example or match[0]
-        day_first, month_first = day_first or int(match[1]) > 12, month_first or int(match[2]) > 12
-    if example and day_first == month_first:
+    """Return whether a column writes 1 March as 01/03/2021. Raise if that cannot be told.
+
+    A part above 12 is the day. So is one that is always 1 over several years, as in monthly data.
+    """
+    matches = filter(None, (YEAR_LAST.fullmatch(_date_text(cell)) for cell in cells))
+    if not (dates := {tuple(map(int, match.groups())) for match in matches}):
+        return False
+    firsts, seconds, years = map(set, zip(*dates, strict=True))
+    day_first, month_first = max(firsts) > 12, max(seconds) > 12
+    if not (day_first or month_first) and len(years) > 1:
+        day_first, month_first = firsts == {1}, seconds == {1}
+    if day_first == month_first:
         raise InputError(
-            f"cannot tell day from month in dates such as {example}. Monthly data looks so, "
-            "and cannot be used; for daily data, write the dates as 2021-03-01"
+            "cannot tell day from month in dates such as {:02}/{:02}/{}; write them as "
+            "2021-03-01".format(*min(dates))
         )
     return day_first
 
@@ -198,6 +209,8 @@ def _day(text: str, day_first: bool) -> pd.Timestamp:
             day = pd.Timestamp(int(m[3]), int(month), int(number))
         elif m := MONTH_NAME.fullmatch(text):
             day = pd.Timestamp(m[1])
+        elif m := MONTH.fullmatch(text) or COMPACT_MONTH.fullmatch(text):
+            day = pd.Timestamp(int(m[1]), int(m[2]), 1) if m[1] else pd.Timestamp(text)
         elif m := SERIAL.fullmatch(text):
             day = pd.Timestamp(1899, 12, 30) + pd.Timedelta(days=int(m[1]))
     except ValueError:

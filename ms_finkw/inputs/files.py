@@ -15,7 +15,7 @@ from typing import AnyStr, BinaryIO, cast
 import charset_normalizer
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.common.outputs import CAUSE_FILES, FORECAST_FILES, KEYWORD_FILES
+from ms_finkw.common.outputs import CAUSE_FILES, FORECAST_FILES, KEYWORD_FILES, SUMMARY_FILES
 
 ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 MAX_FILE_BYTES = 512 * 2**20
@@ -157,12 +157,12 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
 def _results_among(files: Sequence[Path], root: Path) -> set[Path]:
     """Return the files that finkw wrote: tables, pages, and the folders of training runs."""
     results, present = set[Path](), set(files)
+    by_json = {names[0]: names for names in (KEYWORD_FILES, FORECAST_FILES, SUMMARY_FILES)}
     for file in files:
         if file.name == CAUSE_FILES[1] and file.with_name(CAUSE_FILES[0]) in present:
             results.update(map(file.with_name, CAUSE_FILES))
-        elif file.name in (KEYWORD_FILES[0], FORECAST_FILES[0]) and _is_own_json(file):
-            names = KEYWORD_FILES if file.name in KEYWORD_FILES else FORECAST_FILES
-            results.update(map(file.with_name, names))
+        elif file.name in by_json and _is_own_json(file):
+            results.update(map(file.with_name, by_json[file.name]))
         elif file.name == "run.json" and file.parent != root and _is_own_json(file):
             results.update(file.parent.rglob("*"))
     return results

@@ -31,21 +31,26 @@ class Rhythm(NamedTuple):
     usual: pd.Series  # the median of the recent gaps
 
 
-def by_last_day(series: pd.Series, holidays: Sequence[pd.Timestamp] = ()) -> pd.Series:
-    """Return each measured value, dated by the last day that it covers.
+def by_last_day(values: pd.Series, with_months: bool = False) -> pd.Series:
+    """Return each of the ``measured`` values, dated by the last day that it covers.
 
     A week is assumed to begin on its date, as in Google Trends, because that cannot leak the
-    future. A doubtful value is delayed by a week. Padding, interpolated and monthly values are left
-    out.
+    future. A doubtful value is delayed by a week. Padding is left out, and so are monthly
+    values unless ``with_months``.
     """
-    values = measured(series, holidays)
     gap, usual = rhythm(values)
     is_long = ~(np.maximum(gap, usual) < WEEKLY) | turns_weekly(gap.index)
     weeks = is_long.index[is_long & ~(usual >= MONTHLY) & ~(gap > 27)]
     lengths = usual[weeks].where(usual[weeks] >= 10, 7)  # some services give ten days or fourteen
     waits = np.ceil(lengths) - 1 + _days_filled_backwards(values)[weeks]
     daily = values[~_carried_forward(is_long, values)]
-    parts = (values[weeks], waits), (daily, 3 * is_weekly_average(values)[daily.index])
+    parts = [(values[weeks], waits), (daily, 3 * is_weekly_average(values)[daily.index])]
+    if with_months:
+        months = gap.index[usual.between(MONTHLY, 45)]
+        to_the_end = (months.days_in_month - months.day).where(
+            (months.day == 1) | months.is_month_end, 30
+        )
+        parts.append((values[months], to_the_end))
     both = pd.concat(
         x.set_axis(x.index + pd.to_timedelta(days.to_numpy(), unit="D")) for x, days in parts
     )
@@ -218,10 +223,19 @@ def is_weekly(days: pd.Index) -> bool:
     return bool(days_between(days).median() >= WEEKLY)
 
 
+def period_of(days: pd.Index) -> str:
+    """Return what each row covers: a day, a week or a month."""
+    return (
+        "month" if days_between(days).median() >= MONTHLY else "week" if is_weekly(days) else "day"
+    )
+
+
 def describe_dates(bars: pd.DataFrame) -> str:
     """Describe the prices' frequency, date range and long gaps in one line."""
-    frequency = "weekly" if is_weekly(bars.index) else "daily"
-    found = describe_gaps(bars, LONGEST_BREAK)
+    frequency = {"day": "daily", "week": "weekly", "month": "monthly"}[
+        period := period_of(bars.index)
+    ]
+    found = describe_gaps(bars, 45 if period == "month" else LONGEST_BREAK)
     gaps = f", with gaps {short_list(found, 3)}" if found else ""
     return f"{frequency}, {bars.index[0].date()} to {bars.index[-1].date()}{gaps}"
 

@@ -1,7 +1,8 @@
 """Settings that name the input files, and the columns and sheets to read from them."""
 
+import itertools
 import zoneinfo
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -18,7 +19,7 @@ ROLES = (
     *("text", "title", "text-date"),  # of a corpus
     *("seed", "label", "target"),
 )
-PRICES = Flag("Daily or weekly prices, with a date and a close.", "FILE", once=True)
+PRICES = Flag("Daily, weekly or monthly prices, with a date and a close.", "FILE", once=True)
 SEEDS = Flag("A file of seed words, or the words themselves, as in 黄金,金价.", "FILE|WORDS")
 
 CorpusPaths = Annotated[Sequence[Path], Flag("Text in a file or a folder.", "PATH")]
@@ -107,14 +108,35 @@ class MentionFiles(TableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MarketFiles(MarketOptions):
+class MarketFiles(TableOptions):
     """The inputs of ``finkw forecast``."""
 
-    prices: Annotated[Path, PRICES]
+    prices: Annotated[Sequence[Path], replace(PRICES, once=False)]
+    codes: Annotated[
+        Sequence[str], Flag("An index to take, where the prices have several.", "CODE", name="code")
+    ] = ()
+    timezone: Timezone = defaults.TIMEZONE
     search: Search = ()
     keywords: Annotated[
         Mapping[str, Path], Flag("A set of words to test, as in mine=words.txt.", "NAME=FILE")
     ] = field(default_factory=dict)
+
+    def markets(self) -> dict[str, tuple[Path, MarketOptions]]:
+        """Return each market's file and how to read it. As many codes as files go in pairs."""
+        files, codes = list(dict.fromkeys(self.prices)), list(dict.fromkeys(self.codes)) or [""]
+        pair: Callable[..., Iterable[tuple[Path, str]]] = (
+            zip if len(files) == len(codes) else itertools.product
+        )
+        stems = {file: Path(file.name.removesuffix(".gz")).stem for file in files}
+        markets = {}
+        for file, code in pair(files, codes):
+            name = stems[file] if len(set(stems.values())) == len(files) else str(file)
+            name = code if code and len(files) == 1 else f"{name} {code}".strip()
+            markets[name] = (
+                file,
+                MarketOptions(self.columns, self.sheets, code or None, self.timezone),
+            )
+        return markets
 
 
 DEFAULT_OPTIONS = MarketOptions()

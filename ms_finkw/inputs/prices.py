@@ -1,4 +1,4 @@
-"""Reading daily or weekly prices, and detecting closed days, changes of unit and splits."""
+"""Reading prices or a monthly figure, and detecting closed days, changes of unit and splits."""
 
 import collections
 import math
@@ -15,7 +15,7 @@ from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.inputs.dates import DatedBy, Stamps, market_zone, trading_days
-from ms_finkw.inputs.frequency import days_between, describe_dates, is_weekly
+from ms_finkw.inputs.frequency import days_between, describe_dates, is_weekly, period_of
 from ms_finkw.inputs.headers import Header
 from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
 from ms_finkw.inputs.tables import Table, by_date, read_table
@@ -55,9 +55,9 @@ SPLIT_DEVIATIONS = 6
 class Prices:
     """A market's prices, and what their source says of the periods that they cover."""
 
-    bars: (
-        pd.DataFrame
-    )  # by date: close, high, low and volume; all positive, and only close has no NaN
+    # By date: close, high, low and volume. Only the close has no NaN. All are positive, but for
+    # the close of a monthly figure such as a rate of inflation.
+    bars: pd.DataFrame
     dated_by: DatedBy  # which day of its week a weekly bar is dated by
     missing: pd.DatetimeIndex  # days that have a row but no close, so the market may have been open
     splits: pd.DatetimeIndex  # days whose close cannot be compared with the one before
@@ -70,8 +70,9 @@ class Prices:
         return self.bars.iloc[:-1] if self.ends_unfinished else self.bars
 
     @property
-    def is_weekly(self) -> bool:
-        return is_weekly(self.bars.index)
+    def period(self) -> str:
+        """What each row covers: a day, a week or a month."""
+        return period_of(self.bars.index)
 
 
 def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
@@ -139,7 +140,9 @@ def _tidy(
     """Check and clean raw price columns, and return them with one row for each trading day."""
     rows = pd.DataFrame(values, trading_days(stamps, timezone).rename("date"))
     rows = rows.reindex(columns=[*COLUMNS, "adjusted", "factor"])
-    rows = rows.where(np.isfinite(rows) & (rows > 0))
+    is_monthly = period_of(rows.index.unique().sort_values()) == "month"
+    is_rate = is_monthly and (rows["close"] < 0).any()
+    rows = rows.where(np.isfinite(rows) & ((rows > 0) | (is_rate & (rows.columns == "close"))))
     days = without_rows(rows, rows["close"].isna(), "without a close").groupby("date")
     for name, counts in days[list(COLUMNS)].nunique().items():
         if counts.max() > 1:
@@ -149,9 +152,9 @@ def _tidy(
     bars, factors = _adjusted(days.first())
     if len(bars) < 2:
         raise InputError("there are fewer than two closes")
-    if (step := days_between(bars.index).median()) > LONGEST_STEP:
+    if (step := days_between(bars.index).median()) > LONGEST_STEP and not 27 <= step <= 33:
         raise InputError(
-            f"the closes are {step:.0f} days apart, and daily or weekly ones are needed"
+            f"the closes are {step:.0f} days apart, and daily, weekly or monthly ones are needed"
         )
     missing = rows.index.difference(bars.index)
     if step == 1:
@@ -161,7 +164,7 @@ def _tidy(
     times = times.fillna(pd.Timedelta(0)).groupby("date").max()
     bars = bars.assign(volume=in_one_unit(bars))
     unfinished = ends_unfinished(bars, times, pd.Timestamp.now(timezone).tz_localize(None))
-    splits, factors = split_days(bars), factors[bars.index]
+    splits, factors = bars.index[:0] if is_monthly else split_days(bars), factors[bars.index]
     new_shares = (factors / factors.shift()).mask(
         bars.index.isin(splits), bars["close"].shift() / bars["close"]
     )
@@ -245,6 +248,10 @@ def ends_unfinished(bars: pd.DataFrame, times: pd.Series, now: pd.Timestamp) -> 
         why = "it is today's"
     elif times[earlier].nunique() == 1 and _is_before_the_close(times[last], times[earlier[0]]):
         why = "its time is not that of the others"
+    elif period_of(bars.index) == "month" and (
+        last.to_period("M") == now.to_period("M") or (last - earlier[-1]).days < 21
+    ):
+        why = "its month is not whole"
     elif is_weekly(bars.index) and (last - earlier[-1]).days < 7 and last.day_of_week != weekday:
         why = "its week is not whole"
     elif bars["volume"][last] < 0.6 * bars["volume"][earlier].min():

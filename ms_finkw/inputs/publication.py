@@ -56,7 +56,8 @@ def time_in(cell: str, day_first: bool = False) -> Time:
         if ISO_TIME.fullmatch(cell):  # the usual case, which this parses many times as quickly
             return datetime.datetime.fromisoformat(cell)
     with contextlib.suppress(ValueError):
-        return parse_time(cell[:60], day_first)
+        if is_date(cell, or_serial=True):  # a month alone is no time
+            return parse_time(cell[:60], day_first)
     return None
 
 

@@ -3,7 +3,8 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ms_finkw.inputs.cells import MISSING
 from ms_finkw.inputs.dates import DatedBy, is_date, search_days
 from ms_finkw.inputs.downloads import Download, downloads_in, join_downloads
 from ms_finkw.inputs.files import files_under, without_gz
-from ms_finkw.inputs.frequency import WEEKLY, days_between, describe_series
+from ms_finkw.inputs.frequency import WEEKLY, days_between, describe_series, measured
 from ms_finkw.inputs.grids import TABLE_SUFFIXES
 from ms_finkw.inputs.headers import Header, column_key
 from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
@@ -67,6 +68,16 @@ class SearchVolumes:
     beside_prices: bool = False  # whether a table had market data too, and so may have returns
     # For each series that is a share of mentions, the number of documents on each day.
     documents: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    _measured: dict[bytes, dict[str, pd.Series]] = field(
+        default_factory=dict, init=False, compare=False
+    )
+
+    def measured(self, holidays: pd.DatetimeIndex) -> dict[str, pd.Series]:
+        """Return each search series' measured values. They are slow to find, and so are kept."""
+        if (key := holidays.to_numpy().tobytes()) not in self._measured:
+            self._measured[key] = {word: measured(x, holidays) for word, x in self.searches.items()}
+        return self._measured[key]
 
     @property
     def searches(self) -> pd.DataFrame:
@@ -160,6 +171,7 @@ def as_search(
         prices = _price_columns(list(frame), lambda n: numbers(frame.iloc[:, n]))
         columns = (column for n, (_, column) in enumerate(frame.items()) if n not in prices)
         series = [pd.Series(numbers(x), frame.index, name=x.name) for x in columns]
+        series = list(_numbered_if_different(series))
     return _combined(
         [[_dated_by_first_day(values, dated_by) for values in series]],
         any(CLOSE.fullmatch(column_key(x)) for x in frame),
@@ -197,6 +209,8 @@ def _series_in(table: Table, path: Path) -> list[pd.Series]:
     table = _totals(table, keyword)
     for column in table.header.matching(["ispartial"]):
         table = table.where(_is_finished(table.texts(column), table.texts(table.date_column)))
+    if {"1", "2", "28"} <= set(table.header.names):
+        raise InputError("it has a column for each day of the month; give each day a row")
     header, days = table.header, search_days(table.stamps(), table.options.timezone)
     value = table.find("value", VALUE_COLUMNS + TOTALS)
     if keyword is not None:
@@ -219,9 +233,25 @@ def _series_in(table: Table, path: Path) -> list[pd.Series]:
             pd.Series(table.numbers(column), days, name=name)
             for name, column in zip(names, columns, strict=True)
         ]
+        series = list(_numbered_if_different(series))
     if not series:
         raise InputError("no column holds search volumes")
     return [_dated_by_first_day(values, table.dated_by()) for values in series]
+
+
+def _numbered_if_different(columns: Iterable[pd.Series]) -> Iterator[pd.Series]:
+    """Rename a column that has an earlier one's word and dates, but other values.
+
+    That is the same word from another source, as when Google's series stand beside Baidu's.
+    """
+    earlier: defaultdict[str, list[pd.Series]] = defaultdict(list)
+    for values in columns:
+        same = earlier[fold(values.name)]
+        same.append(values)
+        if values.isna().equals(same[0].isna()) and not values.equals(same[0]):
+            log.warning("search: another column %s has other values, and is numbered", values.name)
+            values = values.rename(f"{values.name} ({len(same)})")
+        yield values
 
 
 def _by_keyword(words: Iterable[str], values: np.ndarray, days: pd.Index) -> list[pd.Series]:

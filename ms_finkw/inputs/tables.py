@@ -23,6 +23,7 @@ from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
 DATE_COLUMNS = (
     *("date", "tradedate", "tradingday", "日期", "交易日期", "交易日", "交易时间"),
     *("day", "week", "天", "周", "datetime", "time", "时间"),
+    *("month", "月份", "月", "年月"),
 )
 CODE_OR_UNIT = re.compile(r"[A-Za-z]*\d{3,}[\w.]*|[次点元股手日%]?|.*单位")
 DATE_LIKE = re.compile(r".*(date|dt|日期)")
@@ -77,13 +78,12 @@ def read_table(
     """Read a file's table of dated rows, and find its header and its date column."""
     grids = read_grids(path, options.sheets)
     with error_context(path):
-        found = [
-            (grid, head, starts)
-            for grid in grids
-            if (starts := _starts(head := first_rows(grid.rows(), 2 * HEAD_ROWS)))
-        ]
-        if not found:
-            raise InputError("found no table with a header row and a column of daily dates")
+        heads = [(grid, first_rows(grid.rows(), 2 * HEAD_ROWS)) for grid in grids]
+        for monthly in False, True:  # a column of months may only be a label beside the dates
+            if found := [(x, head, its) for x, head in heads if (its := _starts(head, monthly))]:
+                break
+        else:
+            raise InputError("found no table with a header row and a column of dates or months")
         if len(sheets := [grid.sheet for grid, _, _ in found if grid.sheet]) > 1:
             raise InputError(
                 f"the sheets {short_list(sheets)} each hold a table; choose with --sheet"
@@ -93,7 +93,9 @@ def read_table(
         columns = [start.column for start in starts if start.earliness == -first]
         header = _header(head, first, columns)
         column = _date_column(header, columns, date_role, options.columns.get(date_role))
-        return Table(header, _body(path, grid, first, header, column), column, grid, options)
+        return Table(
+            header, _body(path, grid, first, header, column, monthly), column, grid, options
+        )
 
 
 def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, DatedBy]:
@@ -109,14 +111,14 @@ def by_date(frame: pd.DataFrame, what: str) -> tuple[pd.DataFrame, Stamps, Dated
         raise InputError(f"{what} have a row without a date")
     if isinstance(frame.index, pd.DatetimeIndex):
         stamps = Stamps.of(frame.index)
-    elif all(is_date(str(day)) for day in frame.index):
+    elif all(is_date(str(day), or_month=True) for day in frame.index):
         stamps = parse_stamps([str(day) for day in frame.index])
     else:
         raise InputError(f"{what} must be indexed by date, or have a column named date")
     return frame, stamps, _dated_by([str(frame.index.name)])
 
 
-def _starts(head: list[list[str]]) -> list[Start]:
+def _starts(head: list[list[str]], monthly: bool) -> list[Start]:
     """Return where the dates begin in each column that has some.
 
     A date above the column's name, as in the title "From, 2024-05-08", is ignored.
@@ -125,7 +127,7 @@ def _starts(head: list[list[str]]) -> list[Start]:
     for column, cells in enumerate(itertools.zip_longest(*head, fillvalue="")):
         rows = [n for n, row in enumerate(head) if len(row) > 1]
         label = next((n for n in rows if _names_dates(cells[n])), -1)
-        dated = [n for n in rows if n > label and is_date(cells[n], or_serial=label >= 0)]
+        dated = [n for n in rows if n > label and is_date(cells[n], label >= 0, monthly)]
         if label < 0:  # with no name, begin at the first two dates in a row
             dated = dated[next((k for k, n in enumerate(dated) if n + 1 in dated), len(dated)) :]
         elif dated:  # a row with a mistyped date is no header
@@ -195,12 +197,14 @@ def _is_another_header(row: list[str], header: Header, column: int) -> bool:
     return has_names and names not in header.rows and not any(map(is_date, row))
 
 
-def _body(path: Path, grid: Grid, first: int, header: Header, column: int) -> list[list[str]]:
+def _body(
+    path: Path, grid: Grid, first: int, header: Header, column: int, monthly: bool
+) -> list[list[str]]:
     """Return the dated rows, skip notes and footers, and refuse a row that looks damaged."""
     rows, notes, width = [], [], len(header.names)
     for line, row in itertools.islice(grid.rows(), first, None):
         row = row + [""] * (width - len(row))
-        if is_date(row[column], or_serial=True):
+        if is_date(row[column], or_serial=True, or_month=monthly):
             rows.append(fitted_to(width, line, row))
         elif _is_data(row, column):
             raise InputError(f"line {line}: {row[column]!r} is not a date")

@@ -25,6 +25,7 @@ class ForecastPage(NamedTuple):
     drivers: pd.DataFrame
     lags: pd.DataFrame
     screen: pd.DataFrame
+    factors: pd.DataFrame
     notes: list[str]
 
 
@@ -51,6 +52,7 @@ def render(
         percent=numbers.percent,
         p=numbers.p_value,
     )
+    period = say(metrics["period"])
     shown = [*result.helping, *(x for x in metrics["forecasts"] if x.endswith(":all"))][0]
     level = f"{metrics['next_day']['level']:.0%}"
     labels = say("actual"), say("interval", level=level), say(f"unit_{metrics['target']}")
@@ -60,12 +62,13 @@ def render(
         result=result,
         metrics=metrics,
         level=level,
+        period=period,
         plotly=plotly.offline.get_plotlyjs(),
         forecast_chart=charts.forecast_chart(
             result.forecasts, result.half_widths[shown], shown, labels
         ),
         gain_chart=charts.gain_chart(result.forecasts),
-        lag_map=charts.lag_map(result.lags, say("lag_axis")),
+        lag_map=charts.lag_map(result.lags, say("lag_axis", period=period)),
         drivers=result.drivers.to_dict("records"),
         screen=result.screen.reset_index().to_dict("records"),
         member_of=member_of,

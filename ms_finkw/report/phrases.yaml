@@ -6,6 +6,12 @@ volume: [trading volume, 成交量]
 
 test_days: ["{count:,} test days", " {count:,} 个测试日"]
 test_weeks: ["{count:,} test weeks", " {count:,} 个测试周"]
+test_months: ["{count:,} test months", " {count:,} 个测试月"]
+day: [day, 交易日]
+week: [week, 周]
+month: [month, 月]
+ahead: ["{target} {count} {period}s ahead", "未来 {count} 期（{period}）的{target}"]
+pooled_words: ["a pooled index, led by {words},", "合成指数（以 {words} 为主）"]
 set_described: ["the set {name} ({tested} of {total} words tested)", "词表 {name}（{total} 个词中检验了 {tested} 个）"]
 verdict_helps:
   - "Keywords help to forecast {target}: on {periods}, {words} from {set} cut the squared error by {gain} ({name}), which is more than chance explains."
@@ -56,10 +62,11 @@ chosen: ["chosen in {times} of {refits} fits", "{refits} 次拟合中入选 {tim
 unusable: [too little to judge, 数据不足]
 level: [level, 水平]
 change: [change, 变化]
+pooled: [pooled, 合成指数]
 
 # Notes on the inputs
 note_no_series: ["{set}: no series for {count} of {total}: {words}", "{set}：{total} 个词中有 {count} 个没有搜索量：{words}"]
-note_no_target: ["{count} days have no target, and are left out: {days}", "{count} 个交易日没有目标值，已剔除：{days}"]
+note_no_target: ["{count} periods have no target, and are left out: {days}", "{count} 期没有目标值，已剔除：{days}"]
 note_from_returns:
   - the prices have no range from low to high, so volatility is log(|return| + 0.001)
   - 价格数据没有最高价与最低价，波动率改用 log(|收益率| + 0.001)
@@ -67,10 +74,9 @@ note_weekly:
   - "weekly from the date shown, and used only once each week has ended: {words}. Dates count as first days, unless their column is named \"week ending\""
   - "自所示日期起为周度数据，每周结束后才使用：{words}。日期按每周第一天处理，除非日期列名为“截止日期”"
 note_monthly: ["values that change less often than weekly are left out: {words}", "更新频率低于每周的数据已剔除：{words}"]
-note_weekly_prices: ["the prices are weekly, so each day and lag here is a week", 价格为周度数据，此处的“日”与滞后期均指一周]
 note_later_prices:
-  - "the prices after {day} are left out, as the search volumes end there"
-  - "搜索量数据止于 {day}，其后的价格数据未使用"
+  - "the prices after {day} are left out, as the series end there"
+  - "序列数据止于 {day}，其后的价格数据未使用"
 note_week_ending:
   - "each date of the prices is taken as its week's last day, which cannot look ahead; if they are first days, name their column \"week starting\", and the newest searches will be used too"
   - "价格的日期按每周最后一天处理，这样不会用到未来信息；若其实是每周第一天，请把日期列命名为“开始日期”，即可用上最新的搜索量"
@@ -105,11 +111,11 @@ title:
   - Do search keywords help the forecast?
   - 搜索关键词有助于预测吗？
 design_walk-forward:
-  - "Each day from {test_from} to {test_to} is forecast from what was published before it. Training begins with {train_days} days from {train_from}. Every {refit_every} trading days, keywords and lags are chosen again and the models refitted, on all the days so far."
-  - "{test_from} 至 {test_to} 的每个交易日，都只用此前已发布的信息预测。初始训练期自 {train_from} 起，共 {train_days} 日；此后每 {refit_every} 个交易日，用截至当时的全部数据重新选择关键词与滞后期，并重新拟合。"
+  - "Each {unit} from {test_from} to {test_to} is forecast from what was published before it. Training begins with {train_days} {unit}s from {train_from}. Every {refit_every} {unit}s, keywords and lags are chosen again and the models refitted, on all the {unit}s so far."
+  - "{test_from} 至 {test_to} 的每一期（{unit}），都只用此前已发布的信息预测。初始训练期自 {train_from} 起，共 {train_days} 期；此后每 {refit_every} 期，用截至当时的全部数据重新选择关键词与滞后期，并重新拟合。"
 design_paper:
-  - "The paper's protocol: one fit on {train_days} days from {train_from}, tested from {test_from} to {test_to}."
-  - "论文的方案：用 {train_from} 起的 {train_days} 日拟合一次，在 {test_from} 至 {test_to} 测试。"
+  - "The paper's protocol: one fit on {train_days} {unit}s from {train_from}, tested from {test_from} to {test_to}."
+  - "论文的方案：用 {train_from} 起的 {train_days} 期拟合一次，在 {test_from} 至 {test_to} 测试。"
 look_ahead:
   - "Words that were drawn from text written after {test_from}, or picked by someone who knew those years, are themselves a look ahead. No test here can remove it."
   - "若关键词取自 {test_from} 之后写成的文本，或由了解这段行情的人选定，选词本身就含有前视偏差，本报告的任何检验都无法消除。"
@@ -151,14 +157,32 @@ p_value: [Final p, 最终 p]
 verdict: [Verdict, 结论]
 smallest_gain: [Detectable, 可检出的增益]
 about_errors:
-  - "last_value repeats the day before, MODEL:none sees the market only, and MODEL:all may use every series. Gain is the share of MODEL:none's squared error that is saved. Direction is how often the move from the day before had the right sign. Coverage is how often the {level} interval held the actual value."
-  - "last_value 沿用前一日的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
+  - "last_value repeats the {period} before, MODEL:none sees the market only, and MODEL:all may use every series. Gain is the share of MODEL:none's squared error that is saved. Direction is how often the move from the {period} before had the right sign. Coverage is how often the {level} interval held the actual value."
+  - "last_value 沿用上一期的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
 tests_walk-forward:
   - "The test is Clark and West's for nested models, with Newey-West errors. The placebo repeats the selection, the fits and the test on series that are moved in time. The final p is the larger of the placebo's and the test's after Holm's correction. To help, a set needs a final p below 0.05, a lower error than both baselines, a gain of at least {floor}, and {fewest} test periods. A keyword with the detectable gain would be found about four times in five."
   - "检验采用适用于嵌套模型的 Clark-West 检验及 Newey-West 标准误。安慰剂检验把搜索序列在时间上平移后，重复选词、拟合与检验。最终 p 取安慰剂 p 与经 Holm 校正的检验 p 中的较大者。判定“有帮助”须最终 p 小于 0.05，误差低于两个基准，增益不低于 {floor}，且测试期不少于 {fewest} 期。增益达到“可检出的增益”的关键词，约有八成把握被发现。"
 tests_paper:
   - "The test p is the larger of two one-sided Diebold-Mariano tests, against last_value and against lstm:none. The final p is corrected by Holm's method. To help, a set also needs a gain of at least {floor}, and {fewest} test periods."
   - "检验 p 取相对 last_value 与 lstm:none 的两个单侧 Diebold-Mariano 检验中的较大者，最终 p 经 Holm 校正。判定“有帮助”还须增益不低于 {floor}，且测试期不少于 {fewest} 期。"
+several_markets:
+  - "The final p is corrected for the tests on all {markets} markets of this run."
+  - "最终 p 已针对本次运行全部 {markets} 个市场的检验作了校正。"
+h_worth: [What it is worth, 经济价值]
+sharpe: [Sharpe ratio, 夏普比率]
+sharpe_without: [Without keywords, 不含关键词]
+difference: [Difference, 差值]
+interval_90: [90% interval, 90% 区间]
+gain_a_day_later: [Gain a day later, 晚一天发布时的增益]
+timing:
+  - The strategy is in the market when a rise is forecast, and in cash otherwise.
+  - 策略在预测上涨时持有，否则空仓。
+volatility targeting:
+  - The strategy holds less when more risk is forecast, and at most one and a half times its capital.
+  - 策略在预测风险升高时减仓，仓位最高为本金的 1.5 倍。
+about_worth:
+  - "It pays {cost} on each trade. It trades at the close before the keywords of that evening are known, which nobody can, so this is the most that they could be worth. The last column is the gain if every value were published a day later."
+  - "每笔交易成本为 {cost}。策略按前一收盘价成交，而当晚的关键词数据那时尚未公布，因此这是其价值的上限。末列是所有数据晚一天发布时的增益。"
 h_years: [RMSE by year, 各年均方根误差]
 h_sets: [Set against set, 词表之间的比较]
 lower_error: [Lower error, 误差较低]
@@ -166,7 +190,7 @@ higher_error: [Higher error, 误差较高]
 about_sets:
   - Two-sided Diebold-Mariano tests, corrected by Holm's method.
   - 双侧 Diebold-Mariano 检验，经 Holm 校正。
-h_next: ["The next trading day, {date}", "下一交易日（{date}）"]
+h_next: ["The next forecast, from {date}", "下一期预测（{date} 起）"]
 value: [Value, 预测值]
 about_next:
   - A conformal interval, from the forecast's own recent errors. Past the end of the prices, the date is the next weekday, which may be a holiday.
@@ -177,8 +201,8 @@ lag: [Lag, 滞后期]
 form: [Form, 形式]
 times_chosen: [Chosen, 入选次数]
 about_drivers:
-  - Each keyword and lag that a fit chose. Its gain is how much the test's squared error would grow without it, with each day scaled by its expected variance; a negative one did harm. Level is abnormal attention, and change is its move since the day before.
-  - 各次拟合选中的关键词与滞后期。增益指去掉该项后测试期平方误差的增幅（各日按预期方差加权），为负表示有害。“水平”指异常关注度，“变化”指其较前一日的变动。
+  - Each keyword and lag that a fit chose. Its gain is how much the test's squared error would grow without it, with each period scaled by its expected variance; a negative one did harm. Level is abnormal attention, and change is its move since the period before. Pooled is a word's part in the indexes that pool the whole set.
+  - 各次拟合选中的关键词与滞后期。增益指去掉该项后测试期平方误差的增幅（各期按预期方差加权），为负表示有害。“水平”指异常关注度，“变化”指其较上一期的变动，“合成指数”指该词在整个词表的合成指数中的贡献。
 h_lags: [Keywords by lag, 关键词与滞后期]
 lags_walk-forward:
   - Each series' correlation with the target in the last training window, after all that the market's own past explains is taken out of both. The strongest are shown. These are in-sample figures, and no evidence by themselves.
@@ -186,10 +210,10 @@ lags_walk-forward:
 lags_paper:
   - Each series' correlation with the close on the training days. Passing proves little, as two unrelated series that both trend often correlate this strongly.
   - 训练期内各序列与收盘价的相关系数。通过筛选说明不了多少问题：两个互不相关但都有趋势的序列，常有这么高的相关性。
-lag_axis: [lag in trading days, 滞后（交易日）]
+lag_axis: ["lag in {period}s", "滞后（{period}）"]
 h_series: [The series, 各序列]
 sets: [Sets, 词表]
-known: [Days known, 有数据的比例]
+known: [Known, 有数据的比例]
 result: [Result, 结果]
 about_sorting: [Click a column's name to sort by it., 点击列名可排序。]
 h_generated: [Generated keywords, 生成的关键词]

@@ -1,7 +1,7 @@
 """Quality and speed beside the peers, in one run. Give --only, as the whole takes long.
 
 pip install ".[benchmark]"
-python scripts/download_data.py data --only corpus --only lexicon --only telegrams --only headlines
+python scripts/download_data.py data
 python -m scripts.benchmark data [--only PART]
 """
 
@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from . import encoder, keywords, large_text, t5, themes
+from . import encoder, forecasts, keywords, large_text, t5, themes
 
 PARTS = {
     "themes": themes.compare,
@@ -20,6 +20,9 @@ PARTS = {
     "segmenter": large_text.segmenters,
     "scale": large_text.ten_times_the_text,
     "mentions": large_text.mentions_against_pandas,
+    "pooling": forecasts.pooling,
+    "monthly": forecasts.monthly,
+    "many-keywords": forecasts.many_keywords,
     "encoder": lambda _: encoder.compare(),
     "t5": lambda _: t5.compare(),
 }

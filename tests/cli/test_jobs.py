@@ -145,10 +145,36 @@ def test_generated_reaches_words_with_a_series_far_down_the_ranking(
     assert contents(with_it)["keywords.csv"] == contents(without)["keywords.csv"]
 
 
-@pytest.mark.parametrize("flag", ["--code", "--prices"])
-def test_a_second_market_is_refused(finkw, flags, flag):
-    result = finkw("run", *as_arguments(flags), flag, "000300", flag, "000905")
-    assert (result.status, f"{flag} is given twice" in result.err) == (2, True)
+def test_several_markets_by_file_or_by_code(finkw, flags, file):
+    close = level_market(0, 200)[0]
+    stacked = pd.concat(
+        {"000300": close, "000905": close[::-1].set_axis(close.index)}, names=["code"]
+    )
+    stacked, out = file("both.csv", stacked.to_csv()), flags["--out"]
+    shared = "--search", flags["--search"], "--models", "ridge", "--out", out
+    assert (
+        finkw(
+            "forecast", "--prices", stacked, "--code", "000300", "--code", "000905", *shared
+        ).status
+        == 0
+    )
+    assert list(pd.read_csv(out / "summary.csv", dtype=str)["market"]) == ["000300", "000905"]
+    assert (
+        finkw(
+            "run",
+            *as_arguments(flags),
+            "--prices",
+            file("b.csv", close.to_csv()),
+            "--models",
+            "ridge",
+        ).status
+        == 0
+    )
+    assert (out / "keywords.csv").exists() and (out / "b" / "factor.csv").exists()
+    first, second = (
+        pd.read_csv(out / x / "forecasts.csv")["ridge:all"] for x in ("000300", "prices")
+    )
+    pd.testing.assert_series_equal(first, second)
 
 
 def test_sheet_chooses_the_sheet_of_every_word_list(finkw, flags, tmp_path):

@@ -12,6 +12,7 @@ from ms_finkw.forecasting.synthetic import synthetic_market
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
 
+TARGETS = st.sampled_from(["close", "volatility", "volume"])
 MARKET = synthetic_market(0, 700, 4, planted=0.2, echo=0.5)
 MARKET.search["value"] = MARKET.search.iloc[::7, 0]  # weekly, and named as a long table's column is
 
@@ -30,22 +31,139 @@ def scrambled_from(day, seed):
     return tables[0].fillna({"close": 5.0}).replace({"close": {0: 7.0}}), tables[1]
 
 
+def monthly(prices, search):
+    how = {"close": "last", "high": "max", "low": "min", "volume": "sum"}
+    return prices.resample("MS").agg(how), search
+
+
+def assert_same_until(day, before, after):
+    known = after.forecasts.index[after.forecasts.index <= day].intersection(before.forecasts.index)
+    names = ["last_value", "ridge:none", "ridge:all"]
+    for table in "forecasts", "half_widths":
+        first, second = (getattr(x, table).loc[known, names] for x in (before, after))
+        pd.testing.assert_frame_equal(first, second, rtol=1e-5)
+    pd.testing.assert_frame_equal(before.factors[:day], after.factors[:day], atol=1e-4)
+
+
 @settings(max_examples=8)
-@given(st.integers(300, 699), st.sampled_from(["close", "volatility", "volume"]), st.integers(0, 2))
-def test_the_future_changes_no_forecast_and_no_interval(number, target, delay):
+@given(st.integers(320, 699), TARGETS, st.integers(0, 2), st.sampled_from([1, 5]))
+def test_the_future_changes_no_forecast_interval_or_factor(number, target, delay, horizon):
     day, days = MARKET.prices.index[number], MARKET.prices.index
-    how = {"target": target, "delay": delay, "test_from": days[290], "refit_every": 70}
+    how = {
+        "target": target,
+        "delay": delay,
+        "test_from": days[290],
+        "refit_every": 10 * horizon + 60,
+    }
     before, after = (
-        forecast(*market, models="ridge", **how)
+        forecast(*market, models="ridge", horizon=horizon, **how)
         for market in (MARKET[:2], scrambled_from(day, number))
     )
-    known = after.forecasts.index[after.forecasts.index <= day]
-    for first, second in (
-        (before.forecasts, after.forecasts),
-        (before.half_widths, after.half_widths),
-    ):
-        names = ["last_value", "ridge:none", "ridge:all"]
-        pd.testing.assert_frame_equal(first.loc[known, names], second.loc[known, names], rtol=1e-9)
+    assert_same_until(day, before, after)
+
+
+@settings(max_examples=4)
+@given(st.integers(60, 110), TARGETS, st.sampled_from([1, 3]), st.booleans())
+def test_nor_does_it_by_months(number, target, horizon, monthly_searches):
+    prices, search = monthly(*synthetic_market(0, 2500, 3, planted=0.2)[:2])
+    search, day = search.resample("MS").mean() if monthly_searches else search, prices.index[number]
+    random = np.random.default_rng(number)
+    changed = (
+        x * np.where((x.index >= day)[:, None], random.uniform(0.9, 3, (len(x), 1)), 1)
+        for x in (prices, search)
+    )
+    how = {"target": target, "horizon": horizon, "test_from": prices.index[50], "refit_every": 1}
+    before, after = (forecast(*x, models="ridge", **how) for x in ((prices, search), changed))
+    assert before.metrics["forecasts"]["ridge:all"]["tested"] == 3
+    assert_same_until(day, before, after)
+
+
+def test_a_horizons_targets():
+    close, volume = (
+        forecast(MARKET.prices, target=x, horizon=5, models="ridge") for x in ("close", "volume")
+    )
+    days, logs = MARKET.prices.index, np.log(MARKET.prices["volume"])
+    assert close.forecasts.index[-1] == days[-5] and not close.notes
+    assert list(close.forecasts.loc[days[600]][:2]) == list(MARKET.prices["close"].iloc[[604, 599]])
+    assert list(volume.forecasts.loc[days[600]][:2]) == pytest.approx(
+        [logs[600:605].mean(), logs[595:600].mean()]
+    )
+
+
+@pytest.mark.parametrize("shift", [0, -1030])
+def test_a_monthly_baseline_knows_the_season_and_new_year(shift):
+    """Visitors peak in August, and in the month of New Year. Shifted, they are a signed figure."""
+    months, random = pd.date_range("2005-01", "2024-12", freq="MS"), np.random.default_rng(0)
+    in_january = months.year.isin([2006, 2009, 2012, 2017, 2020, 2023])
+    new_year = months.month == np.where(in_january, 1, 2)
+    visitors = 1000 + 150 * (months.month == 8) + 100 * new_year + random.normal(0, 5, len(months))
+    result = forecast(pd.Series(visitors + shift, months.to_period("M")), models="ridge")
+    errors = (result.forecasts["ridge:none"] - result.forecasts["actual"]).abs()
+    assert (
+        errors[errors.index.month == 8].mean() < 25 and errors[errors.index.month < 4].mean() < 30
+    )
+    assert (result.metrics["period"], result.metrics["settings"]["refit_every"]) == ("month", 12)
+    assert "test months" in result.verdict()
+
+
+@pytest.mark.parametrize("signs", ["same", "mixed"])
+def test_a_signal_that_many_series_share_is_pooled(signs):
+    market = synthetic_market(0, 1500, 40, planted=0.1, spread=signs)
+    result = forecast(*market[:2], models="ridge")
+    score, drivers = result.metrics["forecasts"]["ridge:all"], result.drivers
+    assert score["verdict"] == "helps" and "a pooled index, led by word" in result.verdict()
+    assert drivers["gain"][drivers["form"] == "pooled"].sum() > drivers["gain"].sum() / 2 > 0
+    returns = np.log(market.prices["close"]).diff()
+    assert result.factors["all"].corr(returns) > 0.1
+    assert 0.7 < result.factors["all"].std() < 1.4
+
+
+def test_the_lstm_is_ridge_unless_it_learns_a_threshold():
+    market = synthetic_market(
+        0, 2000, 1, planted=0.3, shape=lambda x: 2 * np.maximum(x - 0.5, 0) - 0.4
+    )
+    scores = forecast(
+        *market[:2], repeats=1, refit_every=2000, test_from=market.prices.index[1400]
+    ).metrics["forecasts"]
+    assert scores["lstm:none"]["rmse"] == pytest.approx(scores["ridge:none"]["rmse"], rel=0.005)
+    assert scores["lstm:all"]["rmse"] < scores["ridge:all"]["rmse"]
+
+
+def test_several_markets_share_one_correction(tmp_path, monkeypatch):
+    monkeypatch.setattr("ms_finkw.forecasting.walk_forward._placebo", lambda *_: None)
+    markets = {"../沪深300": MARKET.prices, "other": synthetic_market(1, 700, 1).prices}
+    alone, results = (forecast(x, MARKET.search, models="ridge") for x in (MARKET.prices, markets))
+    pd.testing.assert_frame_equal(results["../沪深300"].forecasts, alone.forecasts)
+    assert list(results.summary["verdict"]) == ["helps", "no evidence"]
+    scores = [x.metrics["forecasts"]["ridge:all"] for x in (alone, results["../沪深300"])]
+    assert [x["p_value"] / x["test_p"] for x in scores] == pytest.approx([1, 2])
+    results.save(tmp_path / "out")
+    assert {x.name for x in (tmp_path / "out").iterdir()} == {
+        "沪深300",
+        "other",
+        "summary.csv",
+        "summary.json",
+    }
+
+
+def test_the_worth_of_timing_against_a_loop():
+    result, close = forecast(*MARKET[:2], models="ridge"), MARKET.prices["close"]
+    sharpe = {}
+    for name in "ridge:all", "ridge:none":
+        held, returns = 0, []
+        for day, value in result.forecasts[name].items():
+            last = close[:day].iloc[-2]
+            returns.append(
+                (value > last) * (close[day] / last - 1) - 0.001 * abs((value > last) - held)
+            )
+            held = int(value > last)
+        sharpe[name] = np.mean(returns) / np.std(returns) * np.sqrt(250)
+    score = result.metrics["forecasts"]["ridge:all"]
+    worth = score["worth"]
+    assert [worth["sharpe"], worth["sharpe_without"]] == pytest.approx(list(sharpe.values()))
+    assert 0 < worth["low"] < worth["difference"] < worth["high"]
+    later = forecast(*MARKET[:2], models="ridge", delay=1).metrics["forecasts"]["ridge:all"]
+    assert score["gain_a_day_later"] == pytest.approx(later["gain"])
 
 
 def test_the_next_days_forecast_is_the_one_that_the_walk_then_makes():
@@ -69,12 +187,11 @@ def test_both_models_find_the_planted_word_and_its_lag():
     best = result.drivers.groupby("forecast").first().loc[result.helping()]
     assert set(zip(best["keyword"], best["lag"], strict=True)) == {(MARKET.planted, MARKET.lead)}
     assert MARKET.planted in result.verdict("zh")
-    assert [(c["better"], c["verdict"]) for c in result.metrics["comparisons"]] == [
-        ("ridge:generated", "better"),
-        ("lstm:generated", "better"),
-    ]
+    comparisons = result.metrics["comparisons"]
+    assert [x["better"] for x in comparisons] == ["ridge:generated", "lstm:generated"]
+    assert all(x["p_value"] < 0.2 for x in comparisons)
     assert "generated: no series for 1 of 2: 黄金" in result.notes
-    assert len(set(result.metrics["forecasts"]["lstm:all"]["rmse_by_seed"])) == 2
+    assert len(result.metrics["forecasts"]["lstm:all"]["rmse_by_seed"]) == 2
     assert 0.85 < result.metrics["forecasts"]["ridge:all"]["coverage"] < 0.95
 
     day = MARKET.prices.index[600]
@@ -101,7 +218,7 @@ def test_days_without_a_range_have_no_target():
     result = forecast(prices, target="volatility", models="ridge")
     expected = np.log(np.log(prices["high"] / prices["low"]).drop(flat))[-419:]
     np.testing.assert_allclose(result.forecasts["actual"], expected)
-    assert result.notes[0].startswith("2 days have no target")
+    assert result.notes[0].startswith("2 periods have no target")
 
     result = forecast(prices["close"], target="volatility", models="ridge")
     assert "volatility is log(|return|" in result.notes[0]

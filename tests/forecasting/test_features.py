@@ -6,6 +6,7 @@ from ms_finkw.forecasting.features import search_features
 from ms_finkw.forecasting.timing import Periods, periods_of
 from ms_finkw.inputs.frequency import (
     by_last_day,
+    measured,
     only_daily,
     steady_from,
     without_false_zeros,
@@ -22,7 +23,7 @@ WEEKLY = VOLUMES[::7]
 def features(volumes, calendar=CALENDAR, delay=0, seams=()):
     periods = periods_of(as_prices(pd.Series(1.0, calendar)), calendar)
     search = SearchVolumes(volumes.to_frame("x"), {"x": seams} if len(seams) else {})
-    return search_features(search, periods, delay)
+    return search_features(search, periods, [delay])[0]
 
 
 def level(volumes, calendar=CALENDAR, **how):
@@ -75,7 +76,7 @@ def test_a_mean_repeated_on_trading_days_is_never_used_before_its_period_ends(pe
     periods = days.to_period(period)
     means = VOLUMES[days].groupby(periods).transform("mean")
     ends = dict(zip(means, periods.end_time.normalize(), strict=True))
-    used = by_last_day(means.asfreq("D"))[DATES[14] :]
+    used = by_last_day(measured(means.asfreq("D")))[DATES[14] :]
     assert all(day >= ends[value] for day, value in used.items())
     assert len(used) > 90 if period == "W" else used.empty
     assert only_daily(means)["2020-03":].empty
@@ -149,7 +150,7 @@ def features_of_mentions(counts, documents=100):
         {"keyword": "股市", "value": 0, "count": counts, "documents": documents}, days
     )
     trading = pd.bdate_range(days[0], days[-1])
-    return search_features(as_search(rows), Periods(trading, trading, trading[:0]))
+    return search_features(as_search(rows), Periods(trading, trading, trading[:0]))[0]
 
 
 def test_a_rare_words_mentions_stay_small_and_a_common_words_have_unit_size():

@@ -125,7 +125,7 @@ def test_no_dating_uses_a_search_sooner_than_the_one_that_says_all(seed, form, n
             prices, search, starts = saved(close, volumes, form)
             prices = as_prices(prices)
             periods = periods_of(prices, prices.bars.index)
-            levels.append(search_features(as_search(search), periods).values[:, 0, 0])
+            levels.append(search_features(as_search(search), periods)[0].values[:, 0, 0])
         return starts[np.flatnonzero(levels[0] != levels[1])[0]]
 
     plain = Form(*("daily" if x == "daily" else "first" for x in form[:2]))

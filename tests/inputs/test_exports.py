@@ -37,7 +37,7 @@ def test_yahoo_ends_where_its_closes_do(data, export, caplog):
 
 @pytest.mark.parametrize(
     ("vendor", "message"),
-    [("investing-monthly", "Monthly"), ("csmar-stacked", "000001, 399001, 399006.*--code")],
+    [("csmar-stacked", "000001, 399001, 399006.*--code")],
 )
 def test_refusals(export, vendor, message):
     with pytest.raises(InputError, match=message):
@@ -60,8 +60,13 @@ def test_one_weekly_file_as_both_prices_and_search(export):
     assert len(result.metrics["sets"]["all"]["with_series"]) == 98
     assert result.screen["correlation"].count() > 90
     assert result.metrics["next_day"]["date"] == "2011-02-22"
-    assert "weekly, so each" in " ".join(result.notes)
+    assert (result.metrics["period"], result.metrics["settings"]["refit_every"]) == ("week", 52)
 
 
 def test_articles_in_a_table(export):
     assert len(Corpus.of_files([export("news-table")]).paragraphs()) > 5000
+
+
+def test_monthly_closes(export):
+    prices = read_prices(export("investing-monthly"))
+    assert (prices.period, prices.bars["close"]["2025-06-01"]) == ("month", 3873.98)

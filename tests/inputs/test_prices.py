@@ -41,7 +41,7 @@ def test_one_table_as_people_save_it(file, text, encoding):
         ("date,close\n2021-03-01,1\n2021-03-01,2\n", "2021-03-01 has two different closes"),
         ("date,close\n2021-03-01,1\n2021-03-02,high\n", "'high' is not a number"),
         ("date,close\n2021-03-01,1\n2021-03-02,5,349.63\n", "line 3: more cells"),
-        ("date,close\n2021-01-31,1\n2021-02-28,2\n2021-03-31,3\n", "daily or weekly ones"),
+        ("date,close\n2021-01-31,1\n2021-04-30,2\n2021-07-31,3\n", "weekly or monthly ones"),
     ],
 )
 def test_a_refusal_names_the_file_and_the_cause(file, text, message):
@@ -231,3 +231,11 @@ def test_the_volume_has_no_step_at_a_split(volume_is_adjusted):
         }
     )
     np.testing.assert_allclose(as_prices(bars).bars["volume"], 1e6)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y年%m月", "%Y%m", "%b %Y", "%m/%d/%Y", "%d/%m/%Y"])
+def test_a_monthly_rate_in_any_spelling(file, form):
+    months = pd.date_range("2019-01-01", periods=30, freq="MS")
+    rows = "".join(f"{month:{form}},{n - 3}\n" for n, month in enumerate(months))
+    closes = read_prices(file("cpi.csv", "月份,close\n" + rows)).bars["close"]
+    assert list(closes.index) == list(months) and list(closes) == list(range(-3, 27))

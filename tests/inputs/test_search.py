@@ -169,3 +169,9 @@ def test_downloads_that_disagree_in_more_than_scale_are_refused(file):
     first, second = TRUE[:100], TRUE[50:] * np.random.default_rng(1).uniform(1, 2, (680, 2))
     with pytest.raises(InputError, match="2020-02-20 牛市 has two different values"):
         read_search([file("a.csv", first.to_csv()), file("b.csv", second.to_csv())])
+
+
+def test_one_word_from_two_sources_gives_two_series(file):
+    path = file("a.csv", "date,agoda,Agoda\n2011-1,5,70\n2011-2,6,90\n2011-3,8,20\n")
+    found = read_search([path]).values
+    assert found.to_dict("list") == {"agoda": [5, 6, 8], "Agoda (2)": [70, 90, 20]}
