@@ -115,7 +115,7 @@ design_walk-forward:
   - "{test_from} 至 {test_to} 的每一期（{unit}），都只用此前已发布的信息预测。初始训练期自 {train_from} 起，共 {train_days} 期；此后每 {refit_every} 期，用截至当时的全部数据重新选择关键词与滞后期，并重新拟合。"
 design_paper:
   - "The paper's protocol: one fit on {train_days} {unit}s from {train_from}, tested from {test_from} to {test_to}."
-  - "论文的方案：用 {train_from} 起的 {train_days} 期拟合一次，在 {test_from} 至 {test_to} 测试。"
+  - "论文的方案：用 {train_from} 起的 {train_days} 期（{unit}）拟合一次，在 {test_from} 至 {test_to} 测试。"
 look_ahead:
   - "Words that were drawn from text written after {test_from}, or picked by someone who knew those years, are themselves a look ahead. No test here can remove it."
   - "若关键词取自 {test_from} 之后写成的文本，或由了解这段行情的人选定，选词本身就含有前视偏差，本报告的任何检验都无法消除。"
@@ -158,7 +158,7 @@ verdict: [Verdict, 结论]
 smallest_gain: [Detectable, 可检出的增益]
 about_errors:
   - "last_value repeats the {period} before, MODEL:none sees the market only, and MODEL:all may use every series. Gain is the share of MODEL:none's squared error that is saved. Direction is how often the move from the {period} before had the right sign. Coverage is how often the {level} interval held the actual value."
-  - "last_value 沿用上一期的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
+  - "last_value 沿用上一期（{period}）的值，MODEL:none 只用市场数据，MODEL:all 可用全部搜索序列。增益是相对 MODEL:none 减少的均方误差比例；方向命中率是涨跌方向正确的比例；区间覆盖率是 {level} 区间包含实际值的比例。"
 tests_walk-forward:
   - "The test is Clark and West's for nested models, with Newey-West errors. The placebo repeats the selection, the fits and the test on series that are moved in time. The final p is the larger of the placebo's and the test's after Holm's correction. To help, a set needs a final p below 0.05, a lower error than both baselines, a gain of at least {floor}, and {fewest} test periods. A keyword with the detectable gain would be found about four times in five."
   - "检验采用适用于嵌套模型的 Clark-West 检验及 Newey-West 标准误。安慰剂检验把搜索序列在时间上平移后，重复选词、拟合与检验。最终 p 取安慰剂 p 与经 Holm 校正的检验 p 中的较大者。判定“有帮助”须最终 p 小于 0.05，误差低于两个基准，增益不低于 {floor}，且测试期不少于 {fewest} 期。增益达到“可检出的增益”的关键词，约有八成把握被发现。"

@@ -77,7 +77,7 @@ def unwrapped(lines: Sequence[str]) -> Sequence[str]:
     if (
         sum(is_open) < MIN_OPEN_SHARE * len(filled)
         or sum(bool(FULL_STOP.search(filled[n])) for n in after_runs) < 0.6 * len(after_runs)
-        or sum(widths[n] < usual - 2 for n in after_runs) <= len(after_runs) / 4
+        or sum(not full[n] for n in after_runs) <= len(after_runs) / 4
     ):
         return lines
 

@@ -36,7 +36,7 @@ def test_picks_are_those_of_forward_selection_by_statsmodels(seed):
         assert choice.correlations[2, 0] ** 2 == pytest.approx(share((0, 3)), rel=1e-3)
         while True:
             best = max(lagged.keys() - picks, key=share)
-            if share(best) * (len(days) - 5 - len(picks)) <= 2 * np.log(20) + 2 + 2 * np.log(
+            if share(best) * (len(days) - 5 - len(picks)) <= 2 * np.log(20) + 4 + 2 * np.log(
                 0.2 / 0.8
             ):
                 break

@@ -160,7 +160,7 @@ def test_weeks_that_may_be_dated_by_their_first_day_wait_six_days_more():
 def test_an_echo_does_not_help_however_it_is_saved(name):
     """scripts/simulate_files.py does this on 100 panels."""
     assert (
-        saving.score_files(saving.ECHOES[name](*saving.echo_market(3, 1200)))["verdict"] != "helps"
+        saving.score_files(saving.ECHOES[name](*saving.echo_market(0, 1200)))["verdict"] != "helps"
     )
 
 

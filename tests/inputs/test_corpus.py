@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from support import GLOSSARY
+from support import GLOSSARY, sentences
 
 from ms_finkw import InputError
 from ms_finkw.inputs.corpus import Corpus
@@ -79,3 +79,8 @@ def test_a_file_over_the_limit(file):
 def test_utf_8_is_never_taken_for_gbk(file):
     text = "Sië Tâdé-Raçdôrö,股市\n" * 20
     assert read_text(file("a.txt", text)) == text
+
+
+def test_lines_of_about_one_length_that_seldom_end_a_sentence_are_not_joined(file):
+    lines = sentences(["股票", "债券", "利率"], 300)
+    assert texts_in(file("a.txt", "\n".join(lines))) == lines

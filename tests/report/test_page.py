@@ -48,7 +48,7 @@ def test_the_report_in_a_browser(browser, result, tmp_path, language):
 
     assert ("次拟合中入选" in page.locator("#series").inner_text()) == (language == "zh")
 
-    page.locator("#series th").nth(3).click()
+    page.locator("#series th").nth(4).click()
     expected = list(result.screen.sort_values("correlation").index)
     assert page.locator("#series td:first-child").all_text_contents() == expected
     assert ([x for x in requests if not x.startswith("data:")], errors) == ([url], [])
