@@ -23,7 +23,9 @@ PRICES = Flag("Daily, weekly or monthly prices, with a date and a close.", "FILE
 SEEDS = Flag("A file of seed words, or the words themselves, as in 黄金,金价.", "FILE|WORDS")
 
 CorpusPaths = Annotated[Sequence[Path], Flag("Text in a file or a folder.", "PATH")]
-Search = Annotated[Sequence[Path], Flag("Search volumes in a file or a folder.", "PATH")]
+Search = Annotated[
+    Sequence[Path], Flag("Search volumes or mentions, in a file or a folder.", "PATH")
+]
 Timezone = Annotated[str, Flag("The market's time zone, for dates that are in another.", "ZONE")]
 TextTimezone = Annotated[
     str | None, Flag("The zone of the documents' times, where they name none.", "ZONE")

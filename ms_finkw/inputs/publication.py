@@ -25,7 +25,7 @@ DAY_WITHOUT_YEAR = re.compile(r"\d\d?[-/月]\d\d?(日|\s|$)")
 DATE_IN_TEXT = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:[-_. 年](\d\d?)[-_. 月](\d\d?)|(\d\d)(\d\d)(?:\d{4}|\d{6})?)(?!\d)"
 )
-MOST = 0.8  # of the first rows, which must agree for a rule on a column to hold
+MIN_AGREEMENT = 0.8  # the share of the first rows for which a rule must hold
 START_OF_DAY, OPENING = datetime.time(), (datetime.datetime.min + OPEN.to_pytimedelta()).time()
 
 
@@ -91,7 +91,7 @@ def date_column(header: Header, columns: Sequence[Sequence[str]], asked: str | N
     best = max(found, key=exactness)
     for column in found:
         pairs = [(x, y) for x, y in zip(times[best], times[column], strict=True) if x and y]
-        if sum(_may_be_one_day(*pair) for pair in pairs) < MOST * len(pairs):
+        if sum(_may_be_one_day(*pair) for pair in pairs) < MIN_AGREEMENT * len(pairs):
             raise header.ambiguity("text-date", found)
     return best
 

@@ -42,14 +42,11 @@ def choose_columns(
     prose = [sum(map(prose_units, set(x))) / max(len(x), 1) for x in cells]
     title = header.find("title", options.columns.get("title"), TITLE_COLUMNS)
     if title is None:
-        title = max(
-            filter(prose.__getitem__, header.matching(LIKE_A_TITLE)),
-            key=prose.__getitem__,
-            default=None,
-        )
+        title = _fullest(header.matching(LIKE_A_TITLE), prose)
     text = header.find("text", options.columns.get("text"), TEXT_COLUMNS)
     if text is None:
         text = _prose_column(header, cells, prose, title)
+        # A column of varied prose before the text is its title.
         titles = [
             n
             for n in range(text)
@@ -65,8 +62,8 @@ def _prose_column(
     header: Header, cells: Sequence[Sequence[str]], prose: Sequence[float], title: int | None
 ) -> int:
     """Return the column with by far the most prose. The title serves if no other has much more."""
-    if named := [n for n in header.matching(LIKE_A_TEXT) if prose[n]]:
-        return max(named, key=prose.__getitem__)
+    if (named := _fullest(header.matching(LIKE_A_TEXT), prose)) is not None:
+        return named
     most = max(prose, default=0)
     if title is not None and most <= max(2 * prose[title], LONGEST_NAME):
         return title
@@ -76,3 +73,8 @@ def _prose_column(
     if len(found := [n for n, amount in enumerate(prose) if amount > most / 2]) > 1:
         raise header.ambiguity("text", found)
     return found[0]
+
+
+def _fullest(columns: Sequence[int], prose: Sequence[float]) -> int | None:
+    """Return the one of ``columns`` that has the most prose, or None if none has any."""
+    return max((n for n in columns if prose[n]), key=prose.__getitem__, default=None)

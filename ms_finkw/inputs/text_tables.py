@@ -19,7 +19,7 @@ from ms_finkw.inputs.grids import (
 )
 from ms_finkw.inputs.headers import HEAD_ROWS, Header, column_key
 from ms_finkw.inputs.options import TableOptions
-from ms_finkw.inputs.publication import MOST, date_within, holds_times
+from ms_finkw.inputs.publication import MIN_AGREEMENT, date_within, holds_times
 from ms_finkw.text.sentences import ends_sentence
 
 PROSE_UNIT = re.compile(r"[\u3040-\u9fff]|(?<!\S)[A-Za-z']+(?=[\s,.])")  # a character, or a word
@@ -122,7 +122,7 @@ def _is_table(head: Sequence[list[str]], separator: str) -> bool:
     width = _usual_width(head)
     rows = list(itertools.dropwhile(lambda row: len(row) < width, head))
     even = [row for row in rows if len(row) == width]
-    if width < 2 or len(even) < MOST * len(rows) or 2 * len(rows) < len(head):
+    if width < 2 or len(even) < MIN_AGREEMENT * len(rows) or 2 * len(rows) < len(head):
         return False
     return separator not in IN_PROSE_TOO or _has_dates(even)
 

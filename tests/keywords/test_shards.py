@@ -7,7 +7,7 @@ import stat
 import pytest
 from support import sentences
 
-from ms_finkw import InputError, mentions
+from ms_finkw import InputError
 from ms_finkw.common.parallel import map_shards
 from ms_finkw.inputs import corpus
 from ms_finkw.inputs.corpus import Corpus
@@ -38,8 +38,8 @@ def counted(monkeypatch):
     return names
 
 
-def contents(folder, cluster=None):
-    return [shard.about for shard in load_shards(Corpus.of_files([folder]), (), cluster)]
+def contents(folder):
+    return [shard.about for shard in load_shards(Corpus.of_files([folder]), ())]
 
 
 def test_a_new_file_is_added_without_reading_the_old(folder, file, counted, monkeypatch, caplog):
@@ -71,9 +71,19 @@ def test_a_damaged_shard_is_counted_again_and_the_text_is_private(folder, counte
     assert stat.S_IMODE(root.stat().st_mode) == 0o700
 
 
-def test_local_and_dask_workers_agree_when_one_is_killed(folder, tmp_path, monkeypatch):
+def test_local_and_dask_workers_agree_when_one_is_killed(
+    folder, tmp_path, monkeypatch, finkw, tiny_bert, tiny_scorer
+):
     distributed = pytest.importorskip("distributed")
-    local, counts = contents(folder), mentions(folder, ["股票", "利率"])
+
+    def files(out, *more):
+        flags = "--corpus", folder, "--out", out, *more
+        models = "--model", tiny_bert, "--scorer", tiny_scorer
+        assert finkw("expand", "--seeds", "股票", *models, *flags).status == 0
+        assert finkw("mentions", "--keywords", out / "keywords.csv", *flags).status == 0
+        return {path.name: path.read_bytes() for path in out.iterdir()}
+
+    local = files(tmp_path / "local")
     monkeypatch.setenv("FINKW_CACHE", str(tmp_path / "another"))
     how = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=2, **how) as cluster:
@@ -85,8 +95,8 @@ def test_local_and_dask_workers_agree_when_one_is_killed(folder, tmp_path, monke
             write_files(path, files)
 
         monkeypatch.setattr(shards, "write_files", write_and_kill)
-        assert contents(folder, cluster.scheduler_address) == local and not victim
-        assert mentions(folder, ["股票", "利率"], cluster=cluster.scheduler_address).equals(counts)
+        assert files(tmp_path / "dask", "--cluster", cluster.scheduler_address) == local
+        assert not victim
 
 
 def test_a_wrong_address_is_a_users_mistake():
