@@ -15,7 +15,6 @@ from ms_finkw import __version__
 from ms_finkw.common.cache import sha256_of
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
-    FORECAST_FILES,
     KEYWORD_FILES,
     MENTIONS_FILE,
     as_csv,
@@ -58,6 +57,7 @@ from ms_finkw.keywords.shards import load_shards
 from ms_finkw.preparation import (
     MarketData,
     TextData,
+    forecast_outputs,
     make_request,
     market_paths,
     prepare_run,
@@ -162,7 +162,7 @@ def run_forecast(
     files: MarketFiles, settings: ForecastSettings, out: Path, language: str = "en"
 ) -> Markets:
     """Test the search volumes in files, and write the results to ``out``."""
-    check_writable(out, FORECAST_FILES, paths := market_paths(files))
+    check_writable(out, forecast_outputs(files), paths := market_paths(files))
     if files.keywords and not files.search:
         raise InputError("--keywords names words, and their volumes are needed too: add --search")
     result = _forecast(read_market_data(files, settings), settings, paths)

@@ -8,10 +8,17 @@ from typing import NamedTuple
 import pandas as pd
 
 from ms_finkw.common.errors import InputError, error_context
-from ms_finkw.common.outputs import FORECAST_FILES, KEYWORD_FILES, MENTIONS_FILE, check_writable
+from ms_finkw.common.outputs import (
+    FORECAST_FILES,
+    KEYWORD_FILES,
+    MENTIONS_FILE,
+    SUMMARY_FILES,
+    check_writable,
+)
 from ms_finkw.common.progress import capture_messages, log, short_list
 from ms_finkw.forecasting.backtest import check_set_names, shared_timezone
 from ms_finkw.forecasting.models import chosen_models
+from ms_finkw.forecasting.result import folder_names
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.study import make_study
 from ms_finkw.inputs.corpus import Corpus, text_by_day
@@ -68,7 +75,7 @@ def prepare_run(
 ) -> Job:
     """Read and check all the inputs of ``run``, and find whether the corpus is dated."""
     paths = text_paths(text_files, expansion) + market_paths(market_files)
-    check_writable(out, KEYWORD_FILES + FORECAST_FILES, paths)
+    check_writable(out, [*KEYWORD_FILES, *forecast_outputs(market_files)], paths)
     check_set_names(market_files.keywords, reserved=("seeds", "generated"))
     market, text = read_market_data(market_files, test), read_text_data(text_files, expansion)
     calendar = Calendar(market.timezone, dating.text_timezone)
@@ -135,6 +142,13 @@ def market_paths(files: MarketFiles) -> list[Path]:
     return files_under(
         [*files.prices, *files.search, *(x for x in files.keywords.values() if not is_typed(x))]
     )
+
+
+def forecast_outputs(files: MarketFiles) -> list[str]:
+    """Return the paths within --out of the files that a forecast of these markets writes."""
+    if len(folders := folder_names(files.markets()).values()) == 1:
+        return list(FORECAST_FILES)
+    return [*SUMMARY_FILES, *(f"{folder}/{name}" for folder in folders for name in FORECAST_FILES)]
 
 
 def read_text_data(files: TextFiles, settings: ExpandSettings) -> TextData:

@@ -20,6 +20,7 @@ import pandas as pd
 import typer
 
 from ms_finkw import forecast, mentions
+from ms_finkw.forecasting import walk_forward
 from ms_finkw.forecasting.synthetic import synthetic_market, synthetic_posts
 from ms_finkw.inputs.prices import read_prices
 from ms_finkw.inputs.search import read_search
@@ -181,4 +182,5 @@ def posts(panels: int = 100) -> None:
 
 if __name__ == "__main__":
     logging.getLogger("ms_finkw").setLevel(logging.ERROR)
+    walk_forward.PLACEBOS = 39  # as in simulate_verdicts.py
     app()

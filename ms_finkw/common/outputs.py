@@ -70,7 +70,18 @@ def write_results(
                 "%s belongs to the forecast beside it, and is kept", folder / "to_collect.txt"
             )
             files = {name: x for name, x in files.items() if name != "to_collect.txt"}
+    if "metrics.json" in files:
+        left += [name for name in earlier_forecast(folder) if name not in files]
     write_files(folder, files, left)
+
+
+def earlier_forecast(folder: Path) -> list[str]:
+    """Return what a forecast left in ``folder``: one market's files, or a summary and folders."""
+    names = list(FORECAST_FILES) if (folder / "metrics.json").is_file() else []
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        markets = json.loads((folder / "summary.json").read_bytes())["folders"].values()
+        names += [*SUMMARY_FILES, *markets]
+    return [path.name for path in sorted(folder.glob("*")) if path.name in names]
 
 
 def write_files(

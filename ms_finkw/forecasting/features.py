@@ -11,11 +11,12 @@ import pandas as pd
 
 from ms_finkw.forecasting.targets import usual_for_the_month
 from ms_finkw.forecasting.timing import Frequency, Periods, volumes_by_last_day
-from ms_finkw.inputs.frequency import is_signed, without_false_zeros
+from ms_finkw.inputs.frequency import RECENT_DAYS, is_signed, without_false_zeros
 from ms_finkw.inputs.search import SearchVolumes
 
 FORMS = ("level", "change")
 USUAL_DAYS = 56  # eight whole weeks
+YEAR_DAYS = 366
 PATTERN_WEEKS = 52
 MAX_SIZE = 4.0  # standard deviations
 SUNDAY = 6
@@ -69,7 +70,7 @@ def _abnormal_mentions(search: SearchVolumes, periods: Periods, delay: int) -> p
         x.groupby(rows).sum().reindex(numbers, fill_value=0).set_axis(periods.dates)
         for x in (counts, documents)
     )
-    window = f"{366 if periods.frequency.period == 'month' else USUAL_DAYS}D"
+    window = f"{_usual_days(periods)}D"
     lately = [x.rolling(window, closed="left").sum() for x in (counts, documents)]
     expected = documents.where(documents > 0) * lately[0] / lately[1]
     return 2 * (np.sqrt(counts + 3 / 8) - np.sqrt(expected + 3 / 8))
@@ -90,10 +91,12 @@ def _level_and_change(
 
 def _of_searches(search: SearchVolumes, periods: Periods) -> Callable[[int], SearchFeatures]:
     """Return a function from a delay to the features of the series that are search volumes."""
-    volumes = without_false_zeros(volumes_by_last_day(search, periods))
-    signed, is_monthly = volumes.loc[:, (volumes < 0).any()], periods.frequency.period == "month"
+    volumes, is_monthly = volumes_by_last_day(search, periods), periods.frequency.period == "month"
+    volumes = without_false_zeros(volumes, YEAR_DAYS if is_monthly else RECENT_DAYS)
+    signed = volumes.loc[:, (volumes < 0).any()]
     # A series is used in logs, and also as it is if it turns out to be signed.
-    forms = [_logs(volumes.where(volumes >= 0), search.seams), *([signed] if signed.size else [])]
+    logs = _logs(volumes.where(volumes >= 0), search.seams, _usual_days(periods))
+    forms = [logs, signed] if signed.size else [logs]
     daily = forms if is_monthly else [_abnormal(x, periods.holidays, search.seams) for x in forms]
 
     def features(delay: int) -> SearchFeatures:
@@ -116,9 +119,14 @@ def _of_searches(search: SearchVolumes, periods: Periods) -> Callable[[int], Sea
     return features
 
 
-def _logs(volumes: pd.DataFrame, seams: Seams) -> pd.DataFrame:
+def _usual_days(periods: Periods) -> int:
+    """Return how many days show a series' usual size."""
+    return YEAR_DAYS if periods.frequency.period == "month" else USUAL_DAYS
+
+
+def _logs(volumes: pd.DataFrame, seams: Seams, days: int) -> pd.DataFrame:
     """Return the log of each volume plus a twentieth of the recent mean, so that 0 has a log."""
-    floor = 0.05 * _recent_mean(volumes, seams, min_periods=1, lag=0)
+    floor = 0.05 * _recent_mean(volumes, seams, min_periods=1, lag=0, window=days)
     return np.log(volumes + floor.where(floor > 0))
 
 

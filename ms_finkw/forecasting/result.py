@@ -9,7 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from ms_finkw.common.outputs import SUMMARY_FILES, as_csv, as_json, write_files, write_results
+from ms_finkw.common.outputs import (
+    SUMMARY_FILES,
+    as_csv,
+    as_json,
+    earlier_forecast,
+    write_files,
+    write_results,
+)
 from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import check_types
 from ms_finkw.forecasting.drivers import POOLED
@@ -181,9 +188,10 @@ class Markets(dict[str, Forecast]):
         for market, result in self.items():
             result.save(Path(folder, folders[market]), language, keywords, notice)
         about = as_json({"format_version": 1, "folders": folders})
-        write_files(
-            Path(folder), dict(zip(SUMMARY_FILES, (about, as_csv(self.summary)), strict=True))
-        )
+        files = dict(zip(SUMMARY_FILES, (about, as_csv(self.summary)), strict=True))
+        written = {*files, *folders.values()}
+        outdated = [name for name in earlier_forecast(Path(folder)) if name not in written]
+        write_files(Path(folder), files, outdated)
 
 
 def folder_names(markets: Iterable[str]) -> dict[str, str]:

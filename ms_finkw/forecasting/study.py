@@ -10,12 +10,19 @@ import pandas as pd
 from ms_finkw.common.errors import InputError
 from ms_finkw.forecasting.settings import Day, ForecastSettings
 from ms_finkw.forecasting.targets import Target, make_target
-from ms_finkw.forecasting.timing import FREQUENCIES, Frequency, Periods, periods_of
+from ms_finkw.forecasting.timing import (
+    FREQUENCIES,
+    Frequency,
+    Periods,
+    periods_of,
+    with_every_month,
+)
 from ms_finkw.inputs.dates import parse_dates
 from ms_finkw.inputs.prices import Prices
 from ms_finkw.inputs.search import SearchVolumes
 
 MIN_TEST_DAYS = 10
+SEASON_MONTHS = 13
 STILL_NEWS = {"day": 7, "week": 7, "month": 62}  # days that the prices may outlast the searches by
 TEST_SHARE = {"walk-forward": 0.6, "paper": 0.1}
 
@@ -62,6 +69,8 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
     first, split, last = map(
         _parse_day, (settings.train_from, settings.test_from, settings.test_to)
     )
+    if is_monthly := given.period == "month":
+        prices, last = with_every_month(prices), last and _end_of_month(last)
     if split and last and split > last:
         raise InputError(f"the test would start on {split.date()}, after its end on {last.date()}")
     covered = f"prices run from {_date_span(prices)}"
@@ -78,12 +87,15 @@ def make_study(given: Prices, volumes: SearchVolumes | None, settings: ForecastS
             days=0 if settings.protocol == "paper" else STILL_NEWS[given.period] + settings.delay
         )
         if prices.index[-1] > search.index[-1] + still_news:
-            last = last or search.index[-1]
+            last = last or (_end_of_month(search.index[-1]) if is_monthly else search.index[-1])
         if settings.protocol == "paper":
             if search.index.intersection(prices.index).empty:
                 raise InputError("no search volume falls on a trading day; see --protocol")
             first = first or _median_start(search.loc[: split or last])
         first = first or search.index[0]
+    if is_monthly:  # training begins once each month's usual change has been seen
+        earliest = prices.index[: SEASON_MONTHS - frequency.lags + 1][-1]
+        first = max(first or earliest, earliest)
 
     past, gap = prices.loc[:last], settings.horizon - 1
     count = len(past.loc[first:])
@@ -140,6 +152,11 @@ def _median_start(search: pd.DataFrame) -> pd.Timestamp:
     if begun.empty:
         raise InputError("the dates do not overlap: the search volumes begin after the test does")
     return pd.Timestamp((2 * begun >= begun.iloc[-1]).idxmax())
+
+
+def _end_of_month(day: pd.Timestamp) -> pd.Timestamp:
+    """Take the first day of a month for that whole month, and return its last day."""
+    return day + pd.offsets.MonthEnd() if day.day == 1 else day
 
 
 def _parse_day(day: Day) -> pd.Timestamp | None:

@@ -73,7 +73,8 @@ def make_target(
     name, horizon = settings.target, settings.horizon
     prices, is_split = given.bars.reindex(dates[:-1]).reindex(dates), dates.isin(given.splits)
     close, is_positive = prices["close"], given.bars["close"].min() > 0
-    returns = (np.log(close) if is_positive else close).diff().mask(is_split)
+    scaled = np.log(close) if is_positive else close
+    returns = (scaled - scaled.ffill().shift()).mask(is_split)
     ranges = np.log(prices["high"] / prices["low"]).where(lambda x: x > 0)
     if given.period != "day":  # the week's high is from before the split, and its low from after
         ranges = ranges.mask(is_split)
@@ -86,7 +87,9 @@ def make_target(
 
     if name == "close":
         base = last_value = close.ffill().shift()
-        modelled, weight = returns.rolling(horizon).sum().shift(1 - horizon), 1 / variance
+        has_split = pd.Series(is_split, dates).rolling(horizon).max().shift(1 - horizon) > 0
+        modelled = (scaled.shift(1 - horizon) - scaled.ffill().shift()).mask(has_split)
+        weight = 1 / variance
         actual = close.shift(1 - horizon).where(modelled.notna())
         spread = np.sqrt(horizon * variance) * (last_value if is_positive else 1)
         change = modelled
@@ -108,7 +111,6 @@ def make_target(
         if ranges.count():  # a market, whose last move is what people search for
             last = _features(returns, levels, variance, frequency).filter(regex=" at 1$")
             features = features.join(last)
-        weight = weight.where(features["season"].notna(), 0)  # the first year only shows the season
     else:
         features = _features(returns, levels, variance, frequency)
     if given.period == "day":

@@ -10,12 +10,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ms_finkw.inputs.frequency import LONGEST_BREAK, by_last_day, days_between, turns_weekly
+from ms_finkw.inputs.frequency import (
+    LONGEST_BREAK,
+    by_last_day,
+    days_between,
+    period_of,
+    turns_weekly,
+)
 from ms_finkw.inputs.prices import RARE, Prices
 from ms_finkw.inputs.search import SearchVolumes
 
 FRIDAY = 4
 MAX_BREAKS, YEAR = 0.07, 250  # no exchange closes more often than 17 times in 250 trading days
+LONGEST_PERIOD = {"day": 1, "week": 7, "month": 31}
 COPY_ROWS = 60  # a series cannot be chosen before it has this many
 COPY_LEADS, COPY_HORIZONS = (1, 2, 3, 4, 5), (2, 3, 4, 5, 7, 10, 15, 20, 21, 22, 30)
 
@@ -88,8 +95,12 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
     Such a series moves exactly as a figure from the bars does, but for its rounding. If it looks
     like a return, it is enough that it moves mostly as one of the coming returns does.
     """
-    (derived, is_future_return), copies = _derived_series(bars.where(bars > 0)), []
-    for word, series in search.searches.reindex(bars.index).items():
+    (derived, is_future_return), copies = _derived_series(bars), []
+    # The two files may date a week or a month by different days of it.
+    within = pd.Timedelta(days=LONGEST_PERIOD[period_of(bars.index)] - 1)
+    for word, series in search.searches.reindex(
+        bars.index, method="ffill", tolerance=within
+    ).items():
         rows = np.flatnonzero(series.notna())[:COPY_ROWS]
         values = series.to_numpy()[rows]
         if len(rows) < COPY_ROWS / 2 or not (moves := np.diff(values)).std():
@@ -105,6 +116,16 @@ def price_copies(search: SearchVolumes, bars: pd.DataFrame) -> list[str]:
         if (shared > limits).any():
             copies.append(word)
     return copies
+
+
+def with_every_month(bars: pd.DataFrame) -> pd.DataFrame:
+    """Add an empty row for each month that is missing, so that twelve rows are always a year."""
+    missing = [
+        day - pd.DateOffset(months=back)
+        for day, gap in days_between(bars.index).dropna().items()
+        for back in range(1, round(gap / 30.4))
+    ]
+    return bars.reindex(bars.index.union(pd.DatetimeIndex(missing).as_unit("ns")))
 
 
 def _month_starts(dates: pd.DatetimeIndex) -> np.ndarray:
@@ -155,17 +176,17 @@ def _day_starts(days: np.ndarray, missing: pd.DatetimeIndex) -> np.ndarray:
 
 def _derived_series(bars: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return series often derived from prices, [days, columns], and a mask of future returns."""
-    close = bars["close"]
-    returns, ranges = np.log(close).diff(), np.log(bars["high"] / bars["low"])
+    close, logs = bars["close"], np.log(bars.where(bars > 0))
+    returns, ranges = logs["close"].diff(), logs["high"] - logs["low"]
     forms = returns, np.expm1(returns), returns.abs(), returns**2, np.sign(returns)
     moves = [close.diff(), *forms, ranges]
-    others = [bars, np.log(bars), np.log(bars["volume"]).diff()]
+    others = [bars, logs, logs["volume"].diff()]
     plain = pd.concat(
         [*moves, *(x.shift(-lead) for lead in (0, *COPY_LEADS) for x in others)], axis=1
     )
     future = [x.shift(-lead) for lead in COPY_LEADS for x in moves]
     for horizon in COPY_HORIZONS:
-        ahead, spread = np.log(close).diff(horizon), returns.rolling(horizon).std()
+        ahead, spread = logs["close"].diff(horizon), returns.rolling(horizon).std()
         future += [x.shift(-horizon) for x in (ahead, np.expm1(ahead), np.sign(ahead), spread)]
     derived = np.column_stack([plain, *future])
     return derived, np.arange(derived.shape[1]) >= plain.shape[1]

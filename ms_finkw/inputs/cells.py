@@ -39,5 +39,5 @@ def parse_numbers(cells: Sequence[str], decimal_comma_likely: bool = False) -> n
 
 def _digits_and_power(cell: str) -> tuple[str, int]:
     """Split a cell into its digits and its power of ten: 1.5万 gives "1.5" and 4."""
-    text = fold(cell).replace("\u202f", " ").strip("¥$ ")
+    text = fold(cell).replace("\u202f", " ").strip("¥$% ")
     return (m[1], POWERS[m[2]]) if (m := SCALED.fullmatch(text)) else (text, 0)

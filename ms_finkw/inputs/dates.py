@@ -22,9 +22,13 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 MONTH_NAME = re.compile(
     rf"({_MONTH} \d{{1,2}},? \d{{4}}|\d{{1,2}}[- ]?{_MONTH},?[- ]?(?:\d\d){{1,2}}){_TIME}"
 )
-MONTH = re.compile(rf"((?:19|20)\d\d) ?[-/年m] ?(0?[1-9]|1[0-2]) ?(?:月份?)?|{_MONTH}[- ,]+\d{{4}}")
-COMPACT_MONTH = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])")
-SHORT_YEAR = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d\d")
+_YEAR, _MONTH_NUMBER = r"(?:19|20)\d\d", "(?:0?[1-9]|1[0-2])"
+MONTH = re.compile(
+    rf"({_YEAR}) ?[-/年m] ?({_MONTH_NUMBER}) ?(?:月份?)?"
+    rf"|{_MONTH}[- ,]+{_YEAR}|{_YEAR}[- ]{_MONTH}|{_MONTH_NUMBER}[-/]{_YEAR}"
+)
+COMPACT_MONTH = re.compile(rf"({_YEAR})\.?(0[1-9]|1[0-2])")
+SHORT_YEAR = re.compile(rf"\d{{1,2}}([-/.])\d{{1,2}}\1\d\d|{_MONTH}-\d\d")
 SERIAL = re.compile(r"([2-6]\d{4})(?:[.,](\d*))?")  # Excel's days since 1899-12-30: 1954 to 2091
 WEEKDAY = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | (mon|tue|wed|thu|fri|sat|sun)[a-z]*$"

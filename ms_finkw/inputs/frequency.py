@@ -20,6 +20,7 @@ RECENT = 5  # the usual gap is the median of this many recent gaps
 STRAIGHT_RUN = 5  # this many values in a row never lie on a line by chance
 PATTERN_COUNT, PATTERN_WEEKS = 7, 8  # nor does the same weekday in 7 of 8 weeks
 SMOOTH_DAYS = 84
+RECENT_DAYS = 60
 
 LONGEST_BREAK = 20  # days: the Spring Festival has closed the market for up to 19
 
@@ -47,9 +48,8 @@ def by_last_day(values: pd.Series, with_months: bool = False) -> pd.Series:
     parts = [(values[weeks], waits), (daily, 3 * is_weekly_average(values)[daily.index])]
     if with_months:
         months = gap.index[usual.between(MONTHLY, 45)]
-        to_the_end = (months.days_in_month - months.day).where(
-            (months.day == 1) | months.is_month_end, 30
-        )
+        names_its_month = (months.day == 1) | (months.day >= 26)  # as its last weekday may be
+        to_the_end = (months.days_in_month - months.day).where(names_its_month, 30)
         parts.append((values[months], to_the_end))
     both = pd.concat(
         x.set_axis(x.index + pd.to_timedelta(days.to_numpy(), unit="D")) for x, days in parts
@@ -111,10 +111,11 @@ def is_weekly_average(values: pd.Series) -> pd.Series:
 
 
 def rhythm(values: pd.Series) -> Rhythm:
-    """Measure the time between new values. Zeros and repeats are not new."""
-    nonzero = values[values.notna() & (values != 0)]
-    is_new = (nonzero != nonzero.shift()) | (days_between(nonzero.index) >= 7)
-    gap = days_between(nonzero.index[is_new])
+    """Measure the time between new values. In daily rows, zeros and repeats are not new."""
+    values = values.dropna()
+    real = values[(values != 0) | (days_between(values.index).rolling(2).min() >= 7)]
+    is_new = (real != real.shift()) | (days_between(real.index) >= 7)
+    gap = days_between(real.index[is_new])
     return Rhythm(gap, gap.rolling(RECENT, min_periods=1).median())
 
 
@@ -129,11 +130,11 @@ def steady_from(values: pd.Series, days: int) -> pd.Timestamp | None:
     return starts.idxmax() if starts.any() else None
 
 
-def without_false_zeros(search: pd.DataFrame) -> pd.DataFrame:
-    """Replace a zero by NaN where the series was positive on 80% of the recent weekdays."""
+def without_false_zeros(search: pd.DataFrame, days: int = RECENT_DAYS) -> pd.DataFrame:
+    """Replace a zero by NaN where 80% of the last ``days``' weekday values were positive."""
     positive = (search > 0).astype(float).where(search.notna())
     positive[pd.DatetimeIndex(search.index).day_of_week >= 5] = np.nan
-    usually_positive = positive.rolling(60, min_periods=1).mean().shift() >= 0.8
+    usually_positive = positive.rolling(days, min_periods=1).mean().shift() >= 0.8
     return search.mask((search == 0) & usually_positive & ~(search < 0).cummax())
 
 

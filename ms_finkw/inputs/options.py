@@ -125,13 +125,13 @@ class MarketFiles(TableOptions):
 
     def markets(self) -> dict[str, tuple[Path, MarketOptions]]:
         """Return each market's file and how to read it. As many codes as files go in pairs."""
-        files, codes = list(dict.fromkeys(self.prices)), list(dict.fromkeys(self.codes)) or [""]
+        files, codes = set(self.prices), self.codes or [""]
         pair: Callable[..., Iterable[tuple[Path, str]]] = (
-            zip if len(files) == len(codes) else itertools.product
+            zip if len(self.prices) == len(codes) else itertools.product
         )
         stems = {file: Path(file.name.removesuffix(".gz")).stem for file in files}
         markets = {}
-        for file, code in pair(files, codes):
+        for file, code in pair(self.prices, codes):
             name = stems[file] if len(set(stems.values())) == len(files) else str(file)
             name = code if code and len(files) == 1 else f"{name} {code}".strip()
             markets[name] = (

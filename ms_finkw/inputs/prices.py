@@ -40,6 +40,7 @@ ADJUSTED = re.compile(r"(?<!un)(?<!not )adj|(?<![不未])复权|[hq]fq")
 ADJUSTED_FROM_THE_START = re.compile("后复权|hfq")  # 前复权 can make old prices negative
 FACTOR = re.compile(r".*(adj(ust(ment)?)?factor|复权因子)")
 LONGEST_STEP = 10
+CODE_STEPS = 20  # a value that is so many usual moves from any other may be a code for "missing"
 
 RARE = 0.05  # as a share of the rows; weekends would be two in seven
 CLOSING_HOUR = 16
@@ -141,9 +142,12 @@ def _tidy(
     rows = pd.DataFrame(values, trading_days(stamps, timezone).rename("date"))
     rows = rows.reindex(columns=[*COLUMNS, "adjusted", "factor"])
     is_monthly = period_of(rows.index.unique().sort_values()) == "month"
-    is_rate = is_monthly and (rows["close"] < 0).any()
-    rows = rows.where(np.isfinite(rows) & ((rows > 0) | (is_rate & (rows.columns == "close"))))
-    days = without_rows(rows, rows["close"].isna(), "without a close").groupby("date")
+    is_real = rows > 0
+    if is_monthly:  # a figure such as a rate of inflation may be zero or negative
+        is_real["close"] = ~rows["close"].isin(_codes_for_missing(rows["close"]))
+    rows = rows.where(np.isfinite(rows) & is_real)
+    why = "without a close" if is_monthly else "without a close above zero"
+    days = without_rows(rows, rows["close"].isna(), why).groupby("date")
     for name, counts in days[list(COLUMNS)].nunique().items():
         if counts.max() > 1:
             raise InputError(
@@ -170,6 +174,14 @@ def _tidy(
     )
     bars = bars.assign(volume=in_first_shares(bars["volume"], new_shares))
     return Prices(bars, dated_by, missing, splits, unfinished, market_zone(stamps, timezone))
+
+
+def _codes_for_missing(close: pd.Series) -> np.ndarray:
+    """Return the values such as 0 or -999 that are not positive, and far from all the others."""
+    steps, values = close.sort_index().diff().abs(), np.unique(close.dropna())
+    gaps = np.diff(values, prepend=-np.inf, append=np.inf)
+    is_far = np.minimum(gaps[:-1], gaps[1:]) > CODE_STEPS * steps[steps > 0].median()
+    return values[is_far & (values <= 0)]
 
 
 def _adjusted(bars: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

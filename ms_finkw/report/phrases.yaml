@@ -93,8 +93,8 @@ note_paper_daily: ["the paper's protocol leaves out weekly values: {words}", "�
 note_seams:
   - "the scale changes at so many seams between downloads, and no value is compared across one: {words}"
   - "各次下载之间有所示数量的接缝，其两侧的刻度不同，不作比较：{words}"
-note_sparse: ["zero on over 30% of their days: {words}", "超过 30% 的日期为零：{words}"]
-note_gaps: ["known on only this share of the days: {words}", "仅在所示比例的交易日有数据：{words}"]
+note_sparse: ["over 30% of the values are zero: {words}", "超过 30% 的数值为零：{words}"]
+note_gaps: ["known on only this share of the periods: {words}", "仅在所示比例的期数有数据：{words}"]
 note_unusable: ["too short, empty or constant to be used: {words}", "过短、为空或数值不变，无法使用：{words}"]
 note_none_pass:
   - "{set}: no word passes the screen |r| > {r}, so lstm:{set} is lstm:none"
@@ -139,8 +139,8 @@ about_actual:
   - 点击图例可显示或隐藏曲线，拖动可缩放。
 h_gain: [Cumulative gain from keywords, 关键词带来的累计增益]
 about_gain:
-  - The squared error saved so far against the same model without keywords, as a share of that model's total. A real effect climbs steadily; a lucky one jumps on a few days.
-  - 相对于不含关键词的同一模型，累计减少的平方误差占该模型总误差的比例。真实的效应稳步上升，偶然的效应只在少数几天跳升。
+  - The squared error saved so far against the same model without keywords, as a share of that model's total. A real effect climbs steadily; a lucky one climbs in a few jumps.
+  - 相对于不含关键词的同一模型，累计减少的平方误差占该模型总误差的比例。真实的效应稳步上升，偶然的效应只靠少数几次跳升。
 no_gain:
   - No keyword was used, so each forecast is that of its model without keywords.
   - 没有关键词入选，各预测均与不含关键词的同一模型相同。
@@ -181,8 +181,8 @@ volatility targeting:
   - The strategy holds less when more risk is forecast, and at most one and a half times its capital.
   - 策略在预测风险升高时减仓，仓位最高为本金的 1.5 倍。
 about_worth:
-  - "It pays {cost} on each trade. It trades at the close before the keywords of that evening are known, which nobody can, so this is the most that they could be worth. The last column is the gain if every value were published a day later."
-  - "每笔交易成本为 {cost}。策略按前一收盘价成交，而当晚的关键词数据那时尚未公布，因此这是其价值的上限。末列是所有数据晚一天发布时的增益。"
+  - "It pays {cost} on each trade. It trades at the close before the keywords of that evening are known, which nobody can, so this is the most that they could be worth. The last column is the gain if every value were published a day later, which makes a monthly value miss a whole period."
+  - "每笔交易成本为 {cost}。策略按前一收盘价成交，而当晚的关键词数据那时尚未公布，因此这是其价值的上限。末列是所有数据晚一天发布时的增益；月度数据因此要晚一整期才能使用。"
 h_years: [RMSE by year, 各年均方根误差]
 h_sets: [Set against set, 词表之间的比较]
 lower_error: [Lower error, 误差较低]
@@ -193,8 +193,8 @@ about_sets:
 h_next: ["The next forecast, from {date}", "下一期预测（{date} 起）"]
 value: [Value, 预测值]
 about_next:
-  - A conformal interval, from the forecast's own recent errors. Past the end of the prices, the date is the next weekday, which may be a holiday.
-  - 共形区间由该预测自身近期的误差得出。若已超出价格数据，日期取下一个工作日，可能恰逢休市。
+  - A conformal interval, from the forecast's own recent errors. Past the end of the prices, the date is that of the next period, which may begin with a holiday.
+  - 共形区间由该预测自身近期的误差得出。若已超出价格数据，日期按下一期推算，可能恰逢休市。
 h_drivers: [Which keywords helped, 哪些关键词起了作用]
 keyword: [Keyword, 关键词]
 lag: [Lag, 滞后期]

@@ -144,6 +144,11 @@ def test_several_markets_share_one_correction(tmp_path, monkeypatch):
         "summary.csv",
         "summary.json",
     }
+    alone.save(tmp_path / "out")
+    assert not {"other", "summary.csv"} & {x.name for x in (tmp_path / "out").iterdir()}
+    assert (tmp_path / "out" / "earlier-1" / "other" / "report.html").exists()
+    results.save(tmp_path / "out")
+    assert not (tmp_path / "out" / "report.html").exists()
 
 
 def test_the_worth_of_timing_against_a_loop():
