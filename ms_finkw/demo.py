@@ -23,7 +23,7 @@ ECHOES, NOISE = ("股市", "牛市"), ("港股", "熊市", "印花税", "降息"
 
 
 def run_demo(
-    out: Path, model: str | Path, language: str, device: Any
+    out: Path, model: str | Path, language: str, device: Any, precision: Any
 ) -> tuple[pd.DataFrame, Markets]:
     """Write an example of each input file to ``out``/sample, and run the whole job on them.
 
@@ -47,7 +47,7 @@ def run_demo(
     return run(
         TextFiles(seeds=seeds, corpus=[posts_file]),
         MarketFiles(prices=[prices_file], search=[search_file]),
-        ExpandSettings(model=model, device=device, min_paragraphs=1),
+        ExpandSettings(model=model, device=device, precision=precision, min_paragraphs=1),
         DatedTextSettings(),
         ForecastSettings(device=device),
         out,

@@ -123,7 +123,7 @@ def check(
     out: Path,
 ) -> None:
     """Check the inputs as ``run`` does, except the scorer, which may not be trained yet."""
-    on_cpu = replace(expansion, device="cpu")
+    on_cpu = replace(expansion, device="cpu", precision="auto")
     request, _, corpus = prepare_run(text_files, market_files, on_cpu, dating, test, out).text
     if request.causes:
         CauseExtractor(request.causes)
@@ -235,7 +235,7 @@ def _rank(text: TextData) -> pd.DataFrame:
     request, groups, corpus = text
     if request.causes and corpus:
         texts = (paragraph.text for paragraph in corpus.paragraphs())
-        tagger = CauseExtractor(request.causes, request.device)
+        tagger = CauseExtractor(request.causes, request.hardware)
         request = replace(request, cause_counts=causes_of_seeds(request.seeds, texts, tagger))
     return ranking(request, corpus, groups)
 

@@ -3,6 +3,10 @@
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
 source "$(dirname "$0")/venv.sh"
+# shellcheck source=scripts/cann.sh
+source "$ROOT/scripts/cann.sh"
+
+SECONDS_FOR_ALL_MACHINES=3600 # msrun's own 600 may pass while another machine is still installing
 
 usage() {
   cat <<'TEXT'
@@ -38,13 +42,26 @@ refuse() {
 flags_of() { finkw "$1" --help | sed -nE 's/^  (--[a-z-]+)( [^ ])?.*/\1\2/p' | sed -E 's/ .$/=/'; }
 has() { [[ $'\n'$1$'\n' == *$'\n'"$2"$'\n'* ]]; }
 
-for argument; do [[ "$argument" != -h && "$argument" != --help ]] || { usage && exit; }; done
-command -v finkw >/dev/null || use_venv bin
+device=auto before=''
+for argument; do
+  case "$before $argument" in
+    *" -h" | *" --help") usage && exit ;;
+    "--device "*) device=$argument ;;
+    *" --device="*) device=${argument#*=} ;;
+  esac
+  before=$argument
+done
+packages=()
+case "$device" in
+  ascend) use_cann && packages=(ascend "$MINDSPORE") ;;
+  gpu) packages=(gpu) ;;
+esac
+command -v finkw >/dev/null || use_venv ${packages[@]+"${packages[@]}"}
 PATH="$(dirname "$(readlink -f "$(command -v finkw)")"):$PATH" # its own msrun and python3
 run_flags=$(flags_of run) finetune_flags=$(flags_of finetune)
 
 model=sijunhe/nezha-cn-base devices=1 machines=1 rank=0 master=127.0.0.1 port=8118
-device=auto precision=auto doctor=yes out='' finetune=() run=()
+precision=auto level=O0 doctor=yes out='' finetune=() run=()
 while (($#)); do
   case "$1" in
     --skip-doctor) doctor='' && shift && continue ;;
@@ -61,8 +78,9 @@ while (($#)); do
     --machine-rank) rank=$2 ;;
     --master) master=$2 ;;
     --port) port=$2 ;;
-    --device) device=$2 ;;
+    --device) ;;
     --precision) precision=$2 ;;
+    --jit-level) level=$2 ;;
     --out) out=$2 ;;
     --similarity-model) run+=(--model "$2") ;;
     --forecast-epochs) run+=(--epochs "$2") ;;
@@ -87,13 +105,16 @@ done
 ((rank < machines)) || refuse "--machine-rank must be below --machines"
 [[ $machines == 1 || $master != 127.0.0.1 ]] || refuse "several machines need --master"
 
-run+=(--device "$device" --scorer "$out/scorer" --out "$out")
-finetune+=(--device "$device" --precision "$precision" --model "$model" --out "$out/scorer")
+run+=(--device "$device" --precision "$precision" --scorer "$out/scorer" --out "$out")
+finetune+=(--device "$device" --precision "$precision" --jit-level "$level")
+finetune+=(--model "$model" --out "$out/scorer")
 
 # Refuse now what would otherwise be refused after hours of training, or by every worker at once.
 ((rank)) || finkw run --check "${run[@]}"
 finkw finetune --check "${finetune[@]}"
-[[ -z "$doctor" ]] || finkw doctor --device "$device" --precision "$precision" >&2
+if [[ -n "$doctor" ]]; then
+  finkw doctor --device "$device" --precision "$precision" --jit-level "$level" --devices "$devices" >&2
+fi
 
 if ((devices * machines == 1)); then
   finkw finetune "${finetune[@]}" >&2
@@ -101,6 +122,7 @@ else
   logs="$out/logs/machine-$rank"
   msrun --worker_num $((devices * machines)) --local_worker_num "$devices" --node_rank "$rank" \
     --master_addr "$master" --master_port "$port" --log_dir "$logs" --join True \
+    --cluster_time_out "$SECONDS_FOR_ALL_MACHINES" \
     python3 "$(command -v finkw)" finetune "${finetune[@]}" >&2 &
   # msrun detaches its workers, and only on SIGINT does it take them with it.
   trap 'kill -INT $!; wait; exit 130' INT TERM HUP

@@ -3,5 +3,5 @@
 # They get an environment of their own, .venv-mindnlp. Arguments go to pytest.
 set -euo pipefail
 export USE_TF=0 # or transformers 4 would import TensorFlow, which fails beside Keras 3
-FINKW_VENV="$(cd "$(dirname "$0")/.." && pwd)/.venv-mindnlp" FINKW_EXTRAS=dev-mindnlp \
+FINKW_VENV="$(cd "$(dirname "$0")/.." && pwd)/.venv-mindnlp" FINKW_EXTRAS=dev-mindnlp NEWEST_PYTHON=11 \
   exec "$(dirname "$0")/test.sh" "$@"

@@ -9,8 +9,6 @@ import contextlib
 import functools
 import glob
 import os
-import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -22,8 +20,9 @@ from google.protobuf import message, proto
 from safetensors import SafetensorError, safe_open
 
 from ms_finkw.checkpoints.config import read_json
+from ms_finkw.checkpoints.pytorch_file import stored_tensors
 from ms_finkw.common.errors import InputError, require_extra
-from ms_finkw.common.progress import short_list
+from ms_finkw.runtime.cards import prepare_cuda
 
 FLOATS = ("float32", "float16", "bfloat16")
 TensorStream = Iterable[tuple[str, np.ndarray]]
@@ -84,31 +83,9 @@ def _safetensors_tensor(path: Path, name: str) -> np.ndarray:
 
 
 def _read_pytorch(path: Path) -> LazyTensors:
-    require_extra("bin", f"reading {path}")  # its PyTorch is the first whose weights_only is safe
-    import torch
-
-    try:  # mapped, so that the 805 MB of position buffers in a NEZHA-base are never read
-        content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except Exception as error:  # a pickle that is cut short can raise nearly anything
-        if refused := re.search(r"GLOBAL ([\w.]+)", str(error)):
-            raise InputError(
-                f"{path} holds more than tensors ({refused[1]}), and loading that could run its "
-                "code; save the model's state_dict() alone"
-            ) from error
-        raise InputError(f"{path}: truncated, or not a PyTorch file of tensors") from error
-    items = (content if isinstance(content, dict) else {type(content): content}).items()
-    if others := [key for key, x in items if not (isinstance(key, str) and torch.is_tensor(x))]:
-        raise InputError(
-            f"{path} holds more than tensors by name ({short_list(others, 4)}); save the model's "
-            "state_dict() alone"
-        )
     return {
-        str(name): LazyTensor(
-            tuple(tensor.shape),
-            str(tensor.dtype).removeprefix("torch."),
-            functools.partial(_pytorch_tensor, tensor),
-        )
-        for name, tensor in items
+        name: LazyTensor(tensor.view.shape, tensor.view.storage.dtype, tensor.read)
+        for name, tensor in stored_tensors(path).items()
     }
 
 
@@ -121,11 +98,6 @@ def _write_pytorch(path: Path, tensors: TensorStream) -> None:
             torch.save({name: torch.from_numpy(value) for name, value in tensors}, file)
         except RuntimeError as error:  # what the disk's own error becomes as the archive is closed
             raise error.__context__ or error from None
-
-
-def _pytorch_tensor(tensor: Any) -> np.ndarray:
-    """Convert a PyTorch tensor to a float32 array."""
-    return np.asarray(tensor.detach().float().numpy())
 
 
 def _read_mindspore(path: Path) -> LazyTensors:
@@ -146,21 +118,26 @@ def _read_mindspore(path: Path) -> LazyTensors:
 
 
 def _write_mindspore(path: Path, tensors: TensorStream) -> None:
-    from mindspore.train.checkpoint_pb2 import Checkpoint
-
+    schema = _mindspore_schema()
     with path.open("wb") as file:
         for name, value in tensors:
             content = value.tobytes()
             tensor = {"dims": value.shape, "tensor_type": "Float32", "tensor_content": content}
-            file.write(Checkpoint(value=[{"tag": name, "tensor": tensor}]).SerializeToString())
+            file.write(schema(value=[{"tag": name, "tensor": tensor}]).SerializeToString())
+
+
+def _mindspore_schema() -> Any:
+    """Return the protobuf class of a .ckpt file. It may be what first imports MindSpore."""
+    prepare_cuda()
+    from mindspore.train.checkpoint_pb2 import Checkpoint
+
+    return Checkpoint
 
 
 def _mindspore_record(file: BinaryIO) -> Any:
     """Parse the next record of a .ckpt file, which holds a tensor or a part of one."""
-    from mindspore.train.checkpoint_pb2 import Checkpoint
-
     with contextlib.suppress(message.DecodeError):
-        if (record := proto.parse_length_prefixed(Checkpoint.Value, file)) is not None:
+        if (record := proto.parse_length_prefixed(_mindspore_schema().Value, file)) is not None:
             return record
     raise ValueError("no whole record")
 

@@ -149,6 +149,8 @@ def _download(name: str) -> Path:
     """Download a model and return its folder. A complete cached copy needs no network."""
     from huggingface_hub import constants, errors, snapshot_download, try_to_load_from_cache
 
+    if constants.ENDPOINT != "https://huggingface.co" and "HF_HUB_DISABLE_XET" not in os.environ:
+        constants.HF_HUB_DISABLE_XET = True  # its Xet client would not go through the mirror
     try:
         for file in HUB_CONFIGS:
             cached = try_to_load_from_cache(name, file)

@@ -14,7 +14,15 @@ from ms_finkw.cli.flags import command, command_group
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import capture_messages
-from ms_finkw.common.settings import Device, Flag, Language, ModelName, Out
+from ms_finkw.common.settings import (
+    Device,
+    ExactPrecision,
+    Flag,
+    Language,
+    ModelName,
+    Out,
+    Precision,
+)
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.inputs.options import (
     PRICES,
@@ -53,12 +61,16 @@ def or_stdin(file: Path) -> Path:
 
 @command(app)
 def demo(
-    out: Out, model: ModelName = defaults.MODEL, language: Language = "en", device: Device = "auto"
+    out: Out,
+    model: ModelName = defaults.MODEL,
+    language: Language = "en",
+    device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Run the main job on a small built-in sample."""
     from ms_finkw.demo import run_demo
 
-    keywords, result = run_demo(out, model, language, device)
+    keywords, result = run_demo(out, model, language, device, precision)
     printing.print_keywords(keywords)
     printing.print_forecasts(result)
 
@@ -118,13 +130,22 @@ def extract(
     scorer: ScorerFolder = None,
     scorer_encoder: ScorerEncoder = None,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Print each document's keywords as a line of JSON."""
     from ms_finkw.inputs.files import read_lines
     from ms_finkw.keywords.extraction import extract
 
     documents = read_lines(or_stdin(file))
-    for row in extract(documents, top, scorer=scorer, scorer_encoder=scorer_encoder, device=device):
+    found = extract(
+        documents,
+        top,
+        scorer=scorer,
+        scorer_encoder=scorer_encoder,
+        device=device,
+        precision=precision,
+    )
+    for row in found:
         printing.print_json({"keywords": [{"word": x, "score": round(p, 6)} for x, p in row]})
 
 
@@ -135,12 +156,13 @@ def similarity(
     model: ModelName = defaults.MODEL,
     layer: LayerNumber = defaults.LAYER,
     device: Device = "auto",
+    precision: ExactPrecision = "auto",
 ) -> None:
     """Print the paper's cosine similarity between WORD and each OTHER."""
     from ms_finkw.encoders import load_encoder
     from ms_finkw.keywords.extraction import word_similarities
 
-    encoder = load_encoder(model, layer=layer, device=device)
+    encoder = load_encoder(model, layer=layer, device=device, precision=precision)
     for other, cosine in zip(others, word_similarities(word, others, encoder), strict=True):
         print(f"{other}\t{cosine:.4f}")
 
@@ -151,11 +173,12 @@ def embed(
     model: ModelName = defaults.MODEL,
     layer: LayerNumber = defaults.LAYER,
     device: Device = "auto",
+    precision: ExactPrecision = "auto",
 ) -> None:
     """Print each text's vector, the mean over its tokens, as a line of JSON."""
     from ms_finkw.encoders import load_encoder
 
-    for vector in load_encoder(model, layer=layer, device=device).embed(texts):
+    for vector in load_encoder(model, layer=layer, device=device, precision=precision).embed(texts):
         printing.print_json([round(value, 7) for value in vector.tolist()])
 
 

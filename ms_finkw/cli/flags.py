@@ -153,8 +153,11 @@ def _parsed(setting: Setting, value: Any) -> Any:
     """Return the setting's value from what Typer has converted, and refuse a wrong one."""
     if value is None or value == []:
         return setting.default
-    if _choices(setting):
-        value = [x.lower() for x in value] if isinstance(value, list) else value.lower()
+    if choices := {choice.lower(): choice for choice in _choices(setting)}:  # in any letter case
+        chosen = [
+            choices.get(x.lower(), x) for x in (value if isinstance(value, list) else [value])
+        ]
+        value = chosen if isinstance(value, list) else chosen[0]
     if setting.flag.once:
         if len(set(value)) > 1:
             raise InputError(f"{setting.option} is given twice, and a run takes only one")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ms_finkw.checkpoints.conversion import Conversion
-    from ms_finkw.cli.doctor import Check
+    from ms_finkw.cli.probes import Check
     from ms_finkw.forecasting.result import Forecast, Markets
 
 SHOWN = 10
@@ -199,7 +199,6 @@ def print_conversion(done: "Conversion", dest: Path) -> None:
 
 
 def print_checks(checks: Sequence["Check"]) -> None:
-    print()
     rows = (
         (c.name, f"{c.difference:.1e}", f"{c.tolerance:g}", "ok" if c.passed else "WRONG")
         for c in checks

@@ -12,8 +12,9 @@ from ms_finkw.cli.flags import command, command_group
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
-from ms_finkw.common.settings import Device, Flag, Language, ModelName, Out
+from ms_finkw.common.settings import Device, Flag, Language, ModelName, Out, Precision
 from ms_finkw.inputs.options import CorpusPaths, TableOptions
+from ms_finkw.runtime.device import choose_hardware
 from ms_finkw.tasks.causes.settings import TaggerArguments, TaggerSettings
 from ms_finkw.tasks.cfleb.settings import (
     BenchmarkArguments,
@@ -35,7 +36,7 @@ from ms_finkw.tasks.scorer.settings import (
     DocumentSources,
     ScorerSettings,
 )
-from ms_finkw.training.settings import Precision, Resources, TrainingArguments
+from ms_finkw.training.settings import JitLevel, Resources, TrainingArguments
 
 Trained = Annotated[Path, Flag("The folder that `train` has written.", "DIR")]
 
@@ -113,14 +114,17 @@ def compare_plans(
 
 
 @command(app)
-def doctor(device: Device = "auto", precision: Precision = "auto") -> None:
+def doctor(
+    device: Device = "auto",
+    precision: Precision = "auto",
+    jit_level: JitLevel = "O0",
+    devices: Annotated[int, Flag("How many cards to try an AllReduce over.", "N", at_least=1)] = 1,
+    quick: Annotated[bool, Flag("Do not time a training step of real size.")] = False,
+) -> None:
     """Say which devices work, and check the chosen one's numbers against the CPU's."""
-    from ms_finkw.cli.doctor import examine, survey
+    from ms_finkw.cli.doctor import examine
 
-    for line in survey():
-        print(line, flush=True)
-    printing.print_checks(checks := examine(device, precision))
-    raise Exit(0 if all(check.passed for check in checks) else 1)
+    raise Exit(0 if examine(device, precision, jit_level, devices, quick) else 1)
 
 
 @command(classify, "train")
@@ -147,12 +151,16 @@ def evaluate_classifier(
     paths: Annotated[Sequence[Path], Flag("Labelled texts.", "PATH...", positional=True)],
     options: TableOptions,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Print macro precision, recall and F1, and accuracy, as a line of JSON."""
     from ms_finkw.tasks.classify.labelled import read_labelled
     from ms_finkw.tasks.classify.predictor import TextClassifier
 
-    predictor, rows = TextClassifier(model, device), read_labelled(paths, options)
+    predictor, rows = (
+        TextClassifier(model, choose_hardware(device, precision)),
+        read_labelled(paths, options),
+    )
     with error_context(short_list(paths)):
         printing.print_json(predictor.evaluate(rows))
 
@@ -165,12 +173,13 @@ def predict_labels(
     ],
     options: TableOptions,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Print each row's label and the probabilities, as a line of JSON."""
     from ms_finkw.tasks.classify.labelled import read_rows
     from ms_finkw.tasks.classify.predictor import TextClassifier
 
-    predictor = TextClassifier(model, device)
+    predictor = TextClassifier(model, choose_hardware(device, precision))
     needed = ("text", "target") if predictor.problem.aspect else ("text",)
     rows = read_rows(or_stdin(file), options, needed)
     with error_context(file):
@@ -208,6 +217,7 @@ def extract_causes(
     effect: Annotated[Sequence[str], Flag("Rank only pairs with this in the effect.", "WORD")] = (),
     language: Language = "en",
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Print the spans of each line of FILE as JSON, or rank the pairs of a --corpus."""
     from ms_finkw.common.outputs import CAUSE_FILES, check_writable
@@ -223,7 +233,7 @@ def extract_causes(
     paths = [or_stdin(file)] if file else corpus
     if out:
         check_writable(out, CAUSE_FILES, files_under(paths))
-    extractor = CauseExtractor(model, device)
+    extractor = CauseExtractor(model, choose_hardware(device, precision))
     if file:
         texts = read_lines(paths[0])
         for text, found in zip(texts, extractor.spans(texts), strict=True):
@@ -261,13 +271,14 @@ def predict_benchmark(
     task: TaskNames = (),
     beams: Annotated[int, Flag("A T5's beam size. 1 is greedy search.", at_least=1)] = 1,
     device: Device = "auto",
+    precision: Precision = "auto",
 ) -> None:
     """Write each task's predictions as TASK.json."""
     from ms_finkw.tasks.cfleb.systems import predict
 
     if bool(model) == trivial:
         raise InputError("give either --model or --trivial")
-    print(*predict(model, data, task, out, beams, device), sep="\n")
+    print(*predict(model, data, task, out, beams, device, precision), sep="\n")
 
 
 @command(cfleb, "score")

@@ -26,12 +26,18 @@ def error_context(where: object) -> Iterator[None]:
 
 def require_extra(extra: str, purpose: str) -> None:
     """Raise an ``InputError`` with the pip command if an optional extra is not installed."""
+    if command := missing_extra(extra):
+        raise InputError(f"{purpose} needs the extra ms-finkw[{extra}]: {command}")
+
+
+def missing_extra(extra: str) -> str | None:
+    """Return the pip command that installs an optional extra, or None if it is installed."""
     declared = map(Requirement, metadata.requires("ms-finkw") or ())
     wanted = [each for each in declared if each.marker and each.marker.evaluate({"extra": extra})]
-    if not all(map(_is_installed, wanted)):
-        packages = (f"{each.name}{each.specifier}" for each in wanted)
-        command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
-        raise InputError(f"{purpose} needs the extra ms-finkw[{extra}]: {command}")
+    if all(map(_is_installed, wanted)):
+        return None
+    packages = (f"{each.name}{each.specifier}" for each in wanted)
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
 
 
 def _is_installed(requirement: Requirement) -> bool:

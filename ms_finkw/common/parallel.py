@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import itertools
+import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -45,12 +46,24 @@ def map_shards(
             yield running.popleft().result()
 
 
+def in_another_process(function: Callable[[], Result]) -> Result:
+    """Call the function in a new process, and show its messages if this process shows its own."""
+
+    def call(level: int) -> Result:
+        logging.basicConfig(format="%(message)s")
+        log.setLevel(level)
+        return function()
+
+    with _on_this_machine(1) as (executor, _):
+        return executor.submit(call, log.getEffectiveLevel()).result()
+
+
 @contextlib.contextmanager
-def _on_this_machine() -> Iterator[tuple[Executor, int]]:
+def _on_this_machine(most: int = MAX_LOCAL_WORKERS) -> Iterator[tuple[Executor, int]]:
     """Start processes that, unlike those of multiprocessing, do not run the user's script again."""
     from joblib.externals import loky
 
-    executor = loky.ProcessPoolExecutor(workers := min(loky.cpu_count(), MAX_LOCAL_WORKERS))
+    executor = loky.ProcessPoolExecutor(workers := min(loky.cpu_count(), most))
     try:
         yield executor, workers
     except BrokenExecutor as error:

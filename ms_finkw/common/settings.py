@@ -197,6 +197,14 @@ def _describe(kind: Any) -> str:
 
 
 Out = Annotated[Path, Flag("The folder for the results.", "DIR")]
+Precision = Annotated[
+    Literal["auto", "fp32", "fp16", "bf16"],
+    Flag("The format of the matrix products. auto takes fp32 on a CPU, else bf16 or fp16."),
+]
+ExactPrecision = Annotated[
+    Literal["auto", "fp32", "fp16", "bf16"],
+    Flag("The format of the matrix products. auto takes fp32, where the device has it."),
+]
 Device = Annotated[
     Literal["auto", "ascend", "gpu", "cpu"],
     Flag("Where to compute. auto takes Ascend, else a GPU, else the CPU."),

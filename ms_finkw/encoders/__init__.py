@@ -7,10 +7,15 @@ from ms_finkw.common.defaults import LAYER, MINDNLP, MODEL
 from ms_finkw.common.settings import check_types
 from ms_finkw.encoders.embedder import Embedder, TextEncoder
 from ms_finkw.encoders.mindnlp_client import MindnlpEncoder
+from ms_finkw.runtime.device import choose_hardware
 
 
 def load_encoder(
-    model: str | Path = MODEL, *, layer: float = LAYER, device: str = "auto"
+    model: str | Path = MODEL,
+    *,
+    layer: float = LAYER,
+    device: str = "auto",
+    precision: str = "auto",
 ) -> Embedder:
     """Load an encoder, whose ``embed(texts)`` gives the mean of each text's token vectors.
 
@@ -18,12 +23,15 @@ def load_encoder(
         model: A BERT or NEZHA, as a name on the hub or a path, or any encoder as ``mindnlp:NAME``.
         layer: The layer to read: -1 is the last, 0 the embeddings, and 0.5 halfway up.
         device: Where to compute: auto, ascend, gpu or cpu.
+        precision: The format of the matrix products. auto takes fp32, where the device has it.
 
     Example:
         >>> ms_finkw.load_encoder(layer=-2).embed(["降息", "加息"]).shape
         (2, 768)
     """
-    check_types(load_encoder, model=model, layer=layer, device=device)
+    check_types(load_encoder, model=model, layer=layer, device=device, precision=precision)
     if str(model).startswith(MINDNLP):
         return MindnlpEncoder(str(model), layer, device)
-    return TextEncoder(load_checkpoint(model), layer, device)
+    return TextEncoder(
+        load_checkpoint(model), layer, choose_hardware(device, precision, exact=True)
+    )

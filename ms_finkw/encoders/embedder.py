@@ -13,7 +13,7 @@ from ms_finkw.common.cache import cached_map
 from ms_finkw.common.progress import log, track
 from ms_finkw.common.settings import as_texts
 from ms_finkw.runtime.batching import TOKEN_INPUTS, TOKENS_PER_BATCH, batches_by_length, pad
-from ms_finkw.runtime.device import check_device, use_device
+from ms_finkw.runtime.device import Hardware, choose_hardware
 from ms_finkw.text.wordpiece import Tokenizer, WordPiece
 
 if TYPE_CHECKING:
@@ -37,11 +37,7 @@ class Embedder(abc.ABC):
     tokenizer: Tokenizer
     width: int
     max_tokens: int
-
-    @property
-    def device(self) -> str:
-        """The device that computes the embeddings."""
-        return "cpu"
+    hardware = Hardware("cpu", "fp32")
 
     @property
     def identity(self) -> tuple[object, ...] | None:
@@ -89,7 +85,9 @@ class Embedder(abc.ABC):
     ) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each sequence's index and its states [L, D], the longest sequences first."""
         lengths = [len(sequence) for sequence in sequences]
-        for batch in track(batches_by_length(lengths, TOKENS_PER_BATCH[self.device]), label):
+        for batch in track(
+            batches_by_length(lengths, TOKENS_PER_BATCH[self.hardware.device]), label
+        ):
             ids, mask = pad([sequences[index] for index in batch])
             for index, states in zip(batch, self._run(ids, mask), strict=True):
                 yield index, states[: lengths[index]]
@@ -104,30 +102,30 @@ class TextEncoder(Embedder):
 
     tokenizer: WordPiece
 
-    def __init__(self, checkpoint: Checkpoint, layer: float, device: str = "auto") -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, layer: float, hardware: Hardware | None = None
+    ) -> None:
         self.checkpoint, self.name = checkpoint, checkpoint.name
         self.tokenizer = checkpoint.tokenizer
         self.config = checkpoint.config_to(checkpoint.depth(layer))
         self.width, self.max_tokens = self.config.hidden_size, self.config.max_tokens
-        self._device = check_device(device)
-
-    @property
-    def device(self) -> str:
-        return use_device(self._device)
+        self.hardware = hardware or choose_hardware(exact=True)
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.checkpoint.digest, self.config
+        return self.checkpoint.digest, self.config, self.hardware.precision
 
     @functools.cached_property
     def graph(self) -> "Graph":
         """The compiled encoder, which takes any batch size and length."""
         from ms_finkw.models.encoder import Encoder
+        from ms_finkw.models.layers import set_precision
         from ms_finkw.runtime.graph import Graph, set_weights
 
-        quicker = self.device == "cpu" and self.config.gelu == "erf"
+        quicker = self.hardware.device == "cpu" and self.config.gelu == "erf"
         cell = Encoder(dataclasses.replace(self.config, gelu="fit") if quicker else self.config)
         set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
+        set_precision(cell, self.hardware.precision)
         return Graph(cell, *TOKEN_INPUTS)
 
     def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ from ms_finkw.inputs.prices import Prices, as_prices
 from ms_finkw.inputs.search import SearchVolumes, as_search, word_of
 from ms_finkw.inputs.word_lists import as_words
 from ms_finkw.report.phrases import Phrase
-from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.device import CARDS, on_the_cpu, use_device
 from ms_finkw.text.folding import fold
 
 AnyPrices: TypeAlias = pd.DataFrame | pd.Series | Prices
@@ -105,13 +105,31 @@ def backtest(
     if search and (count := search.values.shape[1]) > MAX_SERIES:
         raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
 
-    device = use_device(settings.device) if any(x.needs_device for x in models) else "cpu"
-    trials = {}
+    job = functools.partial(_forecast_all, prices, search, sets, settings)
+    if any(model.needs_mindspore for model in models):
+        if settings.device in CARDS:
+            use_device(settings.device)  # which refuses an absent one, as every command does
+        results = on_the_cpu(job)  # the LSTM is too small to gain from a card
+    else:
+        log.info("forecasting on cpu")
+        results = job()
+    for name, result in zip(prices, results.values(), strict=True):
+        result.notes[:0] = [*warnings[name], *shared_warnings]
+    return results
+
+
+def _forecast_all(
+    prices: Mapping[str, Prices],
+    search: SearchVolumes | None,
+    sets: Mapping[str, Sequence[str]],
+    settings: ForecastSettings,
+) -> Markets:
+    """Run the protocol on each market, and judge all the forecasts together."""
+    models, trials = chosen_models(settings), {}
     for name in prices:
         with _about(name):
             trials[name] = _trial(prices[name], search, sets, models, settings)
-        trials[name].notes[:0] = [*warnings[name], *shared_warnings]
-    flags, results = _as_flags(settings, models) | {"device": device}, {}
+    flags, results = _as_flags(settings, models) | {"device": "cpu"}, {}
     for name, trial in trials.items():
         others = [
             p for x in trials.values() if x is not trial for p in x.outcome.p_values().values()

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from ms_finkw.common.errors import InputError, error_context, require_extra
 from ms_finkw.common.outputs import as_csv, check_writable, write_files
 from ms_finkw.inputs.prices import as_prices, read_prices
 
+TIMEOUT = 120  # seconds
 CODE = re.compile(r"(?P<before>s[hz])?\.?(?P<digits>\d{6})(?:\.(?P<after>s[hsz]))?")
 
 
@@ -23,8 +25,10 @@ def collect_prices(code: str, out: Path) -> Path:
     import akshare
 
     try:
-        with contextlib.redirect_stdout(sys.stderr):
-            fetched: pd.DataFrame = akshare.stock_zh_index_daily(symbol=symbol)
+        # akshare sets no time-out. The pool's thread is a daemon, so it cannot hold up the exit.
+        with contextlib.redirect_stdout(sys.stderr), ThreadPool(1) as pool:
+            request = pool.apply_async(akshare.stock_zh_index_daily, kwds={"symbol": symbol})
+            fetched: pd.DataFrame = request.get(TIMEOUT)
     except Exception as error:  # it scrapes a site, and passes on whatever goes wrong there
         raise InputError(
             f"akshare could not get {symbol} ({error!r}); check the code and the network, "

@@ -31,6 +31,9 @@ BASE_PARAMETERS = {"format": "json", "formatversion": 2, "maxlag": 5}
 
 Answer = dict[str, Any]
 
+WIKIMEDIA = re.compile(r"https?://[\w.-]*\b(wikipedia|wikimedia|wiktionary|wikinews)\.org\b", re.I)
+CONTACT = re.compile(r"\w@[\w-]+\.\w|https?://[\w-]+\.\w", re.I)
+MADE_UP = re.compile(r"[@/.]example\.(com|net|org)\b", re.I)
 NOT_IN_TITLES = set("#<>[]|{}")
 AROUND_TITLE = re.compile(r".*?(index\.php[/?](title=)?)|^/[^/]+/|^\./|#.*")  # in a link's address
 GONE = ("nosuchpageid", "missingtitle", "permissiondenied")
@@ -49,6 +52,11 @@ class MediaWiki:
 
     def __init__(self, site: str, contact: str, pause: float) -> None:
         self.site, self.pause, self._last = site, pause, -pause
+        self._is_wikimedia = bool(WIKIMEDIA.match(site))
+        if self._is_wikimedia and not (CONTACT.search(contact) and not MADE_UP.search(contact)):
+            raise InputError(
+                "--contact must be your own email address or URL; Wikimedia throttles any other"
+            )
         self._session = requests.Session()
         agent = f"ms-finkw/{__version__} ({contact}) {self._session.headers['User-Agent']!s}"
         self._session.headers["User-Agent"] = agent
@@ -87,7 +95,8 @@ class MediaWiki:
         except ValueError as error:
             raise InputError(f"cannot ask {self.site}: {error}") from error
         except requests.RequestException as error:
-            return None, f"no answer ({type(error).__name__})", 0
+            hint = "; mainland China blocks it, so see --site" if self._is_wikimedia else ""
+            return None, f"no answer ({type(error).__name__}){hint}", 0
         wait = _seconds_to_wait(response.headers.get("Retry-After", "0"))
         if response.status_code == 429 or response.status_code >= 500:
             return None, f"HTTP {response.status_code}", wait

@@ -83,7 +83,7 @@ class Blend:
         self.seed_keys = list(map(simplified, seeds.words))
         self.notes = seeds.notes + thin_seeds(seeds, shards)
         self.scorer = resolve_scorer(
-            seeds.encoder, asked.scorer, asked.scorer_encoder, asked.device
+            seeds.encoder, asked.scorer, asked.scorer_encoder, asked.hardware
         )
 
         self.paragraphs = sum(shard.about["paragraphs"] for shard in shards)
@@ -132,6 +132,7 @@ class Blend:
         table.attrs = {
             "similarity_encoder": self.seeds.encoder.name,
             **self.scorer.describe(),
+            **self.request.hardware._asdict(),
             "threshold": self.request.threshold,
             "causes": self.request.causes and str(self.request.causes),
             "paragraphs": self.paragraphs,

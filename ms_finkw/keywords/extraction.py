@@ -15,6 +15,7 @@ from ms_finkw.keywords.headlines import headline_keywords, split_headline
 from ms_finkw.keywords.scorers import Scorer, resolve_scorer
 from ms_finkw.keywords.signals import cosine_similarity
 from ms_finkw.keywords.terms import Passage, find_terms
+from ms_finkw.runtime.device import choose_hardware
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
 from ms_finkw.training.metrics import Matches
@@ -36,6 +37,7 @@ def extract(
     scorer: str | Path | Scorer | None = None,
     scorer_encoder: str | Path | None = None,
     device: str = "auto",
+    precision: str = "auto",
 ) -> list[list[Keyword]]:
     """Find each document's own keywords, which are terms of one to three words.
 
@@ -46,6 +48,7 @@ def extract(
         scorer: The folder of an importance scorer, to use instead of the built-in one.
         scorer_encoder: A local copy of the encoder that the scorer was trained on.
         device: Where to compute: auto, ascend, gpu or cpu.
+        precision: The format of the matrix products. auto takes fp32 on a CPU, else bf16 or fp16.
 
     Returns:
         For each document, its keywords with their scores, best first and spelled as it has them.
@@ -53,12 +56,12 @@ def extract(
     Example:
         >>> ms_finkw.extract(["央行宣布降准，沪深300指数大涨。"], top=2)
     """
-    check_types(extract, top=top, scorer_encoder=scorer_encoder, device=device)
+    check_types(extract, top=top, scorer_encoder=scorer_encoder, device=device, precision=precision)
     if top is not None and top < 1:
         raise InputError("top must be at least 1")
     texts, scorer = (
         as_texts("documents", documents),
-        resolve_scorer(None, scorer, scorer_encoder, device),
+        resolve_scorer(None, scorer, scorer_encoder, choose_hardware(device, precision)),
     )
     log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
     keywords = []

@@ -12,7 +12,7 @@ from ms_finkw.checkpoints.checkpoint import Checkpoint
 from ms_finkw.common.progress import track
 from ms_finkw.keywords.terms import Passage
 from ms_finkw.runtime.batching import TOKEN_INPUTS, TOKENS_PER_BATCH, batches_by_length, pad
-from ms_finkw.runtime.device import check_device, use_device
+from ms_finkw.runtime.device import Hardware
 from ms_finkw.text.wordpiece import WordPiece
 
 if TYPE_CHECKING:
@@ -71,15 +71,15 @@ class PairScorer:
     """A BERT classifier that scores each (text, keyword) pair in a pass of its own."""
 
     def __init__(
-        self, checkpoint: Checkpoint, about: dict[str, str], max_length: int, device: str = "auto"
+        self, checkpoint: Checkpoint, about: dict[str, str], max_length: int, hardware: Hardware
     ) -> None:
         self.checkpoint, self.about, self.max_length = checkpoint, about, max_length
         self.head = checkpoint.head_weights(pair_head_shapes(checkpoint.config.hidden_size))
-        self._device = check_device(device)
+        self.hardware = hardware
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.checkpoint.digest, self.max_length
+        return self.checkpoint.digest, self.max_length, self.hardware.precision
 
     def describe(self) -> dict[str, Any]:
         return self.about
@@ -97,7 +97,7 @@ class PairScorer:
     def probabilities(self, pairs: Iterable[TextKeywordPair | None], count: int) -> np.ndarray:
         """Return the probability of each of ``count`` pairs, read lazily. A None pair gets 0."""
         pairs, scores = iter(pairs), np.zeros(count)
-        budget = TOKENS_PER_BATCH[use_device(self._device)]
+        budget = TOKENS_PER_BATCH[self.hardware.device]
         for start in track(range(0, count, PAIRS_AT_ONCE), "scoring pairs"):
             chunk = enumerate(itertools.islice(pairs, PAIRS_AT_ONCE), start)
             made = [(place, pair) for place, pair in chunk if pair]
@@ -113,12 +113,14 @@ class PairScorer:
     def _graph(self) -> "Graph":
         from ms_finkw.models.encoder import Encoder
         from ms_finkw.models.heads import PairClassifier, WithoutDropout
+        from ms_finkw.models.layers import set_precision
         from ms_finkw.runtime.graph import Graph, set_weights
 
         config = self.checkpoint.config
         cell = PairClassifier(Encoder(config))
         encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
         set_weights(cell, itertools.chain(encoder, self.head.items()))
+        set_precision(cell, self.hardware.precision)
         return Graph(WithoutDropout(cell), *TOKEN_INPUTS)
 
 

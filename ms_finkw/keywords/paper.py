@@ -21,7 +21,7 @@ def rank_by_paper(request: ExpandRequest, corpus: Corpus) -> pd.DataFrame:
     """Keep the words whose cosine with a seed exceeds the threshold, and score their importance."""
     paragraphs = corpus.paragraphs(SHORT_PARAGRAPH)
     seeds, [texts], encoder, notes = seeds_in_paragraphs(request, paragraphs, corpus.extent)
-    scorer = resolve_scorer(encoder, request.scorer, request.scorer_encoder, request.device)
+    scorer = resolve_scorer(encoder, request.scorer, request.scorer_encoder, request.hardware)
 
     stream = segment_all([paragraph.text for paragraph in paragraphs], request.whole)
     counts, fewest = stream.counts(), request.fewest_paragraphs(len(paragraphs))
@@ -67,6 +67,7 @@ def rank_by_paper(request: ExpandRequest, corpus: Corpus) -> pd.DataFrame:
     table.attrs = {
         "similarity_encoder": encoder.name,
         **scorer.describe(),
+        **request.hardware._asdict(),
         "threshold": threshold,
         "min_paragraphs": fewest,
         "paragraphs": len(paragraphs),

@@ -18,6 +18,7 @@ from ms_finkw.encoders.embedder import ENCODER_CODE, Embedder, TextEncoder
 from ms_finkw.keywords.one_pass import OnePassScorer, head_shapes
 from ms_finkw.keywords.pair_scorer import PairScorer
 from ms_finkw.keywords.terms import Passage
+from ms_finkw.runtime.device import Hardware, choose_hardware
 
 BUILT_IN = Path(__file__).parents[1] / "assets" / "scorer"
 
@@ -40,7 +41,7 @@ def load_scorer(
     *,
     encoder: str | Path | None = None,
     at_hand: TextEncoder | None = None,
-    device: str = "auto",
+    hardware: Hardware | None = None,
 ) -> Scorer:
     """Load the scorer in ``folder``, or the built-in one.
 
@@ -54,12 +55,13 @@ def load_scorer(
     about = read_settings(path / "config.json").get("finkw")
     if not isinstance(about, dict) or about.get("kind") not in ("pair", "one-pass"):
         raise InputError(f"{path}: this is not a scorer; an encoder goes to --model")
+    hardware = hardware or choose_hardware()
     try:
         if "fingerprint" in about:
-            return _load_head(path, about, encoder, at_hand, device)
+            return _load_head(path, about, encoder, at_hand, hardware)
         if encoder:
             raise InputError(f"{path} holds its own encoder, so leave out --scorer-encoder")
-        return _load_fine_tuned(path, about, device)
+        return _load_fine_tuned(path, about, hardware)
     except (KeyError, OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: this scorer is damaged ({error!r})") from error
 
@@ -68,17 +70,17 @@ def resolve_scorer(
     encoder: Embedder | None,
     scorer: str | Path | Scorer | None,
     copy: str | Path | None,
-    device: str,
+    hardware: Hardware,
 ) -> Scorer:
     """Return ``scorer``, loading it if needed. It reuses ``encoder`` if it was trained on that."""
     if isinstance(scorer, Scorer):
         return scorer
     check_type("scorer", scorer, str | Path | None)
     at_hand = encoder if isinstance(encoder, TextEncoder) else None
-    return load_scorer(scorer, encoder=copy, at_hand=at_hand, device=device)
+    return load_scorer(scorer, encoder=copy, at_hand=at_hand, hardware=hardware)
 
 
-def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
+def _load_fine_tuned(path: Path, about: dict[str, Any], hardware: Hardware) -> Scorer:
     checkpoint = load_checkpoint(path)
     warn_if_unfinished(path)
     family, origin = checkpoint.config.family.upper(), about["provenance"]["from"]
@@ -87,14 +89,14 @@ def _load_fine_tuned(path: Path, about: dict[str, Any], device: str) -> Scorer:
         "scorer_encoder": f"{family}, fine-tuned from {origin}",
     }
     if about["kind"] == "pair":
-        return PairScorer(checkpoint, names, about["max_length"], device)
+        return PairScorer(checkpoint, names, about["max_length"], hardware)
     units = (checkpoint.head_shape("span_head.out.weight") or (0,))[-1]
     shapes = head_shapes(checkpoint.config.hidden_size, units)
     tensors = checkpoint.head_weights(
         {f"span_head.{name}": shape for name, shape in shapes.items()}
     )
     head = dict(zip(shapes, tensors.values(), strict=True))
-    return OnePassScorer(TextEncoder(checkpoint, -1, device), head, names, about["max_length"])
+    return OnePassScorer(TextEncoder(checkpoint, -1, hardware), head, names, about["max_length"])
 
 
 def _load_head(
@@ -102,7 +104,7 @@ def _load_head(
     about: dict[str, Any],
     encoder: str | Path | None,
     at_hand: TextEncoder | None,
-    device: str,
+    hardware: Hardware,
 ) -> Scorer:
     """Load a head-only scorer, and check that its encoder is the one it was trained on."""
     trained_on, depth = about["encoder"], about["layer"]
@@ -125,7 +127,7 @@ def _load_head(
         raise InputError(f"{path}: the tensor {min(wrong)[0]} is missing, unexpected or misshapen")
     name = "built-in (one-pass, trained on CSL)" if path == BUILT_IN else f"{path} (one-pass)"
     names = {"scorer": name, "scorer_encoder": checkpoint.name}
-    own = TextEncoder(checkpoint, depth, device)
+    own = TextEncoder(checkpoint, depth, hardware)
     return OnePassScorer(
         at_hand if at_hand and at_hand.identity == own.identity else own, head, names
     )

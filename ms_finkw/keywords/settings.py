@@ -11,8 +11,9 @@ from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.parallel import Cluster
 from ms_finkw.common.progress import short_list
-from ms_finkw.common.settings import Device, Flag, ModelName, Settings
+from ms_finkw.common.settings import Device, Flag, ModelName, Precision, Settings
 from ms_finkw.inputs.options import Calendar, TextTimezone
+from ms_finkw.runtime.device import Hardware, choose_hardware
 from ms_finkw.text.folding import fold, simplified
 
 PAPER_THRESHOLD = 0.9
@@ -77,6 +78,7 @@ class ExpandSettings(Settings):
     scorer: ScorerFolder = None
     scorer_encoder: ScorerEncoder = None
     device: Device = "auto"
+    precision: Precision = "auto"
     cluster: Cluster = None
 
     def __post_init__(self) -> None:
@@ -106,6 +108,11 @@ class ExpandRequest(ExpandSettings):
         negative = set(map(fold, self.negative_seeds))
         if both := [seed for seed in self.seeds if fold(seed) in negative]:
             raise InputError(f"both a seed and a negative seed: {short_list(both)}")
+
+    @property
+    def hardware(self) -> Hardware:
+        """Return the device and the precision. By default the paper's method is exact."""
+        return choose_hardware(self.device, self.precision, exact=self.method == "paper")
 
     @property
     def whole(self) -> list[str]:

@@ -9,18 +9,28 @@ as long as the graph lives. So the layers broadcast nothing: masks are expanded 
 
 import math
 
-import mindspore as ms
 from mindspore import Tensor, nn, ops
 
 from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.models.layers import Dense, DropoutMasks, Product, TensorTuple, parameter
+from ms_finkw.models.layers import (
+    Add,
+    Dense,
+    DropoutMasks,
+    Masked,
+    Product,
+    TensorTuple,
+    axis_swapper,
+    parameter,
+    swap_orders,
+)
 from ms_finkw.models.relative import Distances, RelativePositions
 
 # Added to the scores of padding. Its softmax weight is exactly 0, and it is finite in fp16.
 MASKED = -1e4
-# What all layers need of a batch's shape: the padding, ``head_orders``, and NEZHA's distances.
-Layout = tuple[Tensor, TensorTuple, TensorTuple]
+# What all layers need of a batch's shape: the padding, the orders that split and merge the heads,
+# and NEZHA's distances.
+Layout = tuple[Tensor, TensorTuple, TensorTuple, TensorTuple]
 
 
 class Encoder(nn.Cell):
@@ -52,8 +62,11 @@ class Encoder(nn.Cell):
         batch, length = mask.shape
         padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
         padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
-        distances = () if self.distances is None else self.distances(padding)
-        orders = head_orders(mask, self.heads)
+        distances = () if self.distances is None else self.distances(mask)
+        split, merge = (
+            swap_orders(batch, length, 3 * self.heads),
+            swap_orders(batch, self.heads, length),
+        )
         done = self.frozen if tokens.ndim == 3 else 0
         x = tokens.reshape(-1, self.hidden_size) if done else self.embeddings(tokens, segments)
         if not self.frozen:
@@ -68,7 +81,7 @@ class Encoder(nn.Cell):
                     self.masks.states(draws, site + 1),
                 )
             if n >= done:
-                x = layer(x, (padding, orders, distances), keep)
+                x = layer(x, (padding, split, merge, distances), keep)
         return x.reshape(batch, length, self.hidden_size)
 
     def drop(self, x: Tensor, draws: Tensor | None, site: int) -> Tensor:
@@ -103,7 +116,7 @@ class Layer(nn.Cell):
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
-        self.gelu = gelu.FORMS[config.gelu]
+        self.gelu, self.add, self.masked = gelu.function_for(config.gelu), Add(), Masked()
         self.attention = Attention(config)
         self.attention_norm = layer_norm(config)
         self.up = Dense(config.hidden_size, config.intermediate_size)
@@ -113,9 +126,9 @@ class Layer(nn.Cell):
     def construct(self, x: Tensor, layout: Layout, keep: TensorTuple) -> Tensor:
         """Run the layer. ``keep`` is empty, or the dropout masks of attention and the two f(x)."""
         change = self.attention(x, layout, keep)
-        x = self.attention_norm(x + (change * keep[1] if keep else change))
+        x = self.attention_norm(self.add(x, self.masked(change, keep[1]) if keep else change))
         change = self.down(self.gelu(self.up(x)))
-        return self.output_norm(x + (change * keep[2] if keep else change))
+        return self.output_norm(self.add(x, self.masked(change, keep[2]) if keep else change))
 
 
 class Attention(nn.Cell):
@@ -133,38 +146,25 @@ class Attention(nn.Cell):
         self.out = Dense(config.hidden_size, config.hidden_size)
         self.times = Product(batched=True)
         self.times_transposed = Product(batched=True, transposed=True)
+        self.swap, self.add, self.masked = axis_swapper(), Add(), Masked()
         self.relative = RelativePositions(config) if config.family == "nezha" else None
 
     def construct(self, x: Tensor, layout: Layout, keep: TensorTuple) -> Tensor:
-        padding, (by_head, by_token), distances = layout
-        qkv = ops.gather(self.qkv(x).reshape(-1, self.head_size), by_head, 0)
+        padding, split, merge, distances = layout
+        qkv = self.swap(self.qkv(x).reshape(-1, self.head_size), *split)
         q, k, v = ops.Split(1, 3)(qkv)  # each [B, H, L, d]
         q = q * self.scale  # before the product, which may be in fp16
         scores = self.times_transposed(q, k)
         if self.relative is not None:
-            scores = scores + self.relative.key_term(q, distances)
-        weights = ops.softmax(scores + padding, -1)
+            scores = self.add(scores, self.relative.key_term(q, distances))
+        weights = ops.softmax(self.add(scores, padding), -1)
         if keep:
-            weights = weights * keep[0]
+            weights = self.masked(weights, keep[0])
         mixed = self.times(weights, v)
         if self.relative is not None:
-            mixed = mixed + self.relative.value_term(weights, distances)
-        mixed = ops.gather(mixed.reshape(-1, self.head_size), by_token, 0)
+            mixed = self.add(mixed, self.relative.value_term(weights, distances))
+        mixed = self.swap(mixed.reshape(-1, self.head_size), *merge)
         return self.out(mixed.reshape(-1, self.heads * self.head_size))
-
-
-def head_orders(mask: Tensor, heads: int, parts: int = 3) -> TensorTuple:
-    """Return gather indices for [B, L, parts * H] -> [B, parts * H, L] and [B, H, L] -> [B, L, H].
-
-    Gathering rows of size d is ten times as fast as MindSpore's element-wise CPU transpose.
-    """
-    batch, length = mask.shape
-    ones = ops.broadcast_to(ops.ones_like(mask).reshape(-1, 1), (batch * length, parts * heads))
-    rows = ops.CumSum()(ones.astype(ms.int32).reshape(-1), 0) - 1
-    return (
-        rows.reshape(batch, length, parts * heads).transpose(0, 2, 1),
-        rows[: batch * heads * length].reshape(batch, heads, length).transpose(0, 2, 1),
-    )
 
 
 def layer_norm(config: EncoderConfig) -> nn.LayerNorm:

@@ -1,8 +1,11 @@
-"""GELU(x) = x Phi(x). ``ops.gelu`` is not used, as it broadcasts, which costs memory on a CPU."""
+"""GELU(x) = x Phi(x). On a CPU, MindSpore's own operators for it are slower, or broadcast."""
 
 import math
+from collections.abc import Callable
 
 from mindspore import Tensor, ops
+
+from ms_finkw.models import layers
 
 SQRT_HALF = math.sqrt(0.5)
 SQRT_8_OVER_PI = math.sqrt(8 / math.pi)
@@ -30,3 +33,8 @@ def by_tanh(x: Tensor) -> Tensor:
 
 
 FORMS = {"erf": by_erf, "fit": by_fit, "tanh": by_tanh}
+
+
+def function_for(form: str) -> Callable[[Tensor], Tensor]:
+    """Return the function for one of ``FORMS``. A card has the tanh form as one operator."""
+    return ops.GeLU() if form == "tanh" and layers.device_target() != "CPU" else FORMS[form]

@@ -39,6 +39,68 @@ def set_precision(network: nn.Cell, precision: str) -> None:
             cell.precision, cell.dtype = precision, DTYPES[precision]
 
 
+def device_target() -> str:
+    """Return MindSpore's name for the device on which the cells that are built now will run."""
+    return str(ms.get_context("device_target"))
+
+
+class Add(nn.Cell):
+    """a + b, of one shape. MindSpore's own gradient allows for broadcasts, at 4 more operators."""
+
+    def construct(self, a: Tensor, b: Tensor) -> Tensor:
+        return a + b
+
+    def bprop(self, a: Tensor, b: Tensor, out: Tensor, gradient: Tensor) -> TensorTuple:
+        return gradient, gradient
+
+
+class Masked(nn.Cell):
+    """x * mask, of one shape, with a gradient for x alone."""
+
+    def construct(self, x: Tensor, mask: Tensor) -> Tensor:
+        return x * mask
+
+    def bprop(self, x: Tensor, mask: Tensor, out: Tensor, gradient: Tensor) -> TensorTuple:
+        return gradient * mask, ops.zeros_like(mask)
+
+
+class SwapByGather(nn.Cell):
+    """Rows [B * P * Q, w] -> [B, Q, P, w], given ``swap_orders``.
+
+    Gathering whole rows is ten times as fast as MindSpore's element-wise transpose on a CPU.
+    """
+
+    def construct(self, x: Tensor, order: Tensor, back: Tensor) -> Tensor:
+        return ops.gather(x, order, 0)
+
+    def bprop(
+        self, x: Tensor, order: Tensor, back: Tensor, out: Tensor, gradient: Tensor
+    ) -> TensorTuple:
+        rows = ops.gather(gradient.reshape(x.shape), back.reshape(-1), 0)
+        return rows, ops.zeros_like(order), ops.zeros_like(back)
+
+
+class SwapByTranspose(nn.Cell):
+    """The same by a plain transpose, for a card. It needs only the shape of the orders."""
+
+    def construct(self, x: Tensor, order: Tensor, back: Tensor) -> Tensor:
+        return x.reshape((*back.shape, x.shape[1])).transpose(0, 2, 1, 3)
+
+
+def axis_swapper() -> nn.Cell:
+    """Return the cell that swaps two axes the quicker on this device."""
+    return SwapByGather() if device_target() == "CPU" else SwapByTranspose()
+
+
+def swap_orders(batch: int, first: int, second: int) -> TensorTuple:
+    """Return the row indices that turn [B, P, Q] into [B, Q, P], and those that turn it back."""
+    rows = ops.CumSum()(ops.ones((batch * first * second,), ms.int32), 0) - 1
+    return (
+        rows.reshape(batch, first, second).transpose(0, 2, 1),
+        rows.reshape(batch, second, first).transpose(0, 2, 1),
+    )
+
+
 class Dense(nn.Cell):
     """x W^T + b: [N, inputs] -> [N, outputs]."""
 

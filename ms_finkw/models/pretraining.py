@@ -18,7 +18,7 @@ class Pretrainer(nn.Cell):
         super().__init__()
         width = config.hidden_size
         self.encoder = Encoder(config, dropout, frozen)
-        self.gelu = gelu.FORMS[config.gelu]
+        self.gelu = gelu.function_for(config.gelu)
         self.transform = Dense(width, width)
         self.transform_norm = layer_norm(config)
         self.word_bias = parameter(config.vocab_size)

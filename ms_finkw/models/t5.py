@@ -12,14 +12,15 @@ from mindspore import Tensor, nn, ops
 
 from ms_finkw.models import gelu
 from ms_finkw.models.config import T5Config
-from ms_finkw.models.encoder import head_orders
 from ms_finkw.models.layers import (
     DropoutMasks,
     Product,
     TensorTuple,
     add_up,
+    axis_swapper,
     cross_entropies,
     parameter,
+    swap_orders,
 )
 
 MASKED = -1e9  # T5's scores are not scaled, and reach the thousands. They are summed in fp32.
@@ -47,7 +48,7 @@ class T5(nn.Cell):
         The target needs no mask: its padding comes last, where no real token looks.
         """
         memory, every = self.encode(draws, source, mask), ops.ones_like(target).astype(mask.dtype)
-        orders = head_orders(every, self.heads, 1)
+        orders = self.head_orders(every)
         own, across = self.decoder.positions(every, every), self.padding(mask, every)
         x = self.embed(target, draws, self.decoder_site)
         for n, layer in enumerate(self.decoder.layers):
@@ -61,7 +62,7 @@ class T5(nn.Cell):
 
     def encode(self, draws: Tensor | None, source: Tensor, mask: Tensor) -> TensorTuple:
         """Return the keys and values [B, H, S, d] that each layer of the decoder attends to."""
-        orders, bias = head_orders(mask, self.heads, 1), self.encoder.positions(mask, mask)
+        orders, bias = self.head_orders(mask), self.encoder.positions(mask, mask)
         x = self.embed(source, draws, 0)
         for n, layer in enumerate(self.encoder.layers):
             normed = layer.attention_norm(x)
@@ -84,6 +85,10 @@ class T5(nn.Cell):
             return x
         return x * self.masks.states(draws[:, : ids.shape[1]], site)
 
+    def head_orders(self, mask: Tensor) -> TensorTuple:
+        """Return the orders that turn [B, L, H] into [B, H, L] and back, for a mask [B, L]."""
+        return swap_orders(*mask.shape, self.heads)
+
     def padding(self, mask: Tensor, queries: Tensor) -> Tensor:
         """Return the bias to add to attention scores, so that no query sees a padding token."""
         batch, keys = mask.shape
@@ -105,7 +110,7 @@ class Layer(nn.Cell):
         self.attention_norm, self.attention = RmsNorm(config), Attention(config)
         if decodes:
             self.cross_norm, self.cross = RmsNorm(config), Attention(config)
-        self.feed_norm = RmsNorm(config)
+        self.feed_norm, self.gelu = RmsNorm(config), gelu.function_for("tanh")
         self.gate = Linear(config.d_model, config.d_ff)
         self.up = Linear(config.d_model, config.d_ff)
         self.down = Linear(config.d_ff, config.d_model)
@@ -113,7 +118,7 @@ class Layer(nn.Cell):
     def feed(self, x: Tensor) -> Tensor:
         """Apply the layer norm and the gated feed-forward block, without adding the residual."""
         x = self.feed_norm(x)
-        return self.down(gelu.by_tanh(self.gate(x)) * self.up(x))
+        return self.down(self.gelu(self.gate(x)) * self.up(x))
 
 
 class Attention(nn.Cell):
@@ -123,22 +128,22 @@ class Attention(nn.Cell):
         super().__init__()
         self.head_size, self.inner = config.d_kv, config.num_heads * config.d_kv
         self.q, self.k, self.v = (Linear(config.d_model, self.inner) for _ in range(3))
-        self.o = Linear(self.inner, config.d_model)
+        self.o, self.swap = Linear(self.inner, config.d_model), axis_swapper()
         self.times = Product(batched=True)
         self.times_transposed = Product(batched=True, transposed=True)
 
     def construct(self, x: Tensor, pairs: TensorTuple, bias: Tensor, orders: TensorTuple) -> Tensor:
-        scores = self.times_transposed(self.in_order(self.q(x), orders[0]), pairs[0])
+        scores = self.times_transposed(self.in_order(self.q(x), *orders), pairs[0])
         mixed = self.times(ops.softmax(scores + bias, -1), pairs[1])
-        return self.o(self.in_order(mixed, orders[1]).reshape(-1, self.inner))
+        return self.o(self.in_order(mixed, orders[1], orders[0]).reshape(-1, self.inner))
 
     def pairs(self, x: Tensor, orders: TensorTuple) -> TensorTuple:
         """Return the keys and the values of x, each [B, H, L, d]."""
-        return self.in_order(self.k(x), orders[0]), self.in_order(self.v(x), orders[0])
+        return self.in_order(self.k(x), *orders), self.in_order(self.v(x), *orders)
 
-    def in_order(self, x: Tensor, order: Tensor) -> Tensor:
+    def in_order(self, x: Tensor, order: Tensor, back: Tensor) -> Tensor:
         """Split ``x`` into rows of one head's size, and return them in the given order."""
-        return ops.gather(x.reshape(-1, self.head_size), order, 0)
+        return self.swap(x.reshape(-1, self.head_size), order, back)
 
 
 class RmsNorm(nn.Cell):
@@ -246,7 +251,7 @@ class Decoding(T5Wrapper):
         self, tokens: Tensor, parents: Tensor, seen: Tensor, mask: Tensor, *caches: Tensor
     ) -> TensorTuple:
         model, beams, last = self.model, ops.ones_like(tokens).astype(ms.float32), seen[:, -1:]
-        alone, together = head_orders(last, model.heads, 1), head_orders(beams, model.heads, 1)
+        alone, together = model.head_orders(last), model.head_orders(beams)
         own, across = model.decoder.positions(last, seen), model.padding(mask, beams)
         x, memory = model.embed(tokens, None, 0), caches[len(caches) // 2 :]
         longer: TensorTuple = ()

@@ -18,10 +18,10 @@ class Graph:
     makes a small training step several times slower.
     """
 
-    def __init__(self, cell: nn.Cell, *inputs: Signature) -> None:
+    def __init__(self, cell: nn.Cell, *inputs: Signature, jit_level: str = "O0") -> None:
         self.cell = cell
         # STRICT makes a fall-back to the Python interpreter an error.
-        cell.set_jit_config(ms.JitConfig(jit_level="O0", jit_syntax_level="STRICT"))
+        cell.set_jit_config(ms.JitConfig(jit_level=jit_level, jit_syntax_level="STRICT"))
         if inputs:
             cell.set_inputs(*placeholders(inputs))
 

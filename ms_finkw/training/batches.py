@@ -3,6 +3,7 @@
 import pickle
 import struct
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic
 
@@ -20,6 +21,7 @@ from ms_finkw.runtime.batching import (
     batches_by_length,
     pad,
 )
+from ms_finkw.runtime.device import Hardware
 
 PLACE = struct.Struct("qq")  # a record's offset and size
 
@@ -29,7 +31,7 @@ class DiskList(Generic[Item]):
 
     def __init__(self) -> None:
         self._data, self._places = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        self._count = 0
+        self._count, self._reading = 0, threading.Lock()  # batches are collated in another thread
 
     def append(self, record: Item) -> None:
         content = pickle.dumps(record)
@@ -49,10 +51,11 @@ class DiskList(Generic[Item]):
     def __getitem__(self, index: int) -> Item:
         if not 0 <= index < self._count:
             raise IndexError(index)
-        self._places.seek(index * PLACE.size)
-        offset, size = PLACE.unpack(self._places.read(PLACE.size))
-        self._data.seek(offset)
-        record: Item = pickle.loads(self._data.read(size))
+        with self._reading:
+            self._places.seek(index * PLACE.size)
+            offset, size = PLACE.unpack(self._places.read(PLACE.size))
+            self._data.seek(offset)
+            record: Item = pickle.loads(self._data.read(size))
         return record
 
 
@@ -76,12 +79,16 @@ class FrozenLayers:
     """
 
     def __init__(
-        self, checkpoint: Checkpoint, layers: int, sequences: Iterable[np.ndarray], device: str
+        self,
+        checkpoint: Checkpoint,
+        layers: int,
+        sequences: Iterable[np.ndarray],
+        hardware: Hardware,
     ) -> None:
         self._layers, self._width = layers, checkpoint.config.hidden_size
         self._states, self._places = DiskList[np.ndarray](), dict[bytes, int]()
         if layers:
-            encoder = TextEncoder(checkpoint, layers, device)
+            encoder = TextEncoder(checkpoint, layers, hardware)
             distinct = list({ids.tobytes(): ids for ids in sequences}.values())
             for index, states in encoder.states(distinct, "running the frozen layers"):
                 self._places[distinct[index].tobytes()] = len(self._states)

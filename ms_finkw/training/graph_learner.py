@@ -1,19 +1,26 @@
 """A network and its optimizer as MindSpore graphs: the training step, and inference."""
 
-import itertools
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, amp, nn, ops
 
-from ms_finkw.models.layers import set_precision
+from ms_finkw.models.layers import add_up, set_precision
 from ms_finkw.runtime.batching import Signature
+from ms_finkw.runtime.device import Hardware
 from ms_finkw.runtime.graph import Graph, get_weights
-from ms_finkw.runtime.workers import join_workers
 from ms_finkw.training.learner import Batch, Tensors, Update, is_frozen
-from ms_finkw.training.optimizers import AdamW, Lamb, ShardedAdam, WeightLoader, squared_norm
+from ms_finkw.training.optimizers import (
+    ROW,
+    AdamW,
+    Lamb,
+    Optimizer,
+    ShardedAdam,
+    WeightLoader,
+)
 from ms_finkw.training.settings import TrainingArguments
 
 EPSILON = 1e-6  # as in Google's and Huawei's code
@@ -31,7 +38,12 @@ class Network(NamedTuple):
 
 
 class GraphLearner:
-    """The ``Learner`` for MindSpore."""
+    """The ``Learner`` for MindSpore.
+
+    An update is three graphs around one flat buffer of gradients. The first adds a micro-batch's
+    gradients to it, the second sums it over the workers, and the third applies and clears it. The
+    host waits for the device only once, to learn from the second whether the gradients are finite.
+    """
 
     framework = "MindSpore"
 
@@ -39,17 +51,18 @@ class GraphLearner:
         self,
         network: Network,
         arguments: TrainingArguments,
-        device: str,
-        precision: str,
+        hardware: Hardware,
         workers: int = 1,
         sharded: bool = False,
+        jit_level: str = "O0",
     ) -> None:
-        self.model, self.device, self.precision = network.model, device, precision
-        set_precision(self.model, precision)
+        self.model, self.clip, self.sharded = network.model, arguments.clip, sharded
+        self.device, self.precision = hardware
+        set_precision(self.model, self.precision)
         parameters = self.model.trainable_params()
         weights = [w for w in parameters if not is_frozen(w.name, arguments.freeze)]
         frozen = [w for w in parameters if is_frozen(w.name, arguments.freeze)]
-        self.optimizer: AdamW
+        self.optimizer: Optimizer
         if sharded:
             self.optimizer = ShardedAdam(weights, arguments.decay, EPSILON)
         elif arguments.optimizer == "lamb":
@@ -57,18 +70,27 @@ class GraphLearner:
         else:
             corrected = arguments.optimizer == "adamw"
             self.optimizer = AdamW(weights, arguments.decay, EPSILON, corrected)
-        step = TrainStep(network.loss, self.optimizer, arguments.clip, workers, device == "ascend")
-        self.step = Graph(step, ((), "float32"), ((), "float32"), ((), "bool_"), *network.batch)
+
+        sums, graph = self.optimizer.layout.buffer("sums"), partial(Graph, jit_level=jit_level)
+        accumulate = Accumulate(network.loss, self.optimizer, sums, self.device == "ascend")
+        self.accumulate = graph(accumulate, ((), "float32"), *network.batch)
+        self.reduce = graph(Reduce(sums, workers))
+        self.apply, self.discard = graph(Apply(sums, self.optimizer)), graph(Apply(sums, None))
         self.inference = Graph(network.inference, *network.inputs)
         self.restart = WeightLoader(self.optimizer, frozen)  # call it with all the new weights
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
-        """Accumulate the micro-batches' gradients, and take one optimizer step."""
-        settings = np.array(rate, np.float32), np.array(scale, np.float32)
-        for number, batch in enumerate(micro_batches, 1):
-            is_last = np.array(number == len(micro_batches))
-            loss, norm, applied = self.step(*settings, is_last, *batch)
-        return Update(float(loss), float(norm), bool(applied))
+        """Take one optimizer step. If any worker's gradient is not finite, none applies it."""
+        for batch in micro_batches:
+            self.accumulate.run(np.array(scale, np.float32), *batch)
+        squares, loss, count, overflows = self.reduce().astype(float)
+        with np.errstate(all="ignore"):
+            to_mean = 1 / (count * scale)
+            loss, norm = loss / count, np.sqrt(squares) * to_mean
+            factor = to_mean * self.clip / max(norm, self.clip)
+        applied = bool(not overflows and np.isfinite(norm))
+        (self.apply if applied else self.discard).run(*np.array([factor, rate], np.float32))
+        return Update(float(loss), float(norm), applied)
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
         """Return the network's output, without dropout."""
@@ -79,73 +101,67 @@ class GraphLearner:
         return get_weights(self.model)
 
     def state(self) -> Tensors:
-        """Return the trained weights and the optimizer's state; every worker must call it."""
-        changing = *self.optimizer.weights, *self.optimizer.m, *self.optimizer.v, self.optimizer.t
-        state = {parameter.name: np.array(parameter.asnumpy()) for parameter in changing}
-        if isinstance(self.optimizer, ShardedAdam):  # then each moment is with one worker
-            for weight, kind in itertools.product(self.optimizer.weights, "mv"):
-                own = state.get(name := f"{kind}.{weight.name}", np.zeros(weight.shape, np.float32))
-                state[name] = join_workers().sum(own)
-        return state
+        """Return the trained weights and the optimizer's state."""
+        changing = *self.optimizer.weights, self.optimizer.t
+        return {x.name: np.array(x.asnumpy()) for x in changing} | self.optimizer.moments()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Load the weights and the optimizer's state that ``state()`` returned."""
         self.restart(self.weights() | dict(state))
 
 
-class TrainStep(nn.Cell):
-    """One forward and backward pass on a micro-batch. The last of a batch also updates weights.
+class Accumulate(nn.Cell):
+    """(loss scale, *micro-batch): add the gradients to ``sums``.
 
-    (learning rate, loss scale, is it the last, *micro-batch) -> [loss, gradient norm, applied]
-
-    The update adds up the workers' gradients, takes the mean, undoes the loss scale and clips. If
-    any gradient on any worker is not finite, no worker applies it.
+    The buffer's last three values are the loss's sum and count, and the number of overflows.
     """
 
     def __init__(
-        self, loss: nn.Cell, optimizer: AdamW, clip: float, workers: int, may_saturate: bool
+        self, loss: nn.Cell, optimizer: Optimizer, sums: ms.Parameter, may_saturate: bool
     ) -> None:
         super().__init__(auto_prefix=False)
         self.scaled_loss = ScaledLoss(loss)
-        self.optimizer = optimizer
-        self.clip, self.may_saturate = clip, may_saturate
+        self.layout, self.sums, self.may_saturate = optimizer.layout, sums, may_saturate
         self.loss_and_gradients = ms.value_and_grad(
             self.scaled_loss, None, optimizer.weights, has_aux=True
         )
-        self.sums = optimizer.weights.clone("sum", "zeros")
-        self.totals = ms.Parameter(np.zeros(2, np.float32), "totals", requires_grad=False)
-        self.nothing = Tensor(np.zeros(3, np.float32))
-        self.all_reduce = ops.AllReduce() if workers > 1 else None
+        self.no_overflow = Tensor(np.zeros(1, np.float32))
 
-    def construct(self, rate: Tensor, scale: Tensor, last: Tensor, *batch: Tensor) -> Tensor:
+    def construct(self, scale: Tensor, *batch: Tensor) -> Tensor:
         (_, totals), gradients = self.loss_and_gradients(scale, *batch)
-        ops.assign_add(self.totals, totals)
-        for i in range(len(gradients)):
-            ops.assign_add(self.sums[i], gradients[i])
-        if last:
-            return self.update(rate, scale)
-        return self.nothing
-
-    def update(self, rate: Tensor, scale: Tensor) -> Tensor:
-        """Apply the summed gradients if finite, clear them, and return loss, norm and success."""
-        overflow = self.nothing[:1]
+        overflow = self.no_overflow
         if self.may_saturate:  # as the Ascend 910A does; all_finite then asks its status register
-            overflow = 1.0 - amp.all_finite(self.sums).astype(ms.float32).reshape(1)
-        loss, count, overflow = ops.unstack(self.sum_workers(ops.concat((self.totals, overflow))))
-        to_mean = 1.0 / (count * scale)
-        gradients = [self.sum_workers(total) for total in self.sums]
-        norm = ops.sqrt(ops.addn([squared_norm(gradient) for gradient in gradients])) * to_mean
-        applied = ops.logical_and(overflow <= 0, ops.isfinite(norm))
-        if applied:
-            shrink = to_mean * self.clip / ops.maximum(norm, self.clip)
-            self.optimizer([gradient * shrink for gradient in gradients], rate)
-        for total in (*self.sums, self.totals):
-            ops.assign(total, ops.zeros_like(total))
-        return ops.stack((loss / count, norm, applied.astype(ms.float32)))
+            overflow = 1.0 - amp.all_finite(gradients).astype(ms.float32).reshape(1)
+        ops.assign_add(self.sums, self.layout.join(gradients, ops.concat((totals, overflow))))
+        return totals
 
-    def sum_workers(self, x: Tensor) -> Tensor:
-        """Return the sum of ``x`` over all workers."""
-        return x if self.all_reduce is None else self.all_reduce(x)
+
+class Reduce(nn.Cell):
+    """Sum the buffer over the workers. Return its squared norm, and its last three values."""
+
+    def __init__(self, sums: ms.Parameter, workers: int) -> None:
+        super().__init__(auto_prefix=False)
+        self.sums, self.all_reduce = sums, ops.AllReduce() if workers > 1 else None
+
+    def construct(self) -> Tensor:
+        if self.all_reduce is not None:
+            ops.assign(self.sums, self.all_reduce(self.sums))
+        by_row = add_up((self.sums * self.sums).reshape(-1, ROW), -1)
+        return ops.concat((add_up(by_row[:-1]).reshape(1), self.sums[-3:]))
+
+
+class Apply(nn.Cell):
+    """(factor, learning rate): give the scaled buffer to the optimizer, if any, and clear it."""
+
+    def __init__(self, sums: ms.Parameter, optimizer: Optimizer | None) -> None:
+        super().__init__(auto_prefix=False)
+        self.sums, self.optimizer = sums, optimizer
+
+    def construct(self, factor: Tensor, rate: Tensor) -> Tensor:
+        if self.optimizer is not None:
+            self.optimizer(self.sums * factor, rate)
+        ops.assign(self.sums, ops.zeros_like(self.sums))
+        return rate
 
 
 class ScaledLoss(nn.Cell):

@@ -24,6 +24,7 @@ class Learner(Protocol):
     framework: str
     device: str
     precision: str
+    sharded: bool  # whether the workers share the optimizer's state
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
         """Take one optimizer step on the mean loss of all workers' micro-batches."""
@@ -37,7 +38,7 @@ class Learner(Protocol):
     def state(self) -> Tensors:
         """Return all that training changes: the unfrozen weights and the optimizer's state.
 
-        Every worker must call it.
+        If the learner is sharded, every worker must call it.
         """
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:

@@ -6,12 +6,83 @@ from collections.abc import Collection, Mapping, Sequence
 import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
+from mindspore.common.initializer import initializer
 
-from ms_finkw.models.layers import add_up
+from ms_finkw.models.layers import TensorTuple, add_up
 from ms_finkw.runtime.graph import Graph
+from ms_finkw.runtime.workers import join_workers
+from ms_finkw.training.learner import Tensors
+
+ROW = 1024
 
 
-class AdamW(nn.Cell):
+class FlatLayout(nn.Cell):
+    """The places of the weights' values in one flat buffer.
+
+    The buffer is whole rows of ``ROW`` values, and its last row belongs to no weight.
+    """
+
+    def __init__(self, weights: Sequence[ms.Parameter]) -> None:
+        super().__init__(auto_prefix=False)
+        self.names = tuple(weight.name for weight in weights)
+        self.shapes = tuple(weight.shape for weight in weights)
+        used = sum(weight.size for weight in weights)
+        self.spare = ROW + -used % ROW
+        self.sizes, self.size = (
+            (*(weight.size for weight in weights), self.spare),
+            used + self.spare,
+        )
+        self.zeros = Tensor(np.zeros(self.spare, np.float32))
+
+    def join(self, tensors: TensorTuple, last: Tensor | None = None) -> Tensor:
+        """Return a buffer with a tensor for each weight. It ends in the values ``last``."""
+        rest = (self.zeros,) if last is None else (self.zeros[last.shape[0] :], last)
+        return ops.concat([x.reshape(-1) for x in tensors] + list(rest))
+
+    def split(self, buffer: Tensor) -> list[Tensor]:
+        """Return each weight's part of the buffer, in the weight's shape."""
+        parts = ops.split(buffer, self.sizes)
+        return [parts[i].reshape(self.shapes[i]) for i in range(len(self.shapes))]
+
+    def buffer(self, name: str) -> ms.Parameter:
+        """Return a new buffer of zeros."""
+        return ms.Parameter(initializer("zeros", (self.size,)), name, requires_grad=False)
+
+    def by_name(self, buffer: ms.Parameter) -> Tensors:
+        """Return a copy of each weight's part, named by the buffer and the weight."""
+        parts = np.split(np.array(buffer.asnumpy()), np.cumsum(self.sizes[:-1]))
+        named = zip(self.names, self.shapes, parts, strict=False)
+        return {f"{buffer.name}.{name}": part.reshape(shape) for name, shape, part in named}
+
+    def from_names(self, buffer: ms.Parameter, values: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Undo ``by_name``. A part that ``values`` lacks is 0."""
+        flat = np.zeros(self.size, np.float32)
+        for name, part in zip(self.names, np.split(flat, np.cumsum(self.sizes)), strict=False):
+            part[:] = np.ravel(values.get(f"{buffer.name}.{name}", 0))
+        return flat
+
+
+class Optimizer(nn.Cell):
+    """(a flat buffer of gradients, the learning rate) -> nothing, as the weights change in place.
+
+    Its state is stored as the step ``t``, and the moments m.NAME and v.NAME of each weight.
+    """
+
+    def __init__(self, weights: Sequence[ms.Parameter]) -> None:
+        super().__init__(auto_prefix=False)
+        self.weights, self.layout = ms.ParameterTuple(weights), FlatLayout(weights)
+        self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
+
+    def moments(self) -> Tensors:
+        """Return a copy of all the moments, by name. Every worker must call it."""
+        raise NotImplementedError
+
+    def placed(self, moments: Mapping[str, np.ndarray]) -> list[tuple[ms.Parameter, np.ndarray]]:
+        """Return each parameter that holds moments, with its value. A missing moment is 0."""
+        raise NotImplementedError
+
+
+class AdamW(Optimizer):
     """Adam with decoupled weight decay, which spares biases and LayerNorm (all vectors).
 
     m = b1 m + (1 - b1) g        v = b2 v + (1 - b2) g^2
@@ -28,33 +99,39 @@ class AdamW(nn.Cell):
         eps: float = 1e-8,
         corrected: bool = True,
     ) -> None:
-        super().__init__(auto_prefix=False)
+        super().__init__(weights)
         self.b1, self.b2, self.eps, self.corrected = 0.9, 0.999, eps, corrected
         self.betas = Tensor(np.array([self.b1, self.b2], np.float32))
         self.decays = tuple(decay if weight.ndim > 1 else 0.0 for weight in weights)
-        self.adapted = (False,) * len(weights)
-        self.weights = ms.ParameterTuple(weights)
-        self.m = self.weights.clone("m", "zeros")
-        self.v = self.weights.clone("v", "zeros")
-        self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
+        self.m, self.v = self.layout.buffer("m"), self.layout.buffer("v")
 
-    def construct(self, gradients: tuple[Tensor, ...], rate: Tensor) -> None:
+    def construct(self, gradient: Tensor, rate: Tensor) -> None:
         t = self.t + 1.0
+        m = self.m * self.b1 + gradient * (1 - self.b1)
+        v = self.v * self.b2 + gradient * gradient * (1 - self.b2)
         ops.assign(self.t, t)
-        m_scale, v_scale = 1.0, 1.0
+        ops.assign(self.m, m)
+        ops.assign(self.v, v)
         if self.corrected:
             m_scale, v_scale = ops.unstack(1 / (1 - ops.pow(self.betas, t)))
-        for i in range(len(gradients)):
-            weight, gradient = self.weights[i], gradients[i]
-            m = self.m[i] * self.b1 + gradient * (1 - self.b1)
-            v = self.v[i] * self.b2 + gradient * gradient * (1 - self.b2)
-            update = m * m_scale / (ops.sqrt(v * v_scale) + self.eps)
+            m, v = m * m_scale, v * v_scale
+        updates = self.layout.split(m / (ops.sqrt(v) + self.eps))
+        for i in range(len(updates)):
             if self.decays[i]:
-                update = update + weight * self.decays[i]
-            size = rate * trust_ratio(weight, update) if self.adapted[i] else rate
-            ops.assign(self.m[i], m)
-            ops.assign(self.v[i], v)
-            ops.assign(weight, weight - update * size)
+                updates[i] = updates[i] + self.weights[i] * self.decays[i]
+        rates = self.rates(updates, rate)
+        for i in range(len(updates)):
+            ops.assign_sub(self.weights[i], updates[i] * rates[i])
+
+    def rates(self, updates: list[Tensor], rate: Tensor) -> list[Tensor]:
+        """Return the learning rate of each weight."""
+        return [rate] * len(updates)
+
+    def moments(self) -> Tensors:
+        return self.layout.by_name(self.m) | self.layout.by_name(self.v)
+
+    def placed(self, moments: Mapping[str, np.ndarray]) -> list[tuple[ms.Parameter, np.ndarray]]:
+        return [(buffer, self.layout.from_names(buffer, moments)) for buffer in (self.m, self.v)]
 
 
 class Lamb(AdamW):
@@ -73,14 +150,19 @@ class Lamb(AdamW):
         fresh: Collection[str] = (),
     ) -> None:
         super().__init__(weights, decay, eps)
-        self.adapted = tuple(weight.ndim > 1 and weight.name not in fresh for weight in weights)
+        self.adapted = tuple(i for i, x in enumerate(weights) if x.ndim > 1 and x.name not in fresh)
 
-
-def trust_ratio(weight: Tensor, update: Tensor) -> Tensor:
-    """Return LAMB's min(|weight| / |update|, 10), or 1 if either norm is 0."""
-    weight_norm, update_norm = ops.sqrt(squared_norm(weight)), ops.sqrt(squared_norm(update))
-    ratio = ops.minimum(weight_norm / ops.maximum(update_norm, 1e-30), 10.0)
-    return ops.select(ops.minimum(weight_norm, update_norm) > 0, ratio, ops.ones_like(ratio))
+    def rates(self, updates: list[Tensor], rate: Tensor) -> list[Tensor]:
+        rates = [rate] * len(updates)
+        if self.adapted:
+            of_weights = ops.sqrt(ops.stack([squared_norm(self.weights[i]) for i in self.adapted]))
+            of_updates = ops.sqrt(ops.stack([squared_norm(updates[i]) for i in self.adapted]))
+            ratios = ops.minimum(of_weights / ops.maximum(of_updates, 1e-30), 10.0)
+            is_defined = ops.minimum(of_weights, of_updates) > 0
+            adapted = ops.unstack(ops.select(is_defined, ratios, ops.ones_like(ratios)) * rate)
+            for n, i in enumerate(self.adapted):
+                rates[i] = adapted[n]
+        return rates
 
 
 def squared_norm(x: Tensor) -> Tensor:
@@ -88,20 +170,19 @@ def squared_norm(x: Tensor) -> Tensor:
     return add_up(add_up(x * x, -1))
 
 
-class ShardedAdam(nn.Cell):
+class ShardedAdam(Optimizer):
     """MindSpore's ``nn.AdamWeightDecay``, sharded, in place of ``AdamW(corrected=False)``.
 
     Each worker gets a share of the weights. It alone keeps their moments, updates them, and
     broadcasts the result. MindSpore offers that on Ascend only.
 
-    ``m`` and ``v`` are this worker's share, under our names, so a run may resume without sharding.
+    The moments are stored under our names, so a run may resume without sharding.
     """
 
     def __init__(self, weights: Sequence[ms.Parameter], decay: float, eps: float) -> None:
         """Set up the sharding. Call ``join_workers`` first."""
-        super().__init__(auto_prefix=False)
+        super().__init__(weights)
         ms.set_auto_parallel_context(parallel_mode="data_parallel", enable_parallel_optimizer=True)
-        self.weights = ms.ParameterTuple(weights)
         groups = [
             {"params": [x for x in weights if x.ndim > 1], "weight_decay": decay},
             {"params": [x for x in weights if x.ndim <= 1], "weight_decay": 0.0},
@@ -111,16 +192,23 @@ class ShardedAdam(nn.Cell):
         adam.use_fused_opt = False  # the broadcast does not wait for that kernel, and loses updates
         for weight, m, v in zip(weights, adam.moments1, adam.moments2, strict=True):
             m.name, v.name = f"m.{weight.name}", f"v.{weight.name}"
-        self.m, self.v = (
-            ms.ParameterTuple(itertools.compress(moments, adam.optim_filter))
-            for moments in (adam.moments1, adam.moments2)
-        )
-        self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
+        pairs = zip(adam.moments1, adam.moments2, strict=True)
+        self.own = {x.name for pair in itertools.compress(pairs, adam.optim_filter) for x in pair}
 
-    def construct(self, gradients: tuple[Tensor, ...], rate: Tensor) -> None:
+    def construct(self, gradient: Tensor, rate: Tensor) -> None:
         ops.assign(self.t, self.t + 1.0)
         ops.assign(self.adam.learning_rate, rate)
-        self.adam(tuple(gradients))
+        self.adam(tuple(self.layout.split(gradient)))
+
+    def moments(self) -> Tensors:
+        return {
+            x.name: join_workers().sum(x.asnumpy() if x.name in self.own else np.zeros(x.shape))
+            for x in (*self.adam.moments1, *self.adam.moments2)
+        }
+
+    def placed(self, moments: Mapping[str, np.ndarray]) -> list[tuple[ms.Parameter, np.ndarray]]:
+        own = (x for x in (*self.adam.moments1, *self.adam.moments2) if x.name in self.own)
+        return [(x, moments.get(x.name, np.zeros(x.shape))) for x in own]
 
 
 class WeightLoader:
@@ -129,16 +217,16 @@ class WeightLoader:
     It is a graph, since ``set_data`` on what a step has updated corrupts MindSpore 2.7's heap.
     """
 
-    def __init__(self, optimizer: AdamW, frozen: Sequence[ms.Parameter] = ()) -> None:
-        self._weights = (*optimizer.weights, *frozen)
-        self._state = (*optimizer.m, *optimizer.v, optimizer.t)
-        self._assign = Graph(Assign((*self._weights, *self._state)))
+    def __init__(self, optimizer: Optimizer, frozen: Sequence[ms.Parameter] = ()) -> None:
+        self._optimizer, self._weights = optimizer, (*optimizer.weights, *frozen)
+        self._assign: Graph | None = None
 
     def __call__(self, values: Mapping[str, np.ndarray]) -> None:
         """Load the weights. The optimizer's state is loaded too if it is given, else zeroed."""
-        weights = (np.asarray(values[x.name], np.float32) for x in self._weights)
-        state = (values.get(x.name, np.zeros(x.shape, np.float32)) for x in self._state)
-        self._assign(*weights, *state)
+        pairs = [(x, values[x.name]) for x in self._weights] + self._optimizer.placed(values)
+        targets, arrays = zip(*pairs, (self._optimizer.t, values.get("t", 0)), strict=True)
+        self._assign = self._assign or Graph(Assign(targets))
+        self._assign(*(np.asarray(x, np.float32) for x in arrays))
 
 
 class Assign(nn.Cell):

@@ -17,7 +17,7 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import as_json
 from ms_finkw.common.progress import Item, log
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.runtime.device import choose_precision, use_device
+from ms_finkw.runtime.device import Hardware, choose_hardware
 from ms_finkw.runtime.workers import Workers, join_workers
 from ms_finkw.training.batches import DiskList
 from ms_finkw.training.learner import Batch, Learner, Tensors
@@ -36,8 +36,7 @@ SHARDS_ON = "ascend"
 class TrainingContext(NamedTuple):
     """The hardware of a run."""
 
-    device: str
-    precision: str
+    hardware: Hardware
     workers: Workers
 
 
@@ -122,7 +121,7 @@ class Runner:
                     return finished
             else:
                 examples = task.examples(context)
-                fitting = max(int(TOKENS_PER_MICRO_BATCH[context.device] / task.cost()), 1)
+                fitting = max(int(TOKENS_PER_MICRO_BATCH[context.hardware.device] / task.cost()), 1)
                 sizes = self.resources.micro_batch or fitting, self.resources.save_every
                 learner = self.learner(task, task.initial_weights)
                 outcome = Trainer(task, examples, learner, folder, *sizes, context.workers).run()
@@ -152,7 +151,7 @@ class Runner:
 
     def check_arguments(self, arguments: TrainingArguments) -> None:
         """Refuse a batch or an optimizer that does not suit the hardware."""
-        device, _, workers = self.context
+        (device, _), workers = self.context
         if arguments.batch < workers.size:
             raise InputError(
                 f"a batch of {arguments.batch} cannot be shared by {workers.size} workers"
@@ -166,11 +165,10 @@ class Runner:
     @functools.cached_property
     def context(self) -> TrainingContext:
         """The hardware, which is set up on first use. Under msrun, that joins the other workers."""
-        device = use_device(self.resources.device)
-        precision, workers = choose_precision(self.resources.precision, device), join_workers()
-        if not workers.leads:
+        hardware = choose_hardware(self.resources.device, self.resources.precision)
+        if not (workers := join_workers()).leads:
             log.setLevel(logging.WARNING)
-        return TrainingContext(device, precision, workers)
+        return TrainingContext(hardware, workers)
 
     def learner(self, task: Task[Any], weights_for: Callable[[Shapes], Tensors]) -> Learner:
         """Return the task's network with a new optimizer and the weights from ``weights_for``."""
@@ -182,10 +180,10 @@ class Runner:
         if learner := self._learners.get(key):
             learner.restart(weights_for(shapes_of(learner.model)))
             return learner
-        network, (device, precision, workers) = task.network(), self.context
+        network, (hardware, workers) = task.network(), self.context
         set_weights(network.model, weights_for(shapes_of(network.model)).items())
-        sharded = self.resources.shard_optimizer
-        learner = GraphLearner(network, task.arguments, device, precision, workers.size, sharded)
+        sharded, level = self.resources.shard_optimizer, self.resources.jit_level
+        learner = GraphLearner(network, task.arguments, hardware, workers.size, sharded, level)
         return self._learners.setdefault(key, learner)
 
     def _settings(self, task: Task[Any], with_data: bool) -> dict[str, Any]:

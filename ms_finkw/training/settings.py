@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.common.settings import Device, Flag, Settings
+from ms_finkw.common.settings import Device, Flag, Precision, Settings
 from ms_finkw.models.config import MAX_TRAINING_TOKENS
 
 # The paper gives no learning rate. LAMB's is a share of each weight's size, so it is larger.
@@ -18,9 +18,9 @@ Layers = Annotated[int | None, Flag("Keep only this many of the encoder's layers
 TestShare = Annotated[
     float, Flag("The share of the distinct texts to test on.", at_least=0, below=1)
 ]
-Precision = Annotated[
-    Literal["auto", "fp32", "fp16", "bf16"],
-    Flag("The format of the matrix products. auto takes fp32 on a CPU, else bf16 or fp16."),
+JitLevel = Annotated[
+    Literal["O0", "O1"],
+    Flag("MindSpore's compile level. O1 fuses operators on a card, and compiles for longer."),
 ]
 
 
@@ -91,6 +91,7 @@ class Resources(Settings):
 
     device: Device = "auto"
     precision: Precision = "auto"
+    jit_level: JitLevel = "O0"
     micro_batch: Annotated[
         int | None, Flag("Examples in one pass. Lower it if memory runs out.", at_least=1)
     ] = None

@@ -53,7 +53,7 @@ class SmallTrainer:
 
 
 class SmallStep(nn.Cell):
-    """(learning rate, *batch) -> loss. ``TrainStep``'s checks would cost more than such a model."""
+    """(learning rate, *batch) -> loss. Checks for overflow would cost more than the model."""
 
     def __init__(self, loss: nn.Cell, optimizer: AdamW) -> None:
         super().__init__(auto_prefix=False)
@@ -64,7 +64,7 @@ class SmallStep(nn.Cell):
 
     def construct(self, rate: Tensor, *batch: Tensor) -> Tensor:
         loss, gradients = self.loss_and_gradients(*batch)
-        self.optimizer(gradients, rate)
+        self.optimizer(self.optimizer.layout.join(gradients), rate)
         return loss
 
 

@@ -8,7 +8,8 @@ any number of workers sees the same batches.
 import functools
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -16,6 +17,7 @@ import numpy as np
 
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import Item, log, track
+from ms_finkw.runtime.device import precisions
 from ms_finkw.runtime.workers import Workers
 from ms_finkw.training.batches import DiskList
 from ms_finkw.training.learner import Batch, Learner
@@ -87,8 +89,8 @@ class Trainer(Generic[Item]):
         log.info("training %d steps of %d with %s", steps, arguments.batch, self._setup())
         eval_every = arguments.eval_every or self.task.eval_every(epoch, steps)
         last_save = time.monotonic()
-        for _ in track(range(state.step, steps), "training"):
-            self._take_step(state, steps)
+        for micro_batches in prefetched(self._micro_batches, range(state.step, steps), "training"):
+            self._take_step(state, steps, micro_batches)
             if state.step % eval_every == 0 or state.step == steps:
                 self._keep_if_best(state)
             if state.stale == arguments.patience:
@@ -96,7 +98,9 @@ class Trainer(Generic[Item]):
                 break
             overdue = time.monotonic() - last_save > SECONDS_BETWEEN_SAVES
             due = state.step % self.save_every == 0 if self.save_every else overdue
-            if state.step < steps and self.workers.sum(np.array([due]))[0]:  # due on any worker
+            if self.learner.sharded:  # then all the workers save together, whichever clock says so
+                due = bool(self.workers.sum(np.array([due]))[0])
+            if due and state.step < steps:
                 self.folder.save_state(asdict(state), self.learner.state())
                 last_save = time.monotonic()
         if not state.best:
@@ -131,13 +135,13 @@ class Trainer(Generic[Item]):
         self.folder.cut_log(state.step)
         return state
 
-    def _take_step(self, state: TrainerState, steps: int) -> None:
+    def _take_step(self, state: TrainerState, steps: int, batches: Sequence[Batch]) -> None:
         """Train on one batch, update and log ``state``, and raise if training has diverged."""
         start = time.perf_counter()
         dynamic = self.learner.precision == "fp16"
         rate = self.task.arguments.rate_at(state.step, steps)
         scale = state.scale.value if dynamic else 1.0
-        loss, norm, applied = self.learner.update(rate, scale, self._micro_batches(state.step))
+        loss, norm, applied = self.learner.update(rate, scale, batches)
         seconds = time.perf_counter() - start
 
         state.step += 1
@@ -223,8 +227,20 @@ class Trainer(Generic[Item]):
 
     def _failure_message(self, reason: str) -> str:
         """Return a message that says why training stopped, and what to try next."""
-        remedy = "" if self.learner.precision == "fp32" else "resume with --precision fp32, or "
+        finer = self.learner.precision != "fp32" and "fp32" in precisions(self.learner.device)
+        remedy = "resume with --precision fp32, or " if finer else ""
         return f"training stopped: {reason}; {remedy}start again with a lower --rate"
+
+
+def prefetched(
+    collate: Callable[[int], list[Batch]], steps: range, label: str
+) -> Iterator[list[Batch]]:
+    """Yield each step's batches, and meanwhile collate those of the next step in another thread."""
+    with ThreadPoolExecutor(1) as background:
+        following = background.submit(collate, steps.start)
+        for step in track(steps, label):
+            ready, following = following.result(), background.submit(collate, step + 1)
+            yield ready
 
 
 def example_at(position: int, examples: int, seed: int) -> int:

@@ -3,27 +3,14 @@
 import re
 
 import pytest
+from count_operators import as_if_on_a_card, operators_of, step_operators
 from mindspore import ops
-from mindspore.common.api import _cell_graph_executor
 from mindspore.ops.auto_generate import gen_ops_prim
-from mindspore.train.mind_ir_pb2 import ModelProto
 from support import ROOT
 
-from ms_finkw.cli import doctor
+from ms_finkw.cli import probes
+from ms_finkw.runtime.device import Hardware
 from ms_finkw.runtime.graph import Graph
-
-# The graph's own wiring and its arithmetic on shapes, which no device's kernel computes.
-WIRING = re.compile(
-    "Load|Make(Tuple|List)|(Tuple|List)GetItem|Switch|UpdateState|ShapeCalc|Scalar.*"
-)
-
-
-def operators_of(cell):
-    for phase in cell.compile_cache:
-        model = ModelProto.FromString(
-            _cell_graph_executor._graph_executor.get_func_graph_proto(phase, "mind_ir", True)
-        )
-        yield from (primitive.op_type for primitive in model.primitives)
 
 
 def declared_devices(name):
@@ -38,28 +25,33 @@ def declared_devices(name):
 
 @pytest.fixture(scope="module")
 def operators():
-    cells, run = set(), Graph.__call__
+    cells, run = set(), Graph.run
 
     def recording(graph, *arrays):
         cells.add(graph.cell)
         return run(graph, *arrays)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Graph, "__call__", recording)
-        dict(doctor.probe_numbers("cpu", "fp16"))  # both encoders, the heads, LAMB and the LSTM
+    with pytest.MonkeyPatch.context() as patch, as_if_on_a_card():
+        patch.setattr(Graph, "run", recording)
+        dict(probes.probe_numbers(Hardware("cpu", "fp16")))  # both encoders, the heads and LAMB
     found = {name for cell in cells for name in operators_of(cell)} | {"AllReduce"}
-    assert {"BatchMatMul", "CumSum", "LSTM", "LayerNormGrad"} <= found
-    return {name: declared_devices(name) for name in found if not WIRING.fullmatch(name)}
+    assert {"BatchMatMul", "CumSum", "GeLU", "LayerNormGrad"} <= found
+    return {name: declared_devices(name) for name in found}
 
 
 def test_no_operator_is_declared_for_other_devices_only(operators):
     lacking = {name: on for name, on in operators.items() if on not in (None, {"Ascend", "GPU"})}
     lacking.pop("PowTensorScalar", None)  # in erf's gradient; MindSpore expands it to Pow elsewhere
-    assert lacking == {"LSTM": {"GPU"}}  # on Ascend, nn.LSTM compiles to DynamicRNN instead
-    assert "Ascend" in declared_devices("DynamicRNN")
+    assert not lacking
 
 
 def test_the_docs_list_the_operators_that_declare_nothing(operators):
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "devices.md").read_text("utf-8")))
     unlisted = {name for name, on in operators.items() if on is None} - listed
     assert not unlisted, " ".join(sorted(unlisted))
+
+
+def test_a_step_of_twelve_layers_has_at_most_3000_operators():
+    with as_if_on_a_card():
+        one, two = (step_operators(layers, "fp16").total() for layers in (1, 2))
+    assert 1000 < one + 11 * (two - one) <= 3000

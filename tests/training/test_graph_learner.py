@@ -1,7 +1,14 @@
+import contextlib
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
+from count_operators import as_if_on_a_card
+from support import ENVIRONMENT, as_arguments, free_port
 
 from ms_finkw.checkpoints.loading import load_checkpoint
+from ms_finkw.runtime.device import Hardware
 from ms_finkw.runtime.graph import set_weights
 from ms_finkw.tasks.scorer.examples import batch_inputs, collate
 from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
@@ -28,7 +35,7 @@ def learner_for(setup, precision="fp32", device="cpu"):
     config, weights, _ = setup
     network = build_scorer(config, "pair", GOOGLES)
     set_weights(network.model, weights.items())
-    return GraphLearner(network, GOOGLES, device, precision)
+    return GraphLearner(network, GOOGLES, Hardware(device, precision))
 
 
 def batch(setup, step, sizes=(12,)):
@@ -49,7 +56,7 @@ def test_twenty_steps_match_pytorch(setup, fp32):
     pytest.importorskip("transformers")
     from ms_finkw.tasks.scorer.baseline import TorchLearner
 
-    (ours, updates), theirs = fp32, TorchLearner(*setup[:2], GOOGLES, "cpu")
+    (ours, updates), theirs = fp32, TorchLearner(*setup[:2], GOOGLES, Hardware("cpu", "fp32"))
     expected = [theirs.update(2e-3, 1, batch(setup, n)) for n in range(20)]
     np.testing.assert_allclose(np.array(updates), np.array(expected), atol=1e-3)
     assert updates[-1].loss < 0.6 * updates[0].loss
@@ -63,7 +70,8 @@ def test_twenty_steps_match_pytorch(setup, fp32):
 
 @pytest.mark.parametrize("as_if_on", ["cpu", "ascend"])
 def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32, as_if_on):
-    half, losses = learner_for(setup, "fp16", as_if_on), []
+    with as_if_on_a_card() if as_if_on == "ascend" else contextlib.nullcontext():
+        half, losses = learner_for(setup, "fp16", as_if_on), []
     for step in range(20):
         if step == 10:
             before = half.state()
@@ -73,3 +81,22 @@ def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32, as_if_on):
     gap = np.abs(np.array(losses) - [update.loss for update in fp32[1]]).max()
     assert 1e-6 < gap < 0.02  # it is not fp32 under another name
     assert {weight.dtype for weight in half.weights().values()} == {np.dtype("float32")}
+
+
+@pytest.mark.parametrize(("precision", "scale"), [("fp16", 1024), ("bf16", 1)])
+def test_the_baselines_mixed_precision_tracks_fp32(setup, fp32, precision, scale):
+    pytest.importorskip("transformers")
+    from ms_finkw.tasks.scorer.baseline import TorchLearner
+
+    half = TorchLearner(*setup[:2], GOOGLES, Hardware("cpu", precision))
+    updates = [half.update(2e-3, scale, batch(setup, n)) for n in range(5)]
+    assert 1e-5 < np.abs(np.array(updates) - fp32[1][:5]).max() < 0.05
+
+
+def test_an_update_has_one_all_reduce_and_no_branch(tmp_path):
+    """A branch would make the host wait for the device."""
+    flags = {"--worker_num": 2, "--local_worker_num": 2, "--master_port": free_port()}
+    script = Path(__file__).with_name("count_in_update.py")
+    command = ["msrun", *as_arguments(flags | {"--join": True}), "python3", script]
+    subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, check=True, timeout=300)
+    assert "AllReduce: 1, Switch: 0" in (tmp_path / "worker_0.log").read_text()

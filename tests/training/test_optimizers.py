@@ -17,7 +17,7 @@ class Apply(nn.Cell):
         self.optimizer = optimizer
 
     def construct(self, rate, *gradients):
-        self.optimizer(gradients, rate)
+        self.optimizer(self.optimizer.layout.join(gradients), rate)
         return rate
 
 

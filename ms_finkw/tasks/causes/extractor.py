@@ -16,6 +16,7 @@ from ms_finkw.common.cache import cached_map
 from ms_finkw.common.progress import track
 from ms_finkw.encoders.embedder import ENCODER_CODE, TextEncoder
 from ms_finkw.runtime.batching import TOKENS_PER_BATCH, batches_by_length, pad
+from ms_finkw.runtime.device import Hardware, choose_hardware
 from ms_finkw.tasks.causes.marked import Span
 from ms_finkw.tasks.causes.tagging import (
     MASK,
@@ -61,11 +62,11 @@ class PredictedSpan(NamedTuple):
 class CauseExtractor:
     """A tagger that ``finkw causes train`` saved in ``folder``."""
 
-    def __init__(self, folder: str | Path, device: str = "auto") -> None:
+    def __init__(self, folder: str | Path, hardware: Hardware | None = None) -> None:
         about = read_model_info(folder, KIND, "finkw causes train", "max_length", "triggers")
         self.checkpoint = load_checkpoint(folder)
         self.length, self.triggers = int(about["max_length"]), dict(about["triggers"])
-        self._encoder = TextEncoder(self.checkpoint, -1, device)
+        self._encoder = TextEncoder(self.checkpoint, -1, hardware or choose_hardware())
 
     def spans(self, texts: Sequence[str]) -> list[list[PredictedSpan]]:
         """Return the spans of each text, in order. A relation never crosses passages."""
@@ -87,7 +88,7 @@ class CauseExtractor:
             """Tag the sentences at the indices ``new``, and yield each result as JSON bytes."""
             return (json.dumps(x).encode() for x in self._tag([sentences[n] for n in new]))
 
-        for entry in cached_map([KIND, self.checkpoint.digest], sentences, compute, CODE):
+        for entry in cached_map([KIND, *self._encoder.identity], sentences, compute, CODE):
             yield [PredictedSpan(Span(*span), *rest) for span, *rest in json.loads(entry)]
 
     def _tag(self, sentences: Sequence[str]) -> Iterator[list[PredictedSpan]]:
@@ -98,7 +99,7 @@ class CauseExtractor:
             for passage in tagger_inputs(sentence, self.checkpoint.tokenizer, self.length)
         ]
         confidences: list[dict[Span, float]] = [{} for _ in passages]
-        budget = TOKENS_PER_BATCH[self._encoder.device]
+        budget = TOKENS_PER_BATCH[self._encoder.hardware.device]
         for batch in batches_by_length([len(passage.ids) for _, passage in passages], budget):
             for row, span, confidence in self._decode([passages[index][1] for index in batch]):
                 confidences[batch[row]][span] = round(confidence, 4)

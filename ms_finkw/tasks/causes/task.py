@@ -159,7 +159,7 @@ class TaggerTask(Task[TaggerExample]):
         )
         sequences = (example.passage.ids for example in examples + self._dev)
         self._frozen = FrozenLayers(
-            self.checkpoint, self.arguments.freeze, sequences, context.device
+            self.checkpoint, self.arguments.freeze, sequences, context.hardware
         )
         return examples
 
@@ -213,7 +213,7 @@ class TaggerTask(Task[TaggerExample]):
             "sentences": sizes,
         }
         if (test := self.split.test) and runner.context.workers.leads:
-            found = CauseExtractor(model, runner.context.device).spans([text for text, _ in test])
+            found = CauseExtractor(model, runner.context.hardware).spans([text for text, _ in test])
             scores["test"] = span_scores(test, [[x.span for x in row] for row in found])
         return scores
 

@@ -13,6 +13,7 @@ from ms_finkw.checkpoints.t5_family import T5S
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import check_writable, write_files
 from ms_finkw.common.progress import log, short_list
+from ms_finkw.runtime.device import choose_hardware
 from ms_finkw.tasks.cfleb.benchmark import TASKS, BenchmarkTask, Row, UnderstandingTask
 from ms_finkw.tasks.cfleb.scoring import BOARDS, EVALUATION, read_parts
 from ms_finkw.tasks.cfleb.settings import T5_RATE
@@ -71,7 +72,13 @@ def train(
 
 
 def predict(
-    model: Path | None, data: Path, asked: Sequence[str], out: Path, beams: int, device: str
+    model: Path | None,
+    data: Path,
+    asked: Sequence[str],
+    out: Path,
+    beams: int,
+    device: str,
+    precision: str = "auto",
 ) -> list[Path]:
     """Write each task's predictions, and return the paths. Without ``model``, use the baselines."""
     names = asked or _tasks_with_file(
@@ -82,7 +89,7 @@ def predict(
     for name, (train, test, _) in parts.items():
         task = TASKS[name]
         rows = (
-            _answers(model / name, task, test, beams, device)
+            _answers(model / name, task, test, beams, device, precision)
             if model
             else task.trivial(train, test)
         )
@@ -92,16 +99,20 @@ def predict(
 
 
 def _answers(
-    folder: Path, task: BenchmarkTask, rows: Sequence[Row], beams: int, device: str
+    folder: Path, task: BenchmarkTask, rows: Sequence[Row], beams: int, device: str, precision: str
 ) -> list[Row]:
     """Return ``rows`` with the answers of the T5 or the classifier in ``folder``."""
     if not (isinstance(task, UnderstandingTask) and folder.is_dir()) or is_t5(folder):
         length = read_model_info(folder, KIND, "finkw cfleb train", "max_length")["max_length"]
-        prompts, t5 = list(map(task.prompt, rows)), load_t5(folder, device=device)
+        prompts, t5 = (
+            list(map(task.prompt, rows)),
+            load_t5(folder, device=device, precision=precision),
+        )
         written = t5.generate(prompts, task.max_tokens, beams, length)
         return list(map(task.answered, rows, written))
     questions = [list(map(LabelledText, task.questions(row))) for row in rows]
-    found = TextClassifier(folder, device).predict(list(itertools.chain(*questions)))
+    classifier = TextClassifier(folder, choose_hardware(device, precision))
+    found = classifier.predict(list(itertools.chain(*questions)))
     # Every row of these tasks has a label, so if none is predicted, take the likeliest.
     labels = (
         x.get("labels") or sorted(x["probabilities"], key=x["probabilities"].get)[-1:]

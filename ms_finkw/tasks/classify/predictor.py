@@ -10,7 +10,7 @@ from scipy import special
 
 from ms_finkw.checkpoints.config import read_model_info
 from ms_finkw.checkpoints.loading import load_checkpoint
-from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.device import Hardware, choose_hardware
 from ms_finkw.tasks.classify.dataset import (
     ClassifierExample,
     LabelSet,
@@ -32,12 +32,13 @@ if TYPE_CHECKING:
 class TextClassifier:
     """A classifier that ``finkw classify train`` saved in ``folder``."""
 
-    def __init__(self, folder: str | Path, device: str = "auto") -> None:
+    def __init__(self, folder: str | Path, hardware: Hardware | None = None) -> None:
         command = "finkw classify train"
         about = read_model_info(folder, KIND, command, "max_length", "problem")
         self.checkpoint = load_checkpoint(folder)
         self.problem, self.length = LabelSet(**about["problem"]), int(about["max_length"])
-        self._device, self._ids = device, FrozenLayers(self.checkpoint, 0, (), device)
+        self.hardware = hardware or choose_hardware()
+        self._ids = FrozenLayers(self.checkpoint, 0, (), self.hardware)
 
     def predict(self, rows: Sequence[LabelledText]) -> Iterator[dict[str, Any]]:
         """Yield a record for each row, with its ``label`` or ``labels``. Empty texts get none."""
@@ -67,11 +68,12 @@ class TextClassifier:
         self.problem.check(rows)
         check_vocabulary(rows, self.checkpoint.tokenizer, self.checkpoint.name)
         examples = make_examples(rows, self.checkpoint.tokenizer, self.length)
-        return predict_logits(examples, forward, use_device(self._device))[1]
+        return predict_logits(examples, forward, self.hardware.device)[1]
 
     @functools.cached_property
     def _graph(self) -> "Graph":
         """The classifier's inference graph, with the checkpoint's weights loaded."""
+        from ms_finkw.models.layers import set_precision
         from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
 
         config = self.checkpoint.config
@@ -82,4 +84,5 @@ class TextClassifier:
         heads = {name: x for name, x in shapes.items() if not name.startswith("encoder.")}
         encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
         set_weights(network.model, [*encoder, *self.checkpoint.head_weights(heads).items()])
+        set_precision(network.model, self.hardware.precision)
         return Graph(network.inference, *network.inputs)

@@ -106,8 +106,8 @@ class EncodedDataset:
     def frozen(self) -> FrozenLayers:
         """The encoder's frozen lower layers, set up for the examples of all folds."""
         sequences = [example.ids for examples in self.examples.values() for example in examples]
-        device = self._runner.context.device
-        return FrozenLayers(self.checkpoint, self.arguments.freeze, sequences, device)
+        hardware = self._runner.context.hardware
+        return FrozenLayers(self.checkpoint, self.arguments.freeze, sequences, hardware)
 
     def inputs(self, examples: Sequence[ClassifierExample]) -> list[np.ndarray]:
         """Return the classifier's inputs for one batch."""

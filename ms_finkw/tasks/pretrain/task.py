@@ -131,7 +131,7 @@ class Pretraining:
     def _losses(self, stage: str, model: PretrainingObjective, task: "StageTask") -> dict[str, Any]:
         """Return a model's held-out losses on every corpus, also those it was not trained on."""
         names = [name for name, corpus in self.corpora.items() if corpus.held_out]
-        seed, precision = self.arguments.seed, self.runner.context.precision
+        seed, precision = self.arguments.seed, self.runner.context.hardware.precision
 
         def compute(new: list[int]) -> Iterator[bytes]:
             """Yield the held-out scores of the corpora at the indices ``new``, as JSON bytes."""

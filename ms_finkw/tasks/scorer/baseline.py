@@ -9,33 +9,38 @@ import transformers
 from ms_finkw.checkpoints.encoder_family import ENCODERS, cell_weights, stored_config
 from ms_finkw.common.errors import InputError
 from ms_finkw.models.config import EncoderConfig
+from ms_finkw.runtime.device import Hardware
 from ms_finkw.training.learner import Batch, Tensors, Update
 from ms_finkw.training.settings import TrainingArguments
 
+HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
-def check_torch_device(device: str) -> str:
-    """Return ``device``, or raise InputError if PyTorch cannot run on it."""
+
+def torch_hardware(device: str, precision: str) -> Hardware:
+    """Check that PyTorch can run on ``device``. On a GPU its default is MindSpore's, fp16."""
     if device not in ("cpu", "gpu"):
         raise InputError(f"PyTorch cannot run on {device}; give --baseline-device cpu or gpu")
-    if device == "gpu" and not torch.cuda.is_available():
+    if device == "cpu":
+        return Hardware(device, "fp32")
+    if not torch.cuda.is_available():
         raise InputError("PyTorch finds no GPU here; it needs its CUDA build and an NVIDIA driver")
-    return device
+    return Hardware(device, "fp16" if precision == "auto" else precision)
 
 
 class TorchLearner:
-    """The pair classifier in fp32, with Adam that has weight decay and no bias correction."""
+    """The pair classifier, with Adam that has weight decay and no bias correction."""
 
     framework = "PyTorch"
-    precision = "fp32"
+    sharded = False
 
     def __init__(
         self,
         config: EncoderConfig,
         weights: Mapping[str, np.ndarray],
         arguments: TrainingArguments,
-        device: str,
+        hardware: Hardware,
     ) -> None:
-        self.config, self.arguments, self.device = config, arguments, device
+        self.config, self.arguments, (self.device, self.precision) = config, arguments, hardware
         dropout = dict.fromkeys(
             ("hidden_dropout_prob", "attention_probs_dropout_prob"), arguments.dropout
         )
@@ -45,7 +50,7 @@ class TorchLearner:
         self.model.load_state_dict(
             {ENCODERS.stored_name(config, k): torch.tensor(x) for k, x in tensors.items()}
         )
-        self.model.to("cuda" if device == "gpu" else "cpu")
+        self.model.to("cuda" if self.device == "gpu" else "cpu")
 
         bert, freeze = self.model.bert, arguments.freeze
         self.frozen = [bert.embeddings, *bert.encoder.layer[:freeze]] if freeze else []
@@ -60,19 +65,21 @@ class TorchLearner:
         self.model.train()
         for module in self.frozen:
             module.eval()
-        count, loss = sum(len(labels) for labels, *_ in micro_batches), 0.0
+        count, losses = sum(len(labels) for labels, *_ in micro_batches), []
         for labels, _, draws, *inputs in micro_batches:
             torch.manual_seed(int(draws.sum()))  # so that a resumed run drops the same units
             total = torch.nn.functional.cross_entropy(
                 self._logits(*inputs), self._tensor(labels), reduction="sum"
             )
-            (total / count).backward()
-            loss += total.item() / count
+            (total * scale).backward()
+            losses.append(total.detach())
+        for weight in self.trained.values():
+            weight.grad /= count * scale
         norm = torch.nn.utils.clip_grad_norm_(self.trained.values(), self.arguments.clip).item()
         if applied := bool(np.isfinite(norm)):
             self._adam_step(rate)
         self.model.zero_grad()
-        return Update(loss, norm, applied)
+        return Update(torch.stack(losses).sum().item() / count, norm, applied)
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
         """Return the log-odds of the positive class for each sequence, without dropout."""
@@ -107,11 +114,13 @@ class TorchLearner:
 
     def _logits(self, ids: np.ndarray, segments: np.ndarray, mask: np.ndarray) -> torch.Tensor:
         """Run the model on a batch, and return the two class logits of each sequence."""
-        return self.model(
-            input_ids=self._tensor(ids),
-            token_type_ids=self._tensor(segments),
-            attention_mask=self._tensor(mask),
-        ).logits
+        half = HALVES.get(self.precision)
+        with torch.autocast(self.model.device.type, half, enabled=half is not None):
+            return self.model(
+                input_ids=self._tensor(ids),
+                token_type_ids=self._tensor(segments),
+                attention_mask=self._tensor(mask),
+            ).logits.float()
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         """Convert an array to an int64 tensor on the model's device."""

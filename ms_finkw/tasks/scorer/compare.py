@@ -15,7 +15,7 @@ from ms_finkw.common.outputs import as_json, check_writable, write_files
 from ms_finkw.common.progress import log
 from ms_finkw.keywords.pair_scorer import PairMaker, PairScorer
 from ms_finkw.keywords.scorers import load_scorer
-from ms_finkw.runtime.device import use_device
+from ms_finkw.runtime.device import choose_hardware, use_device
 from ms_finkw.runtime.workers import Workers, under_msrun
 from ms_finkw.tasks.scorer.documents import DocumentSplit, KeywordedDocument, usable_documents
 from ms_finkw.tasks.scorer.examples import LabelledWord, draw_pairs, rule_says_keyword
@@ -41,15 +41,17 @@ class TorchRunner(Runner):
 
     @functools.cached_property
     def context(self) -> TrainingContext:
-        from ms_finkw.tasks.scorer.baseline import check_torch_device
+        from ms_finkw.tasks.scorer.baseline import torch_hardware
 
-        return TrainingContext(check_torch_device(self.resources.device), "fp32", Workers())
+        return TrainingContext(
+            torch_hardware(self.resources.device, self.resources.precision), Workers()
+        )
 
     def learner(self, task: Task[Any], weights_for: Callable[[Shapes], Tensors]) -> Learner:
         from ms_finkw.tasks.scorer.baseline import TorchLearner
 
         assert isinstance(task, ScorerTask)
-        return TorchLearner(task.config, weights_for({}), task.arguments, self.context.device)
+        return TorchLearner(task.config, weights_for({}), task.arguments, self.context.hardware)
 
 
 def compare(
@@ -97,7 +99,7 @@ def compare(
         folder, model = out / name.lower(), task.checkpoint.name
         log.info("%s, from %s", name, model)
         outcome = runner_for(name).run(task, folder)
-        trained = load_scorer(folder, device=resources.device)
+        trained = load_scorer(folder, hardware=choose_hardware(resources.device, exact=True))
         assert isinstance(trained, PairScorer)
         scores = {
             style: _scores(_model_predictions(trained, drawn), drawn)

@@ -15,7 +15,7 @@ from ms_finkw.common.progress import track
 from ms_finkw.common.settings import as_texts, check_types
 from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import TOKENS_PER_BATCH, Signature, pad
-from ms_finkw.runtime.device import check_device, use_device
+from ms_finkw.runtime.device import Hardware, choose_hardware, precisions, use_device
 
 if TYPE_CHECKING:
     from ms_finkw.runtime.graph import Graph
@@ -32,9 +32,9 @@ DecodeStep = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class TextGenerator:
     """A T5 that writes an answer to a prompt. ``load_t5`` makes one."""
 
-    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self.checkpoint, self.config = checkpoint, checkpoint.config
-        self._device = check_device(device)
+        self.hardware = hardware
 
     def generate(
         self,
@@ -67,7 +67,7 @@ class TextGenerator:
         # A step costs much the same for few sources as for many, so large padded batches pay.
         order = sorted(range(len(sources)), key=lambda n: -len(sources[n]))
         longest = max(map(len, sources), default=0) + beams * max_tokens
-        size = max(4 * TOKENS_PER_BATCH[use_device(self._device)] // longest, 1)
+        size = max(4 * TOKENS_PER_BATCH[self.hardware.device] // longest, 1)
         outputs: dict[int, list[int]] = {}
         for first in track(range(0, len(order), size), "generating"):
             batch = order[first : first + size]
@@ -97,29 +97,34 @@ class TextGenerator:
     @functools.cached_property
     def _graphs(self) -> tuple["Graph", "Graph"]:
         """The compiled encoder, and the compiled decoding step."""
+        from ms_finkw.models.layers import set_precision
         from ms_finkw.models.t5 import T5, Decoding, Encoding
         from ms_finkw.runtime.graph import Graph, set_weights
 
         model, config = T5(self.config), self.config
         set_weights(model, self.checkpoint.weights())
+        set_precision(model, self.hardware.precision)
         cache: Signature = (None, config.num_heads, None, config.d_kv), "float32"
         caches = [cache] * 4 * config.num_decoder_layers
         decoding = Graph(Decoding(model), IDS, ((None,), "int32"), MASK, MASK, *caches)
         return Graph(Encoding(model), IDS, MASK), decoding
 
 
-def load_t5(model: str | Path, *, device: str = "auto") -> TextGenerator:
+def load_t5(model: str | Path, *, device: str = "auto", precision: str = "auto") -> TextGenerator:
     """Load a T5 v1.1 that writes text.
 
     Args:
         model: A name on the hub, or a path.
         device: Where it runs: auto, ascend, gpu or cpu.
+        precision: The format of the matrix products. auto takes bf16 where a card has it, and else
+            fp32, since a T5 may overflow in fp16.
 
     Example:
         >>> ms_finkw.load_t5("google/flan-t5-small").generate(["Summarize: …"], beams=4)
     """
-    check_types(load_t5, model=model, device=device)
-    return TextGenerator(load_checkpoint(model, T5S), device)
+    check_types(load_t5, model=model, device=device, precision=precision)
+    checkpoint, has_bf16 = load_checkpoint(model, T5S), "bf16" in precisions(use_device(device))
+    return TextGenerator(checkpoint, choose_hardware(device, precision, exact=not has_bf16))
 
 
 def greedy_search(
