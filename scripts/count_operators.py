@@ -1,4 +1,4 @@
-"""Count the operators in one training step of a NEZHA-base, as compiled for a card and for a CPU.
+"""Count the operators in one training step of a NEZHA-base, as compiled for a card.
 
     python scripts/count_operators.py
 
@@ -6,8 +6,10 @@ No card is needed: the cells are built as they would be for one, and compiled on
 has NEZHA-base's layers but is narrow, which changes no count.
 """
 
+import contextlib
 import re
 from collections import Counter
+from collections.abc import Iterator
 from unittest import mock
 
 import numpy as np
@@ -41,9 +43,14 @@ def operators_of(cell: nn.Cell) -> Counter[str]:
     return Counter({name: count for name, count in found.items() if not WIRING.fullmatch(name)})
 
 
-def as_if_on_a_card() -> mock._patch:
-    """Return a context in which cells are built as they are for a card."""
-    return mock.patch("ms_finkw.models.layers.device_target", lambda: "GPU")
+@contextlib.contextmanager
+def as_if_on_a_card() -> Iterator[None]:
+    """Within this, cells are built as they are for a card."""
+    with (
+        mock.patch("ms_finkw.models.layers.device_target", lambda: "GPU"),
+        mock.patch("ms_finkw.runtime.device.cpu_precisions", tuple),
+    ):
+        yield
 
 
 def step_operators(layers: int, precision: str, workers: int = 1) -> Counter[str]:
@@ -63,4 +70,3 @@ if __name__ == "__main__":
     with as_if_on_a_card():
         for precision in "fp16", "fp32":
             print(f"a card in {precision}: {step_operators(12, precision).total()}")
-    print(f"a CPU in fp32: {step_operators(12, 'fp32').total()}")

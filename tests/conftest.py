@@ -33,6 +33,13 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Each worker keeps to its own cores, as MindSpore's waiting threads crawl on shared ones."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker[2:]) % count :: count] or cores)
+
+
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no process is left to finish one alone."""
     items.sort(key=lambda item: item.path.parent.name not in ("training", "scripts"))

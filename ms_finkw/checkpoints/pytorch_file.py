@@ -108,8 +108,8 @@ class TensorUnpickler(pickle._Unpickler):
             return lambda *arguments: _checked_view(*arguments)
         if module == "torch._utils" and name.removesuffix("_with_state") == "_rebuild_parameter":
             return lambda tensor, *_: tensor
-        if not self.file.read(1):
-            raise EOFError  # the name itself may be cut short
+        if self.proto < 4 and not self.file.read(1):  # type: ignore[attr-defined]
+            raise EOFError  # the name itself may be cut short; later protocols give its length
         raise InputError(
             f"holds more than tensors ({f'{module}.{name}'[:80]}), and loading that could run its "
             f"code; {ONLY_A_STATE_DICT}"
@@ -133,7 +133,8 @@ def stored_tensors(path: Path) -> dict[str, StoredTensor]:
             content, starts = (_read_zip if is_zip else _read_old)(file)
         if any(start + x.length * x.itemsize > path.stat().st_size for x, start in starts.items()):
             raise ValueError("a storage is cut short")
-        items = (content if isinstance(content, dict) else {type(content).__name__: None}).items()
+        named: Any = content if isinstance(content, dict) else {type(content).__name__: None}
+        items = named.items()
         if others := [key for key, x in items if not (isinstance(key, str) and type(x) is View)]:
             names = (key if isinstance(key, str) else type(key).__name__ for key in others)
             raise InputError(

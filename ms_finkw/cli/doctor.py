@@ -14,11 +14,11 @@ from ms_finkw.runtime.device import (
     CARDS,
     TARGETS,
     ascend_chip,
-    choose_hardware,
     has_plugin,
     is_available,
     precisions,
     problems,
+    training_hardware,
 )
 
 PACKAGES = re.compile(r"ms.finkw|mindspore|numpy|protobuf|nvidia.(cudnn|cuda.runtime).cu11", re.I)
@@ -30,7 +30,7 @@ def examine(device: str, precision: str, jit_level: str, workers: int, quick: bo
     facts = list(_machine())
     try:
         facts += _devices(device)
-        hardware, error = choose_hardware(device, precision), None
+        hardware, error = training_hardware(device, precision), None
         if workers > 1:  # first, while this process holds no card's memory
             log.info("trying an AllReduce over %d workers", workers)
             error = probes.all_reduce_error(hardware.device, workers)

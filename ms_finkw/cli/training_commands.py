@@ -12,9 +12,16 @@ from ms_finkw.cli.flags import command, command_group
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
-from ms_finkw.common.settings import Device, Flag, Language, ModelName, Out, Precision
+from ms_finkw.common.settings import (
+    Device,
+    Flag,
+    Language,
+    ModelName,
+    Out,
+    Precision,
+    TrainingPrecision,
+)
 from ms_finkw.inputs.options import CorpusPaths, TableOptions
-from ms_finkw.runtime.device import choose_hardware
 from ms_finkw.tasks.causes.settings import TaggerArguments, TaggerSettings
 from ms_finkw.tasks.cfleb.settings import (
     BenchmarkArguments,
@@ -116,7 +123,7 @@ def compare_plans(
 @command(app)
 def doctor(
     device: Device = "auto",
-    precision: Precision = "auto",
+    precision: TrainingPrecision = "auto",
     jit_level: JitLevel = "O0",
     devices: Annotated[int, Flag("How many cards to try an AllReduce over.", "N", at_least=1)] = 1,
     quick: Annotated[bool, Flag("Do not time a training step of real size.")] = False,
@@ -154,6 +161,7 @@ def evaluate_classifier(
     precision: Precision = "auto",
 ) -> None:
     """Print macro precision, recall and F1, and accuracy, as a line of JSON."""
+    from ms_finkw.runtime.device import choose_hardware
     from ms_finkw.tasks.classify.labelled import read_labelled
     from ms_finkw.tasks.classify.predictor import TextClassifier
 
@@ -176,6 +184,7 @@ def predict_labels(
     precision: Precision = "auto",
 ) -> None:
     """Print each row's label and the probabilities, as a line of JSON."""
+    from ms_finkw.runtime.device import choose_hardware
     from ms_finkw.tasks.classify.labelled import read_rows
     from ms_finkw.tasks.classify.predictor import TextClassifier
 
@@ -223,6 +232,7 @@ def extract_causes(
     from ms_finkw.common.outputs import CAUSE_FILES, check_writable
     from ms_finkw.inputs.corpus import Corpus
     from ms_finkw.inputs.files import files_under, read_lines
+    from ms_finkw.runtime.device import choose_hardware
     from ms_finkw.tasks.causes.extractor import CauseExtractor
     from ms_finkw.tasks.causes.pairs import write_pairs
 

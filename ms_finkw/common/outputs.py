@@ -10,7 +10,7 @@ import signal
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ CAUSE_FILES = ("causes.csv", "causes.html")
 
 # A spreadsheet runs a cell that starts like this as a formula. A leading ' keeps it text.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+Content = str | bytes | Callable[[Path], None]  # or a function that writes it, if it is large
 
 
 def check_writable(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
@@ -84,20 +86,23 @@ def earlier_forecast(folder: Path) -> list[str]:
     return [path.name for path in sorted(folder.glob("*")) if path.name in names]
 
 
-def write_files(
-    folder: Path, files: Mapping[str, str | bytes], outdated: Sequence[str] = ()
-) -> None:
+def write_files(folder: Path, files: Mapping[str, Content], outdated: Sequence[str] = ()) -> None:
     """Write all the files before replacing any, and move ``outdated`` files to a subfolder."""
     staged = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
     with reporting_write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             for name, content in files.items():
-                with staged[name].open("wb") as file:
-                    if (folder / name).exists():  # a private file stays private
-                        shutil.copymode(folder / name, staged[name])
-                    file.write(content.encode() if isinstance(content, str) else content)
-                    file.flush()
+                staged[name].touch()
+                if (folder / name).exists():  # a private file stays private
+                    shutil.copymode(folder / name, staged[name])
+                if callable(content):
+                    content(staged[name])
+                else:
+                    staged[name].write_bytes(
+                        content.encode() if isinstance(content, str) else content
+                    )
+                with staged[name].open("rb") as file:
                     os.fsync(file.fileno())
             with _uninterrupted():
                 _set_aside(folder, outdated)

@@ -197,13 +197,16 @@ def _describe(kind: Any) -> str:
 
 
 Out = Annotated[Path, Flag("The folder for the results.", "DIR")]
+Precisions = Literal["auto", "fp32", "fp16", "bf16", "int8"]
 Precision = Annotated[
-    Literal["auto", "fp32", "fp16", "bf16"],
-    Flag("The format of the matrix products. auto takes fp32 on a CPU, else bf16 or fp16."),
+    Precisions, Flag("The format of the matrix products. auto takes the device's quickest.")
 ]
 ExactPrecision = Annotated[
+    Precisions, Flag("The format of the matrix products. auto takes fp32, where the device has it.")
+]
+TrainingPrecision = Annotated[
     Literal["auto", "fp32", "fp16", "bf16"],
-    Flag("The format of the matrix products. auto takes fp32, where the device has it."),
+    Flag("The format of the matrix products. auto takes the quickest, or that of a resumed run."),
 ]
 Device = Annotated[
     Literal["auto", "ascend", "gpu", "cpu"],

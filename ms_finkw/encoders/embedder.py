@@ -13,7 +13,7 @@ from ms_finkw.common.cache import cached_map
 from ms_finkw.common.progress import log, track
 from ms_finkw.common.settings import as_texts
 from ms_finkw.runtime.batching import TOKEN_INPUTS, TOKENS_PER_BATCH, batches_by_length, pad
-from ms_finkw.runtime.device import Hardware, choose_hardware
+from ms_finkw.runtime.device import Hardware, choose_hardware, has_kernels
 from ms_finkw.text.wordpiece import Tokenizer, WordPiece
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ ENCODER_CODE = (
     "checkpoints",
     "encoders/embedder.py",
     "models",
+    "runtime",
     "text/folding.py",
     "text/wordpiece.py",
 )
@@ -109,7 +110,7 @@ class TextEncoder(Embedder):
         self.tokenizer = checkpoint.tokenizer
         self.config = checkpoint.config_to(checkpoint.depth(layer))
         self.width, self.max_tokens = self.config.hidden_size, self.config.max_tokens
-        self.hardware = hardware or choose_hardware(exact=True)
+        self.hardware = (hardware or choose_hardware(exact=True)).for_width(self.width)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -118,15 +119,22 @@ class TextEncoder(Embedder):
     @functools.cached_property
     def graph(self) -> "Graph":
         """The compiled encoder, which takes any batch size and length."""
-        from ms_finkw.models.encoder import Encoder
-        from ms_finkw.models.layers import set_precision
+        from ms_finkw.models.encoder import Encoder, set_hardware
         from ms_finkw.runtime.graph import Graph, set_weights
 
-        quicker = self.hardware.device == "cpu" and self.config.gelu == "erf"
+        plain_cpu = self.hardware.device == "cpu" and not has_kernels(self.hardware)
+        quicker = plain_cpu and self.config.gelu == "erf"
         cell = Encoder(dataclasses.replace(self.config, gelu="fit") if quicker else self.config)
         set_weights(cell, self.checkpoint.weights(self.config.num_hidden_layers))
-        set_precision(cell, self.hardware.precision)
+        set_hardware(cell, self.hardware)
         return Graph(cell, *TOKEN_INPUTS)
+
+    def release(self) -> None:
+        """Free the weights. The encoder cannot be used afterwards."""
+        from ms_finkw.models.encoder import reload_kernels
+
+        self.graph.release()
+        reload_kernels(self.graph.cell)
 
     def _run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return self.graph(ids, np.zeros_like(ids), mask)

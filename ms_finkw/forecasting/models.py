@@ -36,7 +36,7 @@ class ForecastModel(abc.ABC):
     name: ClassVar[str]
     takes_keywords: ClassVar[bool] = True  # False for a baseline, which is always fitted
     is_random: ClassVar[bool] = False  # whether it gives several fits, from different seeds
-    needs_device: ClassVar[bool] = False  # whether it runs on MindSpore
+    needs_mindspore: ClassVar[bool] = False  # whether it runs on MindSpore
     has_placebo: ClassVar[bool] = False  # whether it is quick enough to fit hundreds of times
 
     def __init__(self, settings: ForecastSettings) -> None:
@@ -96,9 +96,10 @@ class LstmEnsemble(ForecastModel):
     Each fit holds out a different fifth of the days, to stop early and to show that it has learned.
     """
 
-    name, is_random, needs_device = "lstm", True, True
-    window, rate, decay, patience = 10, 0.02, 0.1, 5
-    min_t = 2.5  # on the held-out days, below which a fit adds nothing; stopping early inflates it
+    name, is_random, needs_mindspore = "lstm", True, True
+    window = 2  # days; the inputs hold the earlier lags, and a longer window only fits their noise
+    rate, decay, patience = 0.02, 0.1, 5
+    min_t = 1.5  # on the held-out days, below which a fit adds nothing; stopping early inflates it
     rows_at_once = 256  # in a prediction, so that one compiled shape serves all
 
     def __init__(self, settings: ForecastSettings) -> None:
@@ -173,7 +174,7 @@ class LstmEnsemble(ForecastModel):
 class PaperLstm(ForecastModel):
     """The paper's LSTM, on the last 30 days. Min-max scaling is fitted on training days only."""
 
-    name, is_random, needs_device = "lstm", True, True
+    name, is_random, needs_mindspore = "lstm", True, True
     window, rate = 30, 6e-4
 
     def inputs(self, target: Target) -> np.ndarray:

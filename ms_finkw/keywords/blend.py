@@ -132,7 +132,7 @@ class Blend:
         table.attrs = {
             "similarity_encoder": self.seeds.encoder.name,
             **self.scorer.describe(),
-            **self.request.hardware._asdict(),
+            **self.seeds.encoder.hardware._asdict(),
             "threshold": self.request.threshold,
             "causes": self.request.causes and str(self.request.causes),
             "paragraphs": self.paragraphs,

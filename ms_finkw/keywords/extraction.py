@@ -48,7 +48,7 @@ def extract(
         scorer: The folder of an importance scorer, to use instead of the built-in one.
         scorer_encoder: A local copy of the encoder that the scorer was trained on.
         device: Where to compute: auto, ascend, gpu or cpu.
-        precision: The format of the matrix products. auto takes fp32 on a CPU, else bf16 or fp16.
+        precision: The format of the matrix products. auto takes the device's quickest.
 
     Returns:
         For each document, its keywords with their scores, best first and spelled as it has them.

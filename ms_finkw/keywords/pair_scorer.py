@@ -75,7 +75,7 @@ class PairScorer:
     ) -> None:
         self.checkpoint, self.about, self.max_length = checkpoint, about, max_length
         self.head = checkpoint.head_weights(pair_head_shapes(checkpoint.config.hidden_size))
-        self.hardware = hardware
+        self.hardware = hardware.for_width(checkpoint.config.hidden_size)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -111,16 +111,15 @@ class PairScorer:
 
     @functools.cached_property
     def _graph(self) -> "Graph":
-        from ms_finkw.models.encoder import Encoder
+        from ms_finkw.models.encoder import Encoder, set_hardware
         from ms_finkw.models.heads import PairClassifier, WithoutDropout
-        from ms_finkw.models.layers import set_precision
         from ms_finkw.runtime.graph import Graph, set_weights
 
         config = self.checkpoint.config
         cell = PairClassifier(Encoder(config))
         encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
         set_weights(cell, itertools.chain(encoder, self.head.items()))
-        set_precision(cell, self.hardware.precision)
+        set_hardware(cell, self.hardware)
         return Graph(WithoutDropout(cell), *TOKEN_INPUTS)
 
 

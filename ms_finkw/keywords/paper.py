@@ -67,7 +67,7 @@ def rank_by_paper(request: ExpandRequest, corpus: Corpus) -> pd.DataFrame:
     table.attrs = {
         "similarity_encoder": encoder.name,
         **scorer.describe(),
-        **request.hardware._asdict(),
+        **encoder.hardware._asdict(),
         "threshold": threshold,
         "min_paragraphs": fewest,
         "paragraphs": len(paragraphs),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError
@@ -13,7 +13,9 @@ from ms_finkw.common.parallel import Cluster
 from ms_finkw.common.progress import short_list
 from ms_finkw.common.settings import Device, Flag, ModelName, Precision, Settings
 from ms_finkw.inputs.options import Calendar, TextTimezone
-from ms_finkw.runtime.device import Hardware, choose_hardware
+
+if TYPE_CHECKING:
+    from ms_finkw.runtime.device import Hardware
 from ms_finkw.text.folding import fold, simplified
 
 PAPER_THRESHOLD = 0.9
@@ -110,8 +112,10 @@ class ExpandRequest(ExpandSettings):
             raise InputError(f"both a seed and a negative seed: {short_list(both)}")
 
     @property
-    def hardware(self) -> Hardware:
+    def hardware(self) -> "Hardware":
         """Return the device and the precision. By default the paper's method is exact."""
+        from ms_finkw.runtime.device import choose_hardware
+
         return choose_hardware(self.device, self.precision, exact=self.method == "paper")
 
     @property

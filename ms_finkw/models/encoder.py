@@ -8,11 +8,14 @@ as long as the graph lives. So the layers broadcast nothing: masks are expanded 
 """
 
 import math
+from typing import Any
 
 from mindspore import Tensor, nn, ops
 
+from ms_finkw.common.progress import log
 from ms_finkw.models import gelu
 from ms_finkw.models.config import EncoderConfig
+from ms_finkw.models.fused import FusedLayer, Packing
 from ms_finkw.models.layers import (
     Add,
     Dense,
@@ -22,9 +25,14 @@ from ms_finkw.models.layers import (
     TensorTuple,
     axis_swapper,
     parameter,
+    set_precision,
     swap_orders,
 )
 from ms_finkw.models.relative import Distances, RelativePositions
+from ms_finkw.runtime.batching import TOKENS_PER_BATCH
+from ms_finkw.runtime.device import Hardware, has_kernels
+from ms_finkw.runtime.kernels import ROW_MULTIPLE
+from ms_finkw.runtime.layer_kernel import Dropout, LayerKernel
 
 # Added to the scores of padding. Its softmax weight is exactly 0, and it is finite in fp16.
 MASKED = -1e4
@@ -38,8 +46,9 @@ class Encoder(nn.Cell):
 
     def __init__(self, config: EncoderConfig, dropout: float = 0.0, frozen: int = 0) -> None:
         super().__init__()
-        self.hidden_size = config.hidden_size
+        self.config, self.hidden_size = config, config.hidden_size
         self.heads = config.num_attention_heads
+        self.packing: Any = None  # see ``use_kernels``
         self.distances = Distances(config) if config.family == "nezha" else None
         self.embeddings = Embeddings(config)
         self.layers = nn.CellList([Layer(config) for _ in range(config.num_hidden_layers)])
@@ -60,17 +69,24 @@ class Encoder(nn.Cell):
         ``tokens`` are ids, or the states [B, L, D] that the frozen layers have already given.
         """
         batch, length = mask.shape
-        padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
-        padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
-        distances = () if self.distances is None else self.distances(mask)
-        split, merge = (
-            swap_orders(batch, length, 3 * self.heads),
-            swap_orders(batch, self.heads, length),
-        )
         done = self.frozen if tokens.ndim == 3 else 0
         x = tokens.reshape(-1, self.hidden_size) if done else self.embeddings(tokens, segments)
         if not self.frozen:
             x = self.drop(x, draws, 0)
+        if self.packing is None:
+            x = self.plain_layers(x, mask, draws, done)
+        else:
+            x = self.fused_layers(x, mask, draws, done)
+        return x.reshape(batch, length, self.hidden_size)
+
+    def plain_layers(self, x: Tensor, mask: Tensor, draws: Tensor | None, done: int) -> Tensor:
+        """Run the layers after the first ``done`` with MindSpore's own operators."""
+        batch, length = mask.shape
+        padding = ((1.0 - mask) * MASKED).reshape(batch, 1, 1, length)
+        padding = ops.broadcast_to(padding, (batch, self.heads, length, length))
+        distances = () if self.distances is None else self.distances(mask)
+        split = swap_orders(batch, length, 3 * self.heads)
+        merge = swap_orders(batch, self.heads, length)
         for n, layer in enumerate(self.layers):
             keep: TensorTuple = ()
             if draws is not None and self.masks is not None and n >= self.frozen:
@@ -82,7 +98,27 @@ class Encoder(nn.Cell):
                 )
             if n >= done:
                 x = layer(x, (padding, split, merge, distances), keep)
-        return x.reshape(batch, length, self.hidden_size)
+        return x
+
+    def fused_layers(self, x: Tensor, mask: Tensor, draws: Tensor | None, done: int) -> Tensor:
+        """Do the same with a kernel for each layer. Only a pass with ``draws`` has a gradient."""
+        x, tokens = self.packing.pack(x, mask), self.packing.tokens(mask, draws)
+        for n, layer in enumerate(self.layers):
+            if draws is not None and n >= self.frozen:
+                x = layer.fused(x, tokens, layer.weights())
+            elif n >= done:
+                x = layer.fused.infer(x, tokens)
+        return self.packing.unpack(x, mask)
+
+    def use_kernels(self, precision: str, tokens: int) -> None:
+        """Run the layers as the CPU's kernels, on batches of at most so many real tokens."""
+        self.packing = Packing(rows := -(-tokens // ROW_MULTIPLE) * ROW_MULTIPLE)
+        pools = self.masks and (self.masks.by_unit.asnumpy(), self.masks.by_key.asnumpy())
+        for n, layer in enumerate(self.layers):
+            dropout = Dropout(*pools, (n + 1) * self.sites) if pools else None
+            kernel = LayerKernel(self.config, precision, dropout)
+            kernel.load([weight.asnumpy() for weight in layer.weights()])
+            layer.fused = FusedLayer(kernel, rows)
 
     def drop(self, x: Tensor, draws: Tensor | None, site: int) -> Tensor:
         """Apply dropout to x [N, D]. Site 0 is for the embeddings, and site 1 for a head."""
@@ -130,6 +166,16 @@ class Layer(nn.Cell):
         change = self.down(self.gelu(self.up(x)))
         return self.output_norm(self.add(x, self.masked(change, keep[2]) if keep else change))
 
+    def weights(self) -> TensorTuple:
+        """Return the weights in the order in which a ``LayerKernel`` takes them."""
+        weights: TensorTuple = ()
+        for dense in (self.attention.qkv, self.attention.out, self.up, self.down):
+            weights += (dense.weight, dense.bias)
+        for norm in (self.attention_norm, self.output_norm):
+            weights += (norm.gamma, norm.beta)
+        relative = self.attention.relative
+        return weights if relative is None else (*weights, relative.table)
+
 
 class Attention(nn.Cell):
     """Multi-head self-attention. NEZHA adds the terms in T:
@@ -165,6 +211,32 @@ class Attention(nn.Cell):
             mixed = self.add(mixed, self.relative.value_term(weights, distances))
         mixed = self.swap(mixed.reshape(-1, self.head_size), *merge)
         return self.out(mixed.reshape(-1, self.heads * self.head_size))
+
+
+def set_hardware(model: nn.Cell, hardware: Hardware, tokens: int = 0) -> str:
+    """Have a loaded model compute as ``hardware`` says, and return the precision that it has.
+
+    On a CPU, only an encoder's layers have kernels, and all else is in fp32. Their batches may
+    have so many real ``tokens``, or by default as many as in inference.
+    """
+    if not has_kernels(hardware):
+        set_precision(model, hardware.precision)
+        return hardware.precision
+    encoder = getattr(model, "encoder", model)
+    if not isinstance(encoder, Encoder):
+        return "fp32"
+    most = max(tokens, TOKENS_PER_BATCH["cpu"], encoder.config.max_tokens)
+    encoder.use_kernels(precision := hardware.for_width(encoder.hidden_size).precision, most)
+    if precision != "fp32":
+        log.info("the encoder's products are in %s", precision)
+    return precision
+
+
+def reload_kernels(model: nn.Cell) -> None:
+    """Give the kernels of a model's layers their weights again, as is needed after any change."""
+    for _, cell in model.cells_and_names():
+        if isinstance(cell, Layer) and hasattr(cell, "fused"):
+            cell.fused.kernel.load([weight.asnumpy() for weight in cell.weights()])
 
 
 def layer_norm(config: EncoderConfig) -> nn.LayerNorm:

@@ -87,7 +87,7 @@ class T5(nn.Cell):
 
     def head_orders(self, mask: Tensor) -> TensorTuple:
         """Return the orders that turn [B, L, H] into [B, H, L] and back, for a mask [B, L]."""
-        return swap_orders(*mask.shape, self.heads)
+        return swap_orders(mask.shape[0], mask.shape[1], self.heads)
 
     def padding(self, mask: Tensor, queries: Tensor) -> Tensor:
         """Return the bias to add to attention scores, so that no query sees a padding token."""

@@ -8,12 +8,14 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.common.parallel import in_another_process
 from ms_finkw.common.progress import log
 from ms_finkw.runtime import cards
+from ms_finkw.runtime.kernels import cpu_precisions
 
 Result = TypeVar("Result")
 
 TARGETS = {"ascend": "Ascend", "gpu": "GPU", "cpu": "CPU"}
 CARDS = ("ascend", "gpu")
 CHIPS_WITH_ONLY_FP16 = ("ascend910", "ascend310b", "ascend310p")  # ascend910 is the 910A
+MIN_WIDTH_TO_ROUND = 256
 
 _current: str | None = None
 
@@ -23,6 +25,11 @@ class Hardware(NamedTuple):
 
     device: str
     precision: str
+
+    def for_width(self, hidden_size: int) -> "Hardware":
+        """Return it for an encoder of this width. A narrow one gains nothing by leaving fp32."""
+        is_narrow = has_kernels(self) and hidden_size < MIN_WIDTH_TO_ROUND
+        return self._replace(precision="fp32") if is_narrow else self
 
 
 def choose_hardware(device: str = "auto", precision: str = "auto", exact: bool = False) -> Hardware:
@@ -35,10 +42,22 @@ def choose_hardware(device: str = "auto", precision: str = "auto", exact: bool =
     return Hardware(device, precision)
 
 
+def training_hardware(device: str, precision: str) -> Hardware:
+    """Do the same for training, which int8 cannot do."""
+    if precision == "auto":
+        precision = next(x for x in precisions(use_device(device)) if x != "int8")
+    return choose_hardware(device, precision)
+
+
+def has_kernels(hardware: Hardware) -> bool:
+    """Return whether our CPU kernels run on this hardware, and not MindSpore's plain operators."""
+    return hardware.device == "cpu" and hardware.precision in cpu_precisions()
+
+
 def precisions(device: str) -> tuple[str, ...]:
-    """Return the precisions that MindSpore offers on ``device``, the default first."""
+    """Return the precisions that ``device`` has, the quickest first."""
     if device == "cpu":
-        return ("fp32", "fp16")  # fp16 is no faster here, and serves to test it
+        return (*(cpu_precisions() or ["fp32"]), "fp16")  # fp16 is slow here, and serves to test it
     if device == "gpu":
         return ("fp16", "fp32")
     return ("fp16",) if ascend_chip() in CHIPS_WITH_ONLY_FP16 else ("bf16", "fp16", "fp32")

@@ -93,7 +93,7 @@ class FrozenLayers:
             for index, states in encoder.states(distinct, "running the frozen layers"):
                 self._places[distinct[index].tobytes()] = len(self._states)
                 self._states.append(states.astype(np.float16))
-            encoder.graph.release()
+            encoder.release()
 
     @property
     def signatures(self) -> list[Signature]:

@@ -8,10 +8,12 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, amp, nn, ops
 
-from ms_finkw.models.layers import add_up, set_precision
+from ms_finkw.models.encoder import reload_kernels, set_hardware
+from ms_finkw.models.layers import add_up
 from ms_finkw.runtime.batching import Signature
-from ms_finkw.runtime.device import Hardware
+from ms_finkw.runtime.device import Hardware, has_kernels
 from ms_finkw.runtime.graph import Graph, get_weights
+from ms_finkw.training.adam_kernel import adam_step
 from ms_finkw.training.learner import Batch, Tensors, Update, is_frozen
 from ms_finkw.training.optimizers import (
     ROW,
@@ -55,10 +57,11 @@ class GraphLearner:
         workers: int = 1,
         sharded: bool = False,
         jit_level: str = "O0",
+        tokens: int = 0,
     ) -> None:
+        """Build the graphs. ``tokens`` is the most in a micro-batch, for ``set_hardware``."""
         self.model, self.clip, self.sharded = network.model, arguments.clip, sharded
-        self.device, self.precision = hardware
-        set_precision(self.model, self.precision)
+        self.device, self.precision = hardware.device, set_hardware(self.model, hardware, tokens)
         parameters = self.model.trainable_params()
         weights = [w for w in parameters if not is_frozen(w.name, arguments.freeze)]
         frozen = [w for w in parameters if is_frozen(w.name, arguments.freeze)]
@@ -72,12 +75,18 @@ class GraphLearner:
             self.optimizer = AdamW(weights, arguments.decay, EPSILON, corrected)
 
         sums, graph = self.optimizer.layout.buffer("sums"), partial(Graph, jit_level=jit_level)
+        self.sums, self.has_kernels = sums, has_kernels(hardware)
         accumulate = Accumulate(network.loss, self.optimizer, sums, self.device == "ascend")
         self.accumulate = graph(accumulate, ((), "float32"), *network.batch)
         self.reduce = graph(Reduce(sums, workers))
         self.apply, self.discard = graph(Apply(sums, self.optimizer)), graph(Apply(sums, None))
         self.inference = Graph(network.inference, *network.inputs)
-        self.restart = WeightLoader(self.optimizer, frozen)  # call it with all the new weights
+        self._load = WeightLoader(self.optimizer, frozen)
+
+    def restart(self, values: Mapping[str, np.ndarray]) -> None:
+        """Load all the weights, and the optimizer's state if it is given."""
+        self._load(values)
+        reload_kernels(self.model)
 
     def update(self, rate: float, scale: float, micro_batches: Sequence[Batch]) -> Update:
         """Take one optimizer step. If any worker's gradient is not finite, none applies it."""
@@ -89,7 +98,12 @@ class GraphLearner:
             loss, norm = loss / count, np.sqrt(squares) * to_mean
             factor = to_mean * self.clip / max(norm, self.clip)
         applied = bool(not overflows and np.isfinite(norm))
-        (self.apply if applied else self.discard).run(*np.array([factor, rate], np.float32))
+        if applied and self.has_kernels and isinstance(self.optimizer, AdamW):
+            adam_step(self.optimizer, sums := self.sums.asnumpy(), float(factor), rate)
+            sums.fill(0)
+        else:
+            (self.apply if applied else self.discard).run(*np.array([factor, rate], np.float32))
+        reload_kernels(self.model)
         return Update(float(loss), float(norm), applied)
 
     def predict(self, *inputs: np.ndarray) -> np.ndarray:
@@ -146,7 +160,7 @@ class Reduce(nn.Cell):
     def construct(self) -> Tensor:
         if self.all_reduce is not None:
             ops.assign(self.sums, self.all_reduce(self.sums))
-        by_row = add_up((self.sums * self.sums).reshape(-1, ROW), -1)
+        by_row = add_up(ops.square(self.sums).reshape(-1, ROW), -1)
         return ops.concat((add_up(by_row[:-1]).reshape(1), self.sums[-3:]))
 
 
@@ -160,7 +174,8 @@ class Apply(nn.Cell):
     def construct(self, factor: Tensor, rate: Tensor) -> Tensor:
         if self.optimizer is not None:
             self.optimizer(self.sums * factor, rate)
-        ops.assign(self.sums, ops.zeros_like(self.sums))
+        # The compiler would turn zeros_like into a constant of the buffer's size, and copy that.
+        ops.assign(self.sums, ops.FillV2()(self.sums.shape, rate * 0.0))
         return rate
 
 

@@ -7,6 +7,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import initializer
+from mindspore.ops.auto_generate import SplitWithSize
 
 from ms_finkw.models.layers import TensorTuple, add_up
 from ms_finkw.runtime.graph import Graph
@@ -14,6 +15,7 @@ from ms_finkw.runtime.workers import join_workers
 from ms_finkw.training.learner import Tensors
 
 ROW = 1024
+MAX_RATIO = 10.0  # of LAMB
 
 
 class FlatLayout(nn.Cell):
@@ -41,7 +43,7 @@ class FlatLayout(nn.Cell):
 
     def split(self, buffer: Tensor) -> list[Tensor]:
         """Return each weight's part of the buffer, in the weight's shape."""
-        parts = ops.split(buffer, self.sizes)
+        parts = SplitWithSize()(buffer, self.sizes, 0)  # ops.split's checks nest once for each size
         return [parts[i].reshape(self.shapes[i]) for i in range(len(self.shapes))]
 
     def buffer(self, name: str) -> ms.Parameter:
@@ -104,6 +106,7 @@ class AdamW(Optimizer):
         self.betas = Tensor(np.array([self.b1, self.b2], np.float32))
         self.decays = tuple(decay if weight.ndim > 1 else 0.0 for weight in weights)
         self.m, self.v = self.layout.buffer("m"), self.layout.buffer("v")
+        self.adapted: tuple[int, ...] = ()  # the weights that LAMB's ratio applies to
 
     def construct(self, gradient: Tensor, rate: Tensor) -> None:
         t = self.t + 1.0
@@ -157,7 +160,7 @@ class Lamb(AdamW):
         if self.adapted:
             of_weights = ops.sqrt(ops.stack([squared_norm(self.weights[i]) for i in self.adapted]))
             of_updates = ops.sqrt(ops.stack([squared_norm(updates[i]) for i in self.adapted]))
-            ratios = ops.minimum(of_weights / ops.maximum(of_updates, 1e-30), 10.0)
+            ratios = ops.minimum(of_weights / ops.maximum(of_updates, 1e-30), MAX_RATIO)
             is_defined = ops.minimum(of_weights, of_updates) > 0
             adapted = ops.unstack(ops.select(is_defined, ratios, ops.ones_like(ratios)) * rate)
             for n, i in enumerate(self.adapted):

@@ -1,6 +1,6 @@
 """The folder of one training run.
 
-run.json           the settings and, once the run has finished, its outcome
+run.json           the settings, the precision and, once the run has finished, its outcome
 state.safetensors  the last checkpoint, in one file so that it is replaced in one move
 metrics.jsonl      a line for each step and each evaluation
 
@@ -22,6 +22,7 @@ from ms_finkw import __version__
 from ms_finkw.checkpoints.config import RUN, read_json
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
+    Content,
     as_json,
     check_writable,
     is_staged,
@@ -40,6 +41,12 @@ class RunFolder:
         self.path, self.writes = path, writes
         self.settings = dict(settings)
         self.outcome: dict[str, Any] | None = None
+        self.precision = ""  # in which it was last trained
+
+    @property
+    def has_state(self) -> bool:
+        """Whether there is a checkpoint to resume from."""
+        return (self.path / STATE).exists()
 
     def check(self) -> None:
         """Refuse a folder that holds other files or another run, and read this run's outcome."""
@@ -63,7 +70,7 @@ class RunFolder:
                     f"{self.path} holds another run, with {difference}. Repeat its command to "
                     "resume it, or choose another --out"
                 )
-        self.outcome = run.get("outcome")
+        self.outcome, self.precision = run.get("outcome"), run.get("precision", "")
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -95,11 +102,11 @@ class RunFolder:
     def record(self, outcome: dict[str, Any] | None) -> None:
         """Write run.json. With an outcome the run has finished, so delete its checkpoint."""
         run = {"format_version": FORMAT_VERSION, "settings": self.settings, "outcome": outcome}
-        self.publish({RUN: as_json(run)})
+        self.publish({RUN: as_json(run | {"precision": self.precision})})
         if outcome and self.writes:
             (self.path / STATE).unlink(missing_ok=True)
 
-    def publish(self, files: Mapping[str, str | bytes]) -> None:
+    def publish(self, files: Mapping[str, Content]) -> None:
         """Write the files into the run's folder, if this worker is the one that writes."""
         if self.writes:
             write_files(self.path, files)
@@ -107,13 +114,13 @@ class RunFolder:
     def save_state(self, progress: Mapping[str, Any], tensors: dict[str, np.ndarray]) -> None:
         """Save the progress and the tensors that are needed to resume the run."""
         about = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress)}
-        self.publish({STATE: safetensors.numpy.save(tensors, about)})
+        self.publish({STATE: lambda path: safetensors.numpy.save_file(tensors, path, about)})
 
     def load_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
         """Return the progress and the tensors of the last checkpoint, or None."""
-        path = self.path / STATE
-        if not path.exists():
+        if not self.has_state:
             return None
+        path = self.path / STATE
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118

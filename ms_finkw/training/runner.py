@@ -3,6 +3,7 @@
 import abc
 import functools
 import logging
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,13 +18,13 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import as_json
 from ms_finkw.common.progress import Item, log
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.runtime.device import Hardware, choose_hardware
+from ms_finkw.runtime.device import Hardware, has_kernels, precisions, training_hardware
 from ms_finkw.runtime.workers import Workers, join_workers
 from ms_finkw.training.batches import DiskList
 from ms_finkw.training.learner import Batch, Learner, Tensors
 from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.settings import Resources, TrainingArguments
-from ms_finkw.training.trainer import Trainer
+from ms_finkw.training.trainer import MicroBatch, Trainer
 
 if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import GraphLearner, Network
@@ -81,7 +82,7 @@ class Task(abc.ABC, Generic[Item]):
 
     @abc.abstractmethod
     def cost(self) -> float:
-        """Return the memory for the largest example, in units of one token in a full BERT-base."""
+        """Return the memory that a token takes, in units of one in a full BERT-base."""
 
     @abc.abstractmethod
     def evaluate(self, learner: Learner) -> dict[str, float]:
@@ -90,6 +91,10 @@ class Task(abc.ABC, Generic[Item]):
     @abc.abstractmethod
     def export(self, weights: Tensors, provenance: Mapping[str, Any]) -> Files:
         """Return the files of a model with these weights."""
+
+    def in_epoch(self, example: Item, epoch: int) -> Item:
+        """Return the form that an example has in this epoch."""
+        return example
 
     def eval_every(self, epoch: int, steps: int) -> int:
         """Return the default number of steps between evaluations, given those in an epoch."""
@@ -120,10 +125,10 @@ class Runner:
                 if finished := self._finished_result(task, folder):
                     return finished
             else:
-                examples = task.examples(context)
-                fitting = max(int(TOKENS_PER_MICRO_BATCH[context.hardware.device] / task.cost()), 1)
-                sizes = self.resources.micro_batch or fitting, self.resources.save_every
+                self._keep_the_precision(folder)
+                examples = task.examples(self.context)
                 learner = self.learner(task, task.initial_weights)
+                sizes = self.micro_batch(task), self.resources.save_every
                 outcome = Trainer(task, examples, learner, folder, *sizes, context.workers).run()
             if not task.scores_file:
                 return outcome
@@ -165,10 +170,19 @@ class Runner:
     @functools.cached_property
     def context(self) -> TrainingContext:
         """The hardware, which is set up on first use. Under msrun, that joins the other workers."""
-        hardware = choose_hardware(self.resources.device, self.resources.precision)
+        hardware = training_hardware(self.resources.device, self.resources.precision)
         if not (workers := join_workers()).leads:
             log.setLevel(logging.WARNING)
         return TrainingContext(hardware, workers)
+
+    def micro_batch(self, task: Task[Any]) -> MicroBatch:
+        """Return how much of a batch goes through the network at once."""
+        hardware, examples = self.context.hardware, self.resources.micro_batch
+        if examples and not has_kernels(hardware):
+            return MicroBatch(examples)
+        tokens = TOKENS_PER_MICRO_BATCH[hardware.device] / max(task.cost(), 1 / 4)
+        halved = 2 if has_kernels(hardware) else 1  # they keep half as much for the gradient
+        return MicroBatch(examples or sys.maxsize, int(halved * tokens))
 
     def learner(self, task: Task[Any], weights_for: Callable[[Shapes], Tensors]) -> Learner:
         """Return the task's network with a new optimizer and the weights from ``weights_for``."""
@@ -176,15 +190,26 @@ class Runner:
         from ms_finkw.training.graph_learner import GraphLearner
 
         # The schedule is an input of the graph, and the rest of the arguments is compiled into it.
-        key = type(task), task.network_key, replace(task.arguments, rate=1.0, steps=None)
+        arguments, (hardware, workers) = task.arguments, self.context
+        key = type(task), task.network_key, replace(arguments, rate=1.0, steps=None), hardware
         if learner := self._learners.get(key):
             learner.restart(weights_for(shapes_of(learner.model)))
             return learner
-        network, (hardware, workers) = task.network(), self.context
+        network, tokens = task.network(), self.micro_batch(task).tokens
         set_weights(network.model, weights_for(shapes_of(network.model)).items())
         sharded, level = self.resources.shard_optimizer, self.resources.jit_level
-        learner = GraphLearner(network, task.arguments, hardware, workers.size, sharded, level)
+        learner = GraphLearner(network, arguments, hardware, workers.size, sharded, level, tokens)
         return self._learners.setdefault(key, learner)
+
+    def _keep_the_precision(self, folder: RunFolder) -> None:
+        """Resume in the run's own precision, unless another is asked for or the device lacks it."""
+        (device, precision), workers = self.context
+        # A checkpoint without one is from 0.1.0, which trained in fp32 on a CPU.
+        own = folder.precision or ("fp32" if folder.has_state and device == "cpu" else precision)
+        if self.resources.precision == "auto" and own in precisions(device):
+            self.context = TrainingContext(Hardware(device, precision := own), workers)
+        folder.precision = precision
+        folder.record(None)
 
     def _settings(self, task: Task[Any], with_data: bool) -> dict[str, Any]:
         """Return the settings that identify this run."""
@@ -205,6 +230,6 @@ def stored_arguments(arguments: TrainingArguments) -> dict[str, Any]:
     return asdict(arguments) | {"rate": arguments.peak_rate}
 
 
-def encoder_cost(config: EncoderConfig, tokens: int, skipped: int = 0) -> float:
+def encoder_cost(config: EncoderConfig, skipped: int = 0) -> float:
     """Return ``Task.cost`` for an encoder without ``skipped`` layers. A head counts as a layer."""
-    return tokens * (config.num_hidden_layers - skipped + 1) * config.hidden_size / (13 * 768)
+    return (config.num_hidden_layers - skipped + 1) * config.hidden_size / (13 * 768)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ms_finkw.common.errors import InputError
-from ms_finkw.common.settings import Device, Flag, Precision, Settings
+from ms_finkw.common.settings import Device, Flag, Settings, TrainingPrecision
 from ms_finkw.models.config import MAX_TRAINING_TOKENS
 
 # The paper gives no learning rate. LAMB's is a share of each weight's size, so it is larger.
@@ -90,10 +90,10 @@ class Resources(Settings):
     """How a run is carried out. These may change when it resumes."""
 
     device: Device = "auto"
-    precision: Precision = "auto"
+    precision: TrainingPrecision = "auto"
     jit_level: JitLevel = "O0"
     micro_batch: Annotated[
-        int | None, Flag("Examples in one pass. Lower it if memory runs out.", at_least=1)
+        int | None, Flag("The most examples in one pass. Lower it if memory runs out.", at_least=1)
     ] = None
     save_every: Annotated[
         int | None, Flag("Steps between checkpoints. By default 10 minutes' worth.", at_least=1)

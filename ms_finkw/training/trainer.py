@@ -7,11 +7,12 @@ any number of workers sees the same batches.
 
 import functools
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,22 @@ MAX_FAILED_STEPS = 10
 
 SECONDS_BETWEEN_SAVES = 600
 STEPS_PER_POOL = 8  # steps whose examples may be regrouped by length
+
+
+class MicroBatch(NamedTuple):
+    """The most examples in one forward and backward pass, and the most tokens with padding."""
+
+    examples: int
+    tokens: int = sys.maxsize
+
+    def cuts(self, lengths: Sequence[int]) -> list[slice]:
+        """Cut examples of rising length into passes. One that is over the limit goes alone."""
+        starts = [0]
+        for index, length in enumerate(lengths[1:], 1):
+            count = index - starts[-1] + 1
+            if count > self.examples or count * length > self.tokens:
+                starts.append(index)
+        return list(map(slice, starts, [*starts[1:], len(lengths)]))
 
 
 @dataclass
@@ -76,7 +93,7 @@ class Trainer(Generic[Item]):
     examples: DiskList[Item] | Sequence[Item]
     learner: Learner
     folder: RunFolder
-    micro_batch: int
+    micro_batch: MicroBatch
     save_every: int | None = None
     workers: Workers = field(default_factory=Workers)
 
@@ -163,10 +180,8 @@ class Trainer(Generic[Item]):
             for position in self._positions(step)[self.workers.rank :: self.workers.size]
         ]
         share.sort(key=lambda pair: self.task.length(pair[0]))
-        return [
-            self.task.collate(*zip(*share[start : start + self.micro_batch], strict=True))
-            for start in range(0, len(share), self.micro_batch)
-        ]
+        cuts = self.micro_batch.cuts([self.task.length(example) for example, _ in share])
+        return [self.task.collate(*zip(*share[cut], strict=True)) for cut in cuts]
 
     def _positions(self, step: int) -> list[int]:
         """Return the positions of the step's examples, counted through all epochs."""
@@ -182,7 +197,8 @@ class Trainer(Generic[Item]):
 
     def _example(self, position: int) -> Item:
         """Return the example at this position in the shuffled order of all epochs."""
-        return self.examples[example_at(position, len(self.examples), self.task.arguments.seed)]
+        example = self.examples[example_at(position, len(self.examples), self.task.arguments.seed)]
+        return self.task.in_epoch(example, position // len(self.examples))
 
     def _keep_if_best(self, state: TrainerState) -> None:
         """Evaluate the model, and save it if it is the best so far, or if nothing is held out."""

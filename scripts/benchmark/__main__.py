@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from . import encoder, forecasts, keywords, large_text, t5, themes
+from . import encoder, forecasts, keywords, large_text, precision, t5, themes
 
 PARTS = {
     "themes": themes.compare,
@@ -23,7 +23,9 @@ PARTS = {
     "pooling": forecasts.pooling,
     "monthly": forecasts.monthly,
     "many-keywords": forecasts.many_keywords,
-    "encoder": lambda _: encoder.compare(),
+    "encoder": lambda _: encoder.inference(),
+    "training": lambda _: encoder.training(),
+    "precision": precision.compare,
     "t5": lambda _: t5.compare(),
 }
 

@@ -2,8 +2,10 @@ import os
 import socket
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
+from huggingface_hub import constants
 
 from ms_finkw import InputError
 from ms_finkw.checkpoints.locate import locate
@@ -41,3 +43,13 @@ def test_paths_that_are_no_model(tmp_path):
         locate(str(tmp_path))
     with pytest.raises(InputError, match="no such model folder"):
         locate(str(tmp_path / "absent"))
+
+
+def test_a_mirror_is_not_bypassed_by_xet(server, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", mock.Mock(side_effect=OSError))
+    with pytest.raises(InputError):
+        locate("a/b")
+    assert constants.HF_HUB_DISABLE_XET

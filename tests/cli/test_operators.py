@@ -53,5 +53,4 @@ def test_the_docs_list_the_operators_that_declare_nothing(operators):
 
 def test_a_step_of_twelve_layers_has_at_most_3000_operators():
     with as_if_on_a_card():
-        one, two = (step_operators(layers, "fp16").total() for layers in (1, 2))
-    assert 1000 < one + 11 * (two - one) <= 3000
+        assert 1000 < step_operators(12, "fp16").total() <= 3000

@@ -1,5 +1,6 @@
 import datetime
 import sys
+import time
 import types
 
 import pandas as pd
@@ -37,3 +38,10 @@ def test_a_failure_writes_nothing(akshare, tmp_path):
     with pytest.raises(InputError, match="akshare could not get sz399006"):
         prices.collect_prices("399006", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_request_that_hangs_is_given_up(akshare, tmp_path, monkeypatch):
+    akshare.stock_zh_index_daily = lambda symbol: time.sleep(1)
+    monkeypatch.setattr(prices, "TIMEOUT", 0.01)
+    with pytest.raises(InputError, match="TimeoutError"):
+        prices.collect_prices("000300", tmp_path)

@@ -5,7 +5,9 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 import pytest
 
+from ms_finkw.common.errors import InputError
 from ms_finkw.inputs import collect_text as mediawiki
+from ms_finkw.inputs.collect_text import MediaWiki
 from ms_finkw.inputs.corpus import Corpus
 
 PAGES = {1: "股票市場", 2: "股票", 3: "債券", 4: "利率", 5: "ISBN"}
@@ -121,3 +123,9 @@ def test_a_stopped_run_resumes_without_fetching_anything_twice(collect, wiki, tm
     wiki.asked, wiki.trouble = [], lambda _: None
     assert (collect().status, entries(tmp_path)) == (0, EVERYTHING)
     assert [x.get("titles") or x["pageid"] for x in wiki.asked] == ["黑马", "2"]
+
+
+@pytest.mark.parametrize("contact", ["me", "you@example.org"])
+def test_wikimedia_needs_a_real_contact(contact):
+    with pytest.raises(InputError, match="your own email address"):
+        MediaWiki("https://zh.wikipedia.org/w/api.php", contact, 0)  # which sends nothing yet

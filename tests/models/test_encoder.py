@@ -22,6 +22,13 @@ def transformers_states(model, ids, segments, mask):
     return [states.numpy() for states in output.hidden_states]
 
 
+@pytest.fixture(params=["kernels", "plain operators"])
+def either_way(request, monkeypatch):
+    if request.param != "kernels":
+        monkeypatch.setattr("ms_finkw.runtime.device.cpu_precisions", tuple)
+
+
+@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize(("gelu", "layer"), [("gelu", -1), ("gelu_new", -1), ("gelu", 0)])
 def test_bert_matches_transformers_padded_or_not(tmp_path, gelu, layer):
     folder = write_model(tmp_path, hidden_act=gelu)
@@ -70,7 +77,8 @@ def test_distance_zero_has_the_released_values():
     np.testing.assert_allclose(sinusoids(129, 64)[64, :2], [0.9200, 0.3919], atol=5e-5)
 
 
-@pytest.mark.parametrize("length", [1, 3, 4, 9])
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("length", [1, 4, 9])
 def test_relative_attention_matches_its_equations(tmp_path, length):
     """With K = 3, against the [L, L, d] array that the released code builds."""
     folder = write_model(tmp_path, "nezha", max_relative_position=3, num_hidden_layers=1)

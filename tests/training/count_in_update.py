@@ -9,7 +9,8 @@ from ms_finkw.runtime.workers import join_workers
 use_device("cpu")
 workers = join_workers()
 sys.path.append(str(Path(__file__).parents[2] / "scripts"))
-from count_operators import step_operators  # noqa: E402
+from count_operators import as_if_on_a_card, step_operators  # noqa: E402
 
-found = step_operators(1, "fp32", workers.size)
+with as_if_on_a_card():
+    found = step_operators(1, "fp32", workers.size)
 print(f"AllReduce: {found['AllReduce']}, Switch: {found['Switch']}")

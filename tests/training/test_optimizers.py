@@ -4,6 +4,7 @@ import pytest
 from mindspore import nn
 
 from ms_finkw.runtime.graph import Graph
+from ms_finkw.training import adam_kernel
 from ms_finkw.training.optimizers import AdamW, Lamb
 
 # "large" has a trust ratio over the clip, and "zero" has neither a weight nor a gradient.
@@ -34,7 +35,9 @@ def by_the_equations(kind, name, w, gradients):
 
 
 @pytest.mark.parametrize("kind", ["lamb", "adamw", "bert-adam"])
-def test_fifty_steps_match_the_equations(kind):
+@pytest.mark.parametrize("by_kernel", [False, True])
+def test_fifty_steps_match_the_equations(kind, by_kernel, monkeypatch):
+    monkeypatch.setattr(adam_kernel, "VALUES_AT_ONCE", 10)
     random = np.random.default_rng(0)
     start = {n: random.normal(0, s, 6 if n == "bias" else (4, 6)) for n, s in SIZES.items()}
     gradients = {n: random.normal(0, SIZES[n] > 0, (50, *w.shape)) for n, w in start.items()}
@@ -46,7 +49,12 @@ def test_fifty_steps_match_the_equations(kind):
     )
     step = Graph(Apply(optimizer))
     for t in range(50):
-        step(np.float32(RATE), *(g[t].astype("f4") for g in gradients.values()))
+        parts = [g[t].astype("f4") for g in gradients.values()]
+        if by_kernel:
+            flat = np.concatenate([*map(np.ravel, parts), np.zeros(optimizer.layout.spare, "f4")])
+            adam_kernel.adam_step(optimizer, 2 * flat, 0.5, RATE)
+        else:
+            step(np.float32(RATE), *parts)
     for weight, (name, w) in zip(weights, start.items(), strict=True):
         expected = by_the_equations(kind, name, w, gradients[name])
         np.testing.assert_allclose(weight.asnumpy(), expected, rtol=0, atol=1e-5, err_msg=name)

@@ -12,7 +12,7 @@ from ms_finkw.training.batches import DiskList
 from ms_finkw.training.learner import Update
 from ms_finkw.training.run_folder import RunFolder
 from ms_finkw.training.settings import TrainingArguments
-from ms_finkw.training.trainer import Trainer
+from ms_finkw.training.trainer import MicroBatch, Trainer
 
 
 class Counter:
@@ -68,7 +68,7 @@ def train(path, learner, losses=None, **settings):
     )
     folder = RunFolder(path, settings)
     with folder.claimed():
-        return folder.outcome or Trainer(task, examples, learner, folder, 3, 2).run()
+        return folder.outcome or Trainer(task, examples, learner, folder, MicroBatch(3), 2).run()
 
 
 def logged(path):
@@ -171,7 +171,7 @@ def test_grouping_keeps_every_example_and_gives_each_batch_like_lengths(tmp_path
     learner, folder = Counter(), RunFolder(tmp_path, {})
     task = scripted_task(TrainingArguments(4, epochs=1), grouped=True)
     with folder.claimed():
-        Trainer(task, range(32), learner, folder, 4, None).run()
+        Trainer(task, range(32), learner, folder, MicroBatch(4), None).run()
     batches = [batch for (batch,) in learner.seen]
     assert batches != sorted(batches) == [tuple(range(n, n + 4)) for n in range(0, 32, 4)]
 
@@ -184,4 +184,13 @@ def test_another_score_may_choose_the_model(tmp_path):
         best_by="f1",
     )
     with (folder := RunFolder(tmp_path, {})).claimed():
-        assert Trainer(task, range(4), Counter(), folder, 4, None).run()["best"]["step"] == 3
+        assert (
+            Trainer(task, range(4), Counter(), folder, MicroBatch(4), None).run()["best"]["step"]
+            == 3
+        )
+
+
+def test_micro_batches_keep_to_both_limits():
+    lengths = [2, 2, 2, 2, 5, 5, 5, 30]
+    parts = [lengths[cut] for cut in MicroBatch(3, 10).cuts(lengths)]
+    assert parts == [[2, 2, 2], [2, 5], [5, 5], [30]]

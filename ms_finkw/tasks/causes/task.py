@@ -182,7 +182,7 @@ class TaggerTask(Task[TaggerExample]):
         return init_missing_weights(shapes, encoder, self.arguments.seed, deviation=None)
 
     def cost(self) -> float:
-        return encoder_cost(self.config, self.max_length, self.arguments.freeze)
+        return encoder_cost(self.config, self.arguments.freeze)
 
     def evaluate(self, learner: Learner) -> Scores:
         """Return the mean loss, and the scores of exact spans."""

@@ -73,7 +73,7 @@ class TextClassifier:
     @functools.cached_property
     def _graph(self) -> "Graph":
         """The classifier's inference graph, with the checkpoint's weights loaded."""
-        from ms_finkw.models.layers import set_precision
+        from ms_finkw.models.encoder import set_hardware
         from ms_finkw.runtime.graph import Graph, set_weights, shapes_of
 
         config = self.checkpoint.config
@@ -84,5 +84,5 @@ class TextClassifier:
         heads = {name: x for name, x in shapes.items() if not name.startswith("encoder.")}
         encoder = self.checkpoint.weights(config.num_hidden_layers, "encoder.")
         set_weights(network.model, [*encoder, *self.checkpoint.head_weights(heads).items()])
-        set_precision(network.model, self.hardware.precision)
+        set_hardware(network.model, self.hardware)
         return Graph(network.inference, *network.inputs)

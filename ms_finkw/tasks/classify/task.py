@@ -168,8 +168,7 @@ class FoldTask(Task[ClassifierExample]):
         return self._weights_from(self.encoded.checkpoint, ("pooler",), shapes)
 
     def cost(self) -> float:
-        longest = max(map(self.length, self._examples))
-        return encoder_cost(self.encoded.config, longest, self.arguments.freeze)
+        return encoder_cost(self.encoded.config, self.arguments.freeze)
 
     def evaluate(self, learner: Learner) -> Scores:
         if not self.encoded.examples[self.held_out]:

@@ -213,8 +213,8 @@ class BertObjective(PretrainingObjective):
             own |= checkpoint.head_weights(heads)
         return init_missing_weights(shapes, own, seed)
 
-    def cost(self, length: int) -> float:
-        return encoder_cost(self.config, length)
+    def cost(self) -> float:
+        return encoder_cost(self.config)
 
     def losses(
         self, examples: Sequence[MaskedExample], predict: Predict, device: str

@@ -66,8 +66,8 @@ class PretrainingObjective(abc.ABC):
         """Return the checkpoint's weights, and random ones for those that it lacks."""
 
     @abc.abstractmethod
-    def cost(self, length: int) -> float:
-        """Return ``Task.cost`` for a sequence of this length."""
+    def cost(self) -> float:
+        """Return ``Task.cost``."""
 
     @abc.abstractmethod
     def losses(

@@ -189,8 +189,8 @@ class T5Objective(PretrainingObjective):
             return dict(self.checkpoint.weights())
         return init_t5_weights(shapes, self.config, seed)
 
-    def cost(self, length: int) -> float:
-        return t5_cost(self.config, length)
+    def cost(self) -> float:
+        return t5_cost(self.config)
 
     def losses(
         self, examples: Sequence[Seq2SeqExample], predict: Predict, device: str

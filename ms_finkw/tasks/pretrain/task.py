@@ -180,7 +180,7 @@ class StageTask(Task[int]):
         return self.model.weights(shapes, self.arguments.seed)
 
     def cost(self) -> float:
-        return self.model.cost(self.max_length)
+        return self.model.cost()
 
     def eval_every(self, epoch: int, steps: int) -> int:
         """Evaluate at most 20 times, since each may save the model and an epoch may be one step."""

@@ -9,7 +9,7 @@ import transformers
 from ms_finkw.checkpoints.encoder_family import ENCODERS, cell_weights, stored_config
 from ms_finkw.common.errors import InputError
 from ms_finkw.models.config import EncoderConfig
-from ms_finkw.runtime.device import Hardware
+from ms_finkw.runtime.device import Hardware, precisions
 from ms_finkw.training.learner import Batch, Tensors, Update
 from ms_finkw.training.settings import TrainingArguments
 
@@ -17,11 +17,12 @@ HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 def torch_hardware(device: str, precision: str) -> Hardware:
-    """Check that PyTorch can run on ``device``. On a GPU its default is MindSpore's, fp16."""
+    """Check that PyTorch can run on ``device``. Its default precision is MindSpore's."""
     if device not in ("cpu", "gpu"):
         raise InputError(f"PyTorch cannot run on {device}; give --baseline-device cpu or gpu")
     if device == "cpu":
-        return Hardware(device, "fp32")
+        has_bf16 = precision in ("auto", "bf16") and "bf16" in precisions(device)
+        return Hardware(device, "bf16" if has_bf16 else "fp32")
     if not torch.cuda.is_available():
         raise InputError("PyTorch finds no GPU here; it needs its CUDA build and an NVIDIA driver")
     return Hardware(device, "fp16" if precision == "auto" else precision)

@@ -1,8 +1,9 @@
 """Turning documents into a scorer's examples: true keywords, each with a pseudo-keyword."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,12 +28,20 @@ class ScorerExample(NamedTuple):
     labels: np.ndarray
     weights: np.ndarray
     spans: tuple[np.ndarray, ...] = ()  # for the one-pass scorer: first, last, features
+    later: tuple[Any, ...] = ()  # the examples that take this one's place in the later epochs
 
 
 def make_examples(
-    document: KeywordedDocument, scorer: ScorerSettings, tokenizer: WordPiece, seed: int
+    document: KeywordedDocument,
+    scorer: ScorerSettings,
+    tokenizer: WordPiece,
+    seed: int,
+    draws: int = 1,
 ) -> Iterator[ScorerExample]:
-    """Yield an example for each window (one-pass scorer) or each drawn word (pair scorer)."""
+    """Yield an example for each window (one-pass scorer) or each drawn word (pair scorer).
+
+    A pseudo-keyword is drawn so many times, so that each epoch has a fresh one.
+    """
     if scorer.kind == "one-pass":
         for window, labels, weights in labelled_windows(document, tokenizer, scorer.length):
             ids = np.array(window.ids, np.int32)
@@ -40,9 +49,15 @@ def make_examples(
             yield ScorerExample(ids, np.zeros(len(ids), np.int8), labels, weights, spans)
         return
     maker, text = PairMaker(document.text, tokenizer, scorer.length), fold(document.text)
-    for word, is_keyword in draw_pairs(document, scorer.pairs, seed):
-        if pair := maker(word, occurrences(word, text)):
-            yield ScorerExample(*pair, np.array([is_keyword], np.float32), np.ones(1, np.float32))
+
+    def example(word: str, is_keyword: bool) -> ScorerExample | None:
+        pair = maker(word, occurrences(word, text))
+        return pair and ScorerExample(*pair, np.array([is_keyword], "f4"), np.ones(1, "f4"))
+
+    for drawn in zip(*itertools.islice(_draws(document, scorer.pairs, seed), draws), strict=True):
+        first, *later = (example(*word) for word in dict.fromkeys(drawn))
+        if first:
+            yield first._replace(later=tuple(filter(None, later)))
 
 
 def batch_inputs(examples: Sequence[ScorerExample]) -> list[np.ndarray]:
@@ -84,14 +99,19 @@ def draw_pairs(document: KeywordedDocument, style: str, seed: int) -> list[Label
     true keywords that are in the text, and pairs each with a term of as many characters and, where
     there is one, as many words.
     """
+    return next(_draws(document, style, seed))
+
+
+def _draws(document: KeywordedDocument, style: str, seed: int) -> Iterator[list[LabelledWord]]:
+    """Yield such lists without end. They have the same true keywords, in the same places."""
     random = np.random.default_rng([seed, document_hash(document)])
-    words = segment(document.text)
-    drawn = {"paper": _paper_pairs, "hard": _hard_pairs}[style](document, words, random)
-    return [
-        pair
-        for true, false in drawn
-        for pair in (LabelledWord(true, True), LabelledWord(false, False))
-    ]
+    words, draw = segment(document.text), {"paper": _paper_pairs, "hard": _hard_pairs}[style]
+    while True:
+        yield [
+            pair
+            for true, false in draw(document, words, random)
+            for pair in (LabelledWord(true, True), LabelledWord(false, False))
+        ]
 
 
 def rule_says_keyword(text: str, word: str) -> bool:

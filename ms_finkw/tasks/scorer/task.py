@@ -1,5 +1,6 @@
 """``finkw finetune``: an encoder and documents with keywords in, a scorer out."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -30,11 +31,13 @@ from ms_finkw.text.wordpiece import WordPiece
 from ms_finkw.training.batches import DiskList, inference_batches
 from ms_finkw.training.learner import Batch, Learner, Tensors, init_missing_weights
 from ms_finkw.training.metrics import Matches, in_percent
-from ms_finkw.training.runner import Runner, Task, TrainingContext
+from ms_finkw.training.runner import Runner, Task, TrainingContext, encoder_cost
 from ms_finkw.training.settings import TrainingArguments
 
 if TYPE_CHECKING:
     from ms_finkw.training.graph_learner import Network
+
+MAX_DRAWS = 8  # of each pseudo-keyword; later epochs repeat them
 
 
 class ScorerTask(Task[ScorerExample]):
@@ -79,10 +82,15 @@ class ScorerTask(Task[ScorerExample]):
 
     def examples(self, context: TrainingContext) -> DiskList[ScorerExample]:
         tokenizer, self._workers = self.checkpoint.tokenizer, context.workers
+        epochs = MAX_DRAWS if self.arguments.steps else math.ceil(self.arguments.epochs)
         examples, self._held_out = read_examples(
-            self.sources, self.scorer, tokenizer, self.arguments.seed
+            self.sources, self.scorer, tokenizer, self.arguments.seed, min(epochs, MAX_DRAWS)
         )
         return examples
+
+    def in_epoch(self, example: ScorerExample, epoch: int) -> ScorerExample:
+        forms = example, *example.later
+        return forms[epoch % len(forms)]
 
     def length(self, example: ScorerExample) -> int:
         return len(example.ids)
@@ -112,7 +120,7 @@ class ScorerTask(Task[ScorerExample]):
         return encoder | head | checkpoint.head_weights(stored)
 
     def cost(self) -> float:
-        return self.scorer.length
+        return encoder_cost(self.config)
 
     def evaluate(self, learner: Learner) -> dict[str, float]:
         """Return the mean loss, and the scores at a probability of 0.5. Workers share the work."""
@@ -151,7 +159,11 @@ def build_scorer(config: EncoderConfig, kind: str, arguments: TrainingArguments)
 
 
 def read_examples(
-    sources: DocumentSources, scorer: ScorerSettings, tokenizer: WordPiece, seed: int
+    sources: DocumentSources,
+    scorer: ScorerSettings,
+    tokenizer: WordPiece,
+    seed: int,
+    draws: int = 1,
 ) -> tuple[DiskList[ScorerExample], list[ScorerExample]]:
     """Return the training examples, which are kept on disk, and the held-out ones."""
     split, examples, documents, positives = DocumentSplit(sources), DiskList[ScorerExample](), 0, 0
@@ -161,7 +173,7 @@ def read_examples(
                 "the first text is %.30s… with %s", document.text, short_list(document.keywords)
             )
         documents += 1
-        for example in make_examples(document, scorer, tokenizer, seed):
+        for example in make_examples(document, scorer, tokenizer, seed, draws):
             examples.append(example)
             positives += int(example.labels.any())
     if not positives:

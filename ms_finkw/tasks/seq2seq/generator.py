@@ -123,7 +123,10 @@ def load_t5(model: str | Path, *, device: str = "auto", precision: str = "auto")
         >>> ms_finkw.load_t5("google/flan-t5-small").generate(["Summarize: …"], beams=4)
     """
     check_types(load_t5, model=model, device=device, precision=precision)
-    checkpoint, has_bf16 = load_checkpoint(model, T5S), "bf16" in precisions(use_device(device))
+    checkpoint, device = load_checkpoint(model, T5S), use_device(device)
+    if device == "cpu" and precision in ("bf16", "int8"):
+        raise InputError(f"a T5 has no {precision} products on a CPU; use fp32")
+    has_bf16 = device != "cpu" and "bf16" in precisions(device)
     return TextGenerator(checkpoint, choose_hardware(device, precision, exact=not has_bf16))
 
 

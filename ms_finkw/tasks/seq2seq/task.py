@@ -90,7 +90,7 @@ class Seq2SeqTask(Task[Seq2SeqExample]):
         return dict(self.checkpoint.weights())
 
     def cost(self) -> float:
-        return t5_cost(self.config, max(map(self.length, self._examples)))
+        return t5_cost(self.config)
 
     def evaluate(self, learner: Learner) -> dict[str, float]:
         """Return the mean loss of a token, and the percentage of targets that are wholly right."""
@@ -117,10 +117,10 @@ def build_t5_network(config: T5Config, arguments: TrainingArguments) -> "Network
     return Network(model, TargetLoss(model), [IDS, *inputs], TargetScores(model), inputs)
 
 
-def t5_cost(config: T5Config, tokens: int) -> float:
+def t5_cost(config: T5Config) -> float:
     """Return ``Task.cost`` for a T5. A target is seldom half as long as its source."""
     layers = config.num_layers + config.num_decoder_layers / 2 + 1
-    return tokens * layers * config.d_model / (13 * 768)
+    return layers * config.d_model / (13 * 768)
 
 
 def batch_inputs(config: T5Config, examples: Sequence[Seq2SeqExample]) -> list[np.ndarray]:

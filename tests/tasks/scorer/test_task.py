@@ -13,8 +13,11 @@ from ms_finkw import expand, extract, load_encoder
 from ms_finkw.checkpoints.loading import load_checkpoint
 from ms_finkw.keywords.scorers import load_scorer
 from ms_finkw.tasks.scorer.settings import DocumentSources, ScorerSettings
-from ms_finkw.tasks.scorer.task import read_examples
+from ms_finkw.tasks.scorer.task import ScorerTask, read_examples
 from ms_finkw.text.wordpiece import WordPiece
+from ms_finkw.training.runner import Runner
+from ms_finkw.training.settings import Resources, TrainingArguments
+from ms_finkw.training.trainer import Trainer
 
 TEXT = "，".join([*FILLERS[:3], KEYWORDS[0], *FILLERS[3:5], *KEYWORDS[1:3]])
 
@@ -121,3 +124,30 @@ def test_check_refuses_the_folders_that_the_run_refuses(finkw, flags, small, fin
         assert "another process" in both()[1]
     (flags["--out"] / "model.safetensors").write_bytes(b"cut short")
     assert "truncated" in both()[1]
+
+
+def test_each_epoch_has_fresh_pseudo_keywords(small):
+    sources, arguments = DocumentSources([small / "train.jsonl"]), TrainingArguments(epochs=3)
+    task = ScorerTask(small / "bert", sources, ScorerSettings(pairs="paper"), arguments)
+    forms = {0: [], 1: []}
+    for example in task.examples(Runner(Resources()).context):
+        epochs = [task.in_epoch(example, epoch) for epoch in range(3)]
+        assert len({x.labels[0] for x in epochs}) == 1
+        forms[example.labels[0]].append(len({x.ids.tobytes() for x in epochs}))
+    assert np.mean(forms[0]) > 2
+    assert set(forms[1]) == {1}
+
+
+@pytest.mark.parametrize(("asked", "used"), [("auto", "fp16"), ("fp32", "fp32")])
+def test_a_resumed_run_keeps_its_precision(small, tmp_path, monkeypatch, asked, used):
+    def stop(self):
+        self.folder.save_state({}, {})
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Trainer, "run", stop)
+    sources = DocumentSources([small / "train.jsonl"])
+    task = ScorerTask(small / "bert", sources, ScorerSettings(), TrainingArguments())
+    for precision in "fp16", asked:
+        with pytest.raises(KeyboardInterrupt):
+            (runner := Runner(Resources(precision=precision))).run(task, tmp_path / "run")
+    assert runner.learner(task, task.initial_weights).precision == used
