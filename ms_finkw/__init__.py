@@ -10,12 +10,14 @@ os.environ.setdefault("GLOG_v", "3")
 os.environ.setdefault("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "python")
 
 if TYPE_CHECKING:
+    from ms_finkw.api import read_corpus, read_prices, read_search, read_words, run
     from ms_finkw.checkpoints.conversion import convert
     from ms_finkw.common.errors import InputError
     from ms_finkw.encoders import load_encoder
     from ms_finkw.forecasting.backtest import forecast
     from ms_finkw.keywords.extraction import extract
     from ms_finkw.pipeline import expand, mentions
+    from ms_finkw.results import remake_report
     from ms_finkw.tasks.seq2seq.generator import load_t5
 
 __version__ = "0.1.0"
@@ -28,6 +30,12 @@ __all__ = [
     "load_encoder",
     "load_t5",
     "mentions",
+    "read_corpus",
+    "read_prices",
+    "read_search",
+    "read_words",
+    "remake_report",
+    "run",
 ]
 
 _MODULES = {
@@ -39,6 +47,8 @@ _MODULES = {
     "load_encoder": "encoders",
     "load_t5": "tasks.seq2seq.generator",
     "mentions": "pipeline",
+    **dict.fromkeys(("read_corpus", "read_prices", "read_search", "read_words", "run"), "api"),
+    "remake_report": "results",
 }
 
 

@@ -11,14 +11,11 @@ from typing import Any
 
 import pandas as pd
 
-from ms_finkw import __version__
 from ms_finkw.common.cache import sha256_of
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
     KEYWORD_FILES,
     MENTIONS_FILE,
-    as_csv,
-    as_json,
     check_writable,
     write_files,
     write_results,
@@ -26,7 +23,7 @@ from ms_finkw.common.outputs import (
 from ms_finkw.common.progress import capture_messages, log
 from ms_finkw.common.settings import check_type, takes_settings
 from ms_finkw.forecasting.backtest import backtest
-from ms_finkw.forecasting.result import Markets, in_baidu_groups
+from ms_finkw.forecasting.result import Markets
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.inputs.corpus import Corpus, Texts
 from ms_finkw.inputs.options import (
@@ -55,6 +52,7 @@ from ms_finkw.keywords.settings import (
 )
 from ms_finkw.keywords.shards import load_shards
 from ms_finkw.preparation import (
+    Job,
     MarketData,
     TextData,
     forecast_outputs,
@@ -65,6 +63,7 @@ from ms_finkw.preparation import (
     read_text_data,
     text_paths,
 )
+from ms_finkw.results import Run, keyword_files, write_forecasts
 from ms_finkw.tasks.causes.extractor import CauseExtractor
 from ms_finkw.tasks.causes.pairs import causes_of_seeds
 from ms_finkw.text.folding import fold, simplified
@@ -79,25 +78,30 @@ def run(
     out: Path,
     language: str = "en",
     notice: str = "",
-) -> tuple[pd.DataFrame, Markets]:
+) -> Run:
+    """Do the whole job on files, and write its results to ``out``."""
+    job = prepare_run(text_files, market_files, expansion, dating, test, out)
+    (result := carry_out(job, dating)).save(out, language, notice)
+    return result
+
+
+def carry_out(job: Job, dating: DatedTextSettings) -> Run:
     """Expand the seeds, then forecast with them and with the new words: the paper's Algorithm 1."""
-    text, market, test, paths, dated, span = prepare_run(
-        text_files, market_files, expansion, dating, test, out
-    )
+    text, market, test, paths, dated, span = job
     series = list(market.search.values) if market.search else []
     ranked = _rank(text._replace(request=replace(text.request, tracked=sorted(map(fold, series)))))
-    generated = _generated(ranked, series, top := expansion.top)
+    generated = _generated(ranked, series, top := text.request.top)
     sets = {
         "seeds": as_variants(list(text.groups)),
         "generated": as_variants(generated),
         **market.sets,
     }
-    files, search = _keyword_files(ranked, top), market.search
+    counts, search = None, market.search
 
     if dated:
         words = as_variants({word: x for its in sets.values() for word, x in its.items()})
         counting = MentionSettings(
-            market.timezone, dating.text_timezone, until_open=True, cluster=expansion.cluster
+            market.timezone, dating.text_timezone, until_open=True, cluster=text.request.cluster
         )
         with capture_messages() as warnings:
             counts = count_mentions(dated, words, counting)
@@ -105,13 +109,11 @@ def run(
                 search = with_mentions(search, counts[in_span])
             else:
                 log.warning("no mentions are tested, since the text is not from the searches' days")
-        files[MENTIONS_FILE] = mentions_csv(counts)
         for its_warnings in market.warnings.values():
             its_warnings += warnings
 
-    result = _forecast(market._replace(search=search, sets=sets), test, paths)
-    _write(result, out, files, [], language, generated, notice)
-    return ranked[:top], result
+    markets = _forecast(market._replace(search=search, sets=sets), test, paths)
+    return Run(ranked[:top], generated, markets, counts)
 
 
 def check(
@@ -136,12 +138,14 @@ def check(
         corpus.paragraphs()
 
 
-def run_expand(files: TextFiles, settings: ExpandSettings, out: Path) -> pd.DataFrame:
+def run_expand(
+    files: TextFiles, settings: ExpandSettings, out: Path, language: str = "en"
+) -> pd.DataFrame:
     """Rank keywords from files, write them to ``out``, and return the ``top`` best."""
     check_writable(out, KEYWORD_FILES, paths := text_paths(files, settings))
     ranked, top = _rank(read_text_data(files, settings)), settings.top
-    write_results(out, _keyword_files(ranked, top), paths)
-    log.info("wrote %d keywords to %s", len(ranked[:top]), out / "keywords.csv")
+    write_results(out, keyword_files(ranked[:top], language), paths)
+    log.info("wrote %s, and keywords.html beside it", out / "keywords.csv")
     return ranked[:top]
 
 
@@ -166,7 +170,7 @@ def run_forecast(
     if files.keywords and not files.search:
         raise InputError("--keywords names words, and their volumes are needed too: add --search")
     result = _forecast(read_market_data(files, settings), settings, paths)
-    _write(result, out, {}, paths, language)
+    write_forecasts(result, out, {}, paths, language)
     return result
 
 
@@ -257,33 +261,3 @@ def _forecast(market: MarketData, settings: ForecastSettings, paths: Sequence[Pa
         result.notes[:0] = market.warnings[name]
         result.metrics["inputs"][:0] = hashes
     return results
-
-
-def _keyword_files(ranked: pd.DataFrame, top: int | None) -> dict[str, str | bytes]:
-    about = {"format_version": 1, "ms_finkw": __version__, **ranked.attrs}
-    table = ranked.drop(columns="group")[:top]
-    words = in_baidu_groups(table["keyword"])
-    return {"keywords.csv": as_csv(table), "keywords.json": as_json(about), "to_collect.txt": words}
-
-
-def _write(
-    results: Markets,
-    out: Path,
-    others: Mapping[str, str | bytes],
-    inputs: Sequence[Path],
-    language: str,
-    keywords: pd.DataFrame | None = None,
-    notice: str = "",
-) -> None:
-    """Write the forecasts and the ``others`` files. Each of several markets gets a subfolder."""
-    if len(results) > 1:
-        results.save(out, language, keywords, notice)
-        if others:
-            write_results(out, others, inputs)
-        log.info("wrote %s, and each market's report in a folder beside it", out / "summary.csv")
-        return
-    [result] = results.values()
-    write_results(out, {**others, **result.files(language, keywords, notice)}, inputs)
-    if any(found["without_series"] for found in result.metrics["sets"].values()):
-        log.info("the words without a series are in %s, five to a line", out / "to_collect.txt")
-    log.info("wrote %s", out / "report.html")

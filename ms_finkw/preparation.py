@@ -1,6 +1,7 @@
 """Reading and checking all the inputs of a job, before any long work starts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -73,20 +74,31 @@ def prepare_run(
     test: ForecastSettings,
     out: Path,
 ) -> Job:
-    """Read and check all the inputs of ``run``, and find whether the corpus is dated."""
+    """Read and check all the inputs of ``finkw run``."""
     paths = text_paths(text_files, expansion) + market_paths(market_files)
     check_writable(out, [*KEYWORD_FILES, *forecast_outputs(market_files)], paths)
     check_set_names(market_files.keywords, reserved=("seeds", "generated"))
     market, text = read_market_data(market_files, test), read_text_data(text_files, expansion)
+    if (job := plan_run(text, market, dating, test, paths)).dated:
+        inputs = [*text_files.corpus, *files_under(market_files.search)]
+        check_writable(out, [MENTIONS_FILE], inputs)
+    return job
+
+
+def plan_run(
+    text: TextData,
+    market: MarketData,
+    dating: DatedTextSettings,
+    test: ForecastSettings,
+    paths: list[Path],
+) -> Job:
+    """Find whether the corpus is dated, and so what there is to test."""
     calendar = Calendar(market.timezone, dating.text_timezone)
     if text.corpus and dating.mentions:
         days = text_by_day(text.corpus, calendar)
         dated = days[days.index.notna()]
         is_mostly_dated = 2 * dated["documents"].sum() > days["documents"].sum()
         if (is_mostly_dated and len(dated) >= MIN_DATED_DAYS) if market.search else len(dated):
-            check_writable(
-                out, [MENTIONS_FILE], [*text_files.corpus, *files_under(market_files.search)]
-            )
             if market.search and len(market.search.documents.columns):
                 raise InputError(
                     "--search has mentions already; add --no-mentions, or leave them out"
@@ -169,28 +181,46 @@ def make_request(
     for name in WORD_LISTS:
         words = fields[name]
         is_file = isinstance(words, Path)
-        fields[name] = (
-            read_words(words, options, name == "dictionary") if is_file else as_words(words)
-        )
+        fields[name] = read_words(words, options) if is_file else as_words(words)
     return ExpandRequest(**fields, seeds=list(seeds))
 
 
 def read_market_data(files: MarketFiles, settings: ForecastSettings) -> MarketData:
-    """Read the prices, search volumes and keyword sets, and check that they allow a backtest."""
+    """Read the files of prices, search volumes and keyword sets, as ``market_data`` does."""
     check_set_names(files.keywords)
+    of_sets = TableOptions(sheets=files.sheets)  # --column seed is for the seeds alone
+
+    def search(zone: str) -> SearchVolumes | None:
+        options = MarketOptions(files.columns, files.sheets, timezone=zone)
+        return read_search(files.search, options) if files.search else None
+
+    prices = {name: functools.partial(read_prices, *x) for name, x in files.markets().items()}
+    sets = {name: read_variants(path, of_sets) for name, path in files.keywords.items()}
+    where = {name: short_list([path, *files.search]) for name, (path, _) in files.markets().items()}
+    return market_data(prices, search, sets, settings, where)
+
+
+def market_data(
+    price_readers: Mapping[str, Callable[[], Prices]],
+    search_reader: Callable[[str], SearchVolumes | None],
+    sets: Mapping[str, Variants],
+    settings: ForecastSettings,
+    where: Mapping[str, str] | None = None,
+) -> MarketData:
+    """Read each market, and then the searches in its zone, and check that they allow a backtest.
+
+    ``where`` has what an error calls each market's inputs.
+    """
     chosen_models(settings)
     prices, warnings = {}, {}
-    for name, (path, options) in files.markets().items():
+    for name, read in price_readers.items():
         with capture_messages() as warnings[name]:
-            prices[name] = read_prices(path, options)
+            prices[name] = read()
     zone = shared_timezone(prices.values())
     with capture_messages() as shared:
-        of_sets = TableOptions(sheets=files.sheets)  # --column seed is for the seeds alone
-        sets = {name: read_variants(path, of_sets) for name, path in files.keywords.items()}
-        options = MarketOptions(files.columns, files.sheets, timezone=zone)
-        search = read_search(files.search, options) if files.search else None
-    for name, (path, _) in files.markets().items():
+        search = search_reader(zone)
+    for name in prices:
         warnings[name] += shared
-        with error_context(short_list([path, *files.search])):
+        with error_context((where or {}).get(name, name or "the prices")):
             make_study(prices[name], search, settings)
     return MarketData(prices, zone, search, sets, warnings)

@@ -85,6 +85,7 @@ while (($#)); do
     --similarity-model) run+=(--model "$2") ;;
     --forecast-epochs) run+=(--epochs "$2") ;;
     --config) run+=("$1" "$2") ;;
+    --encoding) run+=("$1" "$2") && finetune+=("$1" "$2") ;;
     --finetune-config) finetune+=(--config "$2") ;;
     *)
       if has "$finetune_flags" "$1="; then

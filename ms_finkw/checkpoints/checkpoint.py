@@ -13,11 +13,18 @@ import safetensors.numpy
 
 from ms_finkw import __version__
 from ms_finkw.checkpoints.config import model_info, read_settings
-from ms_finkw.checkpoints.encoder_family import ENCODERS, WORD_TABLE, head_name
+from ms_finkw.checkpoints.encoder_family import (
+    DECODER_BIAS,
+    ENCODERS,
+    WORD_BIAS,
+    WORD_TABLE,
+    head_name,
+)
 from ms_finkw.checkpoints.family import Family, Files, Shapes
 from ms_finkw.checkpoints.formats import FLOATS, SAFETENSORS_METADATA, open_tensors
 from ms_finkw.checkpoints.locate import ModelFiles
 from ms_finkw.checkpoints.naming import TRAINING_STATE, detect_naming_scheme, is_transposed
+from ms_finkw.checkpoints.pooling import Pooling, read_pooling
 from ms_finkw.checkpoints.t5_family import T5_MODEL_TYPES, T5S
 from ms_finkw.common.cache import cached_map, sha256_of
 from ms_finkw.common.errors import InputError
@@ -39,7 +46,9 @@ class Checkpoint:
         self.settings, self._tensors = read_settings(files.config), open_tensors(files.weights)
         self.family, self.naming = family_of(self.settings), detect_naming_scheme(self._tensors)
         self.config = self.family.read_config(self.settings, self.naming, files.config)
-        self.tokenizer = self.family.read_tokenizer(files.vocabulary, self.config)
+        self.tokenizer = self.family.read_tokenizer(
+            files.vocabulary, self.config, "finkw" in self.settings
+        )
         self.stored_names: dict[str, str] = {}  # by transformers' name
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)  # by the reason
         self._classify_tensors(drop)
@@ -76,6 +85,8 @@ class Checkpoint:
         """Return the shape of a tensor as transformers has it, or None if there is none."""
         if (stored := self.stored_names.get(name)) is None:
             return None
+        if name == WORD_BIAS:
+            return (self.config.vocab_size,)
         return self._tensors[stored].shape[:: -1 if is_transposed(stored) else 1]
 
     def shapes(self) -> Shapes:
@@ -87,6 +98,8 @@ class Checkpoint:
         self._check_dtype(stored := self.stored_names[name])
         value = self._tensors[stored].read()
         value = np.ascontiguousarray(value.T if is_transposed(stored) else value, "f4")
+        if name == WORD_BIAS:  # resizing the embeddings often leaves it at the old size
+            value = np.pad(value.ravel(), (0, self.config.vocab_size))[: self.config.vocab_size]
         if not np.isfinite(value).all():
             raise InputError(f"{self.files.weights}: {stored} holds NaN or infinity")
         return value
@@ -120,6 +133,11 @@ class Checkpoint:
         return self.family.identity(self, depth)
 
     @functools.cached_property
+    def pooling(self) -> Pooling | None:
+        """How a sentence-transformers model makes one vector of a text; None for other models."""
+        return read_pooling(self.files.config.parent)
+
+    @functools.cached_property
     def digest(self) -> str:
         """A hash of the model's files."""
         return hash_files(self.files)
@@ -138,6 +156,16 @@ class Checkpoint:
                 self.dropped[reason].append(stored)
             elif (twin := self.stored_names.setdefault(name, stored)) != stored:
                 raise InputError(f"{path} holds one tensor twice, as {twin} and {stored}")
+
+        if {WORD_BIAS, DECODER_BIAS} <= self.stored_names.keys():
+            old, new = (
+                self._tensors[self.stored_names[x]].shape for x in (WORD_BIAS, DECODER_BIAS)
+            )
+            if old != new == (config.vocab_size,):
+                self.dropped["from before the head was resized"].append(
+                    self.stored_names[WORD_BIAS]
+                )
+                self.stored_names[WORD_BIAS] = self.stored_names.pop(DECODER_BIAS)
 
         wanted = {
             x: stack.shape for stack in family.name_table(config).values() for x in stack.names

@@ -12,10 +12,15 @@ from ms_finkw import __version__
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.models.config import EncoderConfig, T5Config
-from ms_finkw.text.wordpiece import SPECIAL
+from ms_finkw.text.wordpiece import SPECIAL, WordPiece
 
 FORMAT_VERSION = 1
 MAX_LAYERS = 1000
+MAX_SPARE_ROWS = 256  # ERNIE 1.0 has 36, and others pad to a multiple of 128
+TOKENIZER_FILES = (
+    *("tokenizer_config.json", "added_tokens.json", "tokenizer.json"),
+    "sentence_bert_config.json",
+)
 RUN = "run.json"  # beside a model that we have trained
 
 Config = TypeVar("Config", EncoderConfig, T5Config)
@@ -84,18 +89,42 @@ def warn_if_unfinished(folder: Path) -> None:
         log.warning("%s has not finished training; this is its best model so far", folder)
 
 
-def read_vocabulary(path: Path, size: int | None = None) -> list[str]:
+def read_vocabulary(path: Path) -> list[str]:
     """Read the tokens from vocab.txt, or from tokenizer.json (all that transformers 5 saves)."""
     read = _vocabulary_in_tokenizer if path.suffix == ".json" else _vocabulary_in_lines
     vocabulary = read(path)
-    if size and (count := len(vocabulary)) != size:
-        hint = "; tokens from add_tokens() are not supported" if count < size else ""
-        raise InputError(
-            f"{path}: this vocabulary has {count} tokens, but the config says {size}{hint}"
-        )
     if missing := [token for token in SPECIAL if token not in vocabulary]:
         raise InputError(f"{path} has no {short_list(missing)}")
     return vocabulary
+
+
+def read_wordpiece(path: Path, rows: int, is_ours: bool) -> WordPiece:
+    """Read the tokenizer of a model with so many embeddings, from the files of its folder.
+
+    A model that we saved says truly whether it lower-cases. Of others, only a yes is trusted.
+    """
+    beside = {
+        x: read_json(p) if (p := path.with_name(x)).is_file() else {} for x in TOKENIZER_FILES
+    }
+    vocabulary, (about, ids, fast, sentences) = read_vocabulary(path), beside.values()
+    try:
+        ids |= {x["content"]: x["id"] for x in fast.get("added_tokens", ())}
+        ids |= {x["content"]: int(n) for n, x in about.get("added_tokens_decoder", {}).items()}
+        tokens = {index: token for token, index in ids.items() if index >= len(vocabulary)}
+        added = [str(tokens[len(vocabulary) + n]) for n in range(len(tokens))]
+        lowers = about.get("do_lower_case", (fast.get("normalizer") or {}).get("lowercase"))
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path.parent}: the added tokens do not follow {path.name}") from error
+    added = added[: max(rows - len(vocabulary), 0)]  # the model was never resized for the others
+    if not 0 <= (spare := rows - len(vocabulary) - len(added)) <= MAX_SPARE_ROWS:
+        raise InputError(
+            f"{path}: this vocabulary has {rows - spare} tokens, but the config says {rows}"
+        )
+    if spare:
+        log.info("%s has no token for the last %d embeddings, which are not used", path, spare)
+    if lowers or sentences.get("do_lower_case"):
+        return WordPiece(vocabulary, False, added)
+    return WordPiece(vocabulary, True if is_ours and lowers is False else None, added)
 
 
 def _vocabulary_in_lines(path: Path) -> list[str]:

@@ -19,6 +19,7 @@ from ms_finkw.checkpoints.export import EXPORTS, export
 from ms_finkw.checkpoints.formats import WRITERS, format_of
 from ms_finkw.checkpoints.loading import write_copy, write_text_files
 from ms_finkw.checkpoints.locate import locate
+from ms_finkw.checkpoints.pooling import pooling_files
 from ms_finkw.common.errors import InputError, require_extra
 from ms_finkw.common.outputs import check_empty_folder, staged_folder
 from ms_finkw.common.settings import check_types
@@ -86,6 +87,10 @@ def convert(
             heads = _keep_for_export(model, heads)
             difference = export(model, "classifier" in heads, staged, to)
             write_text_files(model, staged)
+            if pooling := pooling_files(files.config.parent):
+                model.dropped["not part of an export, which gives token states"] = [
+                    x.name for x in pooling
+                ]
             check = f"reloaded, its outputs are within {difference:.1e} of the model's"
     kind = format_of(files.weights)
     assert kind

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ms_finkw.checkpoints.config import checked_config, read_vocabulary
+from ms_finkw.checkpoints.config import checked_config, read_wordpiece
 from ms_finkw.checkpoints.family import Family, Files, Shapes, StackedTensors
 from ms_finkw.checkpoints.naming import NamingScheme
 from ms_finkw.common.errors import InputError
@@ -26,6 +26,7 @@ TANH_GELUS = ("gelu_new", "gelu_pytorch_tanh", "gelu_fast")
 ZOO_MAX_DISTANCE = 16  # the zoo's max_relative_position, which is in its code, not its configs
 KINDS = {"absolute": "BERT", "sinusoidal": "NEZHA", "learned": "the model zoo's NEZHA"}
 WORD_TABLE = "embeddings.word_embeddings.weight"
+WORD_BIAS, DECODER_BIAS = "cls.predictions.bias", "cls.predictions.decoder.bias"
 POSITION_TABLE = "embeddings.position_embeddings.weight"
 # What transformers stores although it follows from the config.
 BUFFERS = re.compile(r"embeddings\.(position_ids|token_type_ids)")
@@ -35,7 +36,7 @@ NEZHA_BUFFERS = re.compile(
 # Tensors that are usually a second name for another.
 TIED = {
     "cls.predictions.decoder.weight": WORD_TABLE,
-    "cls.predictions.decoder.bias": "cls.predictions.bias",
+    DECODER_BIAS: WORD_BIAS,
 }
 # Heads that transformers does not know, by their prefix. Each is checked by what runs it.
 OWN_HEADS = {
@@ -97,8 +98,8 @@ class EncoderFamily(Family):
             raise InputError(f"{path}: hidden_size is not a multiple of num_attention_heads")
         return config
 
-    def read_tokenizer(self, path: Path, config: EncoderConfig) -> WordPiece:
-        return WordPiece(read_vocabulary(path, config.vocab_size))
+    def read_tokenizer(self, path: Path, config: EncoderConfig, is_ours: bool) -> WordPiece:
+        return read_wordpiece(path, config.vocab_size, is_ours)
 
     def name_table(self, config: EncoderConfig) -> dict[str, StackedTensors]:
         return encoder_name_table(config)
@@ -153,6 +154,7 @@ class EncoderFamily(Family):
         about = {"tokenizer_class": "BertTokenizer", "do_lower_case": not tokenizer.cased}
         return {
             "vocab.txt": tokenizer.content,
+            **({"added_tokens.json": as_json(tokenizer.added)} if tokenizer.added else {}),
             "tokenizer_config.json": as_json(about),
             "config.json": as_json(settings),
         }

@@ -33,8 +33,11 @@ class Family(abc.ABC):
         """Return the config, and refuse any setting that our cells do not implement."""
 
     @abc.abstractmethod
-    def read_tokenizer(self, path: Path, config: Any) -> Any:
-        """Return the tokenizer in ``path``, and refuse one that does not fit the config."""
+    def read_tokenizer(self, path: Path, config: Any, is_ours: bool) -> Any:
+        """Return the tokenizer in ``path``, and refuse one that does not fit the config.
+
+        ``is_ours`` says whether this package saved the model.
+        """
 
     @abc.abstractmethod
     def name_table(self, config: Any) -> dict[str, StackedTensors]:

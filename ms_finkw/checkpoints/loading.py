@@ -16,6 +16,7 @@ from ms_finkw.checkpoints.encoder_family import ENCODERS
 from ms_finkw.checkpoints.family import Family
 from ms_finkw.checkpoints.formats import SAFETENSORS, WRITERS, format_of
 from ms_finkw.checkpoints.locate import locate
+from ms_finkw.checkpoints.pooling import pooling_files
 from ms_finkw.checkpoints.t5_family import T5S
 from ms_finkw.common.cache import cache_folder, trim_folders
 from ms_finkw.common.errors import InputError
@@ -69,6 +70,9 @@ def write_copy(source: Checkpoint, folder: Path, to: str) -> int:
 
     WRITERS[to].write(folder / WRITERS[to].file, tensors())
     write_text_files(source, folder)
+    for file in pooling_files(origin := source.files.config.parent):
+        (target := folder / file.relative_to(origin)).parent.mkdir(exist_ok=True)
+        shutil.copyfile(file, target)
     copy = Checkpoint(locate(str(folder)))
     same_tensors = {name: _hash_tensor(copy.read(name)) for name in copy.stored_names} == digests
     same_tokenizer = copy.tokenizer.content == source.tokenizer.content

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ms_finkw.checkpoints.config import TOKENIZER_FILES
 from ms_finkw.checkpoints.formats import FORMATS, SHARDED, WRITERS, files_of, format_of
+from ms_finkw.checkpoints.pooling import HUB_FILES, pooling_files
 from ms_finkw.common.defaults import MINDNLP
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log, short_list
@@ -21,7 +23,15 @@ LFS_POINTER = b"version https://git-lfs"
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 HUB_CONFIGS = ("config.json", "bert_config.json")
-HUB_TOKENIZER = ("vocab.*", "tokenizer*.json", "special_tokens_map.json", "merges.txt", "*.model")
+HUB_TOKENIZER = (
+    "vocab.*",
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "merges.txt",
+    "*.model",
+    "added_tokens.json",
+    *HUB_FILES,
+)
 # Many models are there in several formats, and only the first is fetched.
 HUB_WEIGHTS = (
     ("model.safetensors",),
@@ -38,8 +48,10 @@ class ModelFiles(NamedTuple):
     vocabulary: Path
 
     def all(self) -> list[Path]:
-        """Return the paths of the weight files, the config and the vocabulary."""
-        return [*files_of(self.weights), self.config, self.vocabulary]
+        """Return the paths of the weights, the config, and the tokenizer's and pooling's files."""
+        beside = filter(Path.is_file, map(self.vocabulary.with_name, TOKENIZER_FILES))
+        pooling = pooling_files(self.config.parent)
+        return [*files_of(self.weights), self.config, self.vocabulary, *beside, *pooling]
 
 
 def locate(name: str, config: Path | None = None, vocabulary: Path | None = None) -> ModelFiles:

@@ -39,7 +39,7 @@ class T5Family(Family):
         layers = settings.get("num_decoder_layers") or settings.get("num_layers")
         return checked_config(T5Config, {**settings, "num_decoder_layers": layers}, path)
 
-    def read_tokenizer(self, path: Path, config: T5Config) -> T5Tokenizer:
+    def read_tokenizer(self, path: Path, config: T5Config, is_ours: bool) -> T5Tokenizer:
         if path.suffix == ".json":
             raise InputError(f"{path.parent}: a T5 needs its spiece.model or vocab.txt beside it")
         tokenizer = (

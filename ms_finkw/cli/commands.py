@@ -4,6 +4,7 @@ Each imports the library only when it runs, so that ``--help`` and a wrong flag 
 """
 
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,7 +46,16 @@ from ms_finkw.keywords.settings import (
 )
 
 CheckOnly = Annotated[bool, Flag("Only check the files and flags.")]
-LayerNumber = Annotated[int, Flag("The layer to read: -1 is the last, and 0 the embeddings.")]
+LayerNumber = Annotated[
+    int | None,
+    Flag(
+        "The layer to read: 0 is the embeddings. By default -2, or -1 with a model's own pooling."
+    ),
+]
+PoolingName = Annotated[
+    Literal["auto", "mean"],
+    Flag("auto takes a sentence-transformers model's own pooling, and else the tokens' mean."),
+]
 DOCUMENTS = Flag("One document per line; - for standard input.", positional=True)
 
 app = command_group(
@@ -59,7 +69,7 @@ def or_stdin(file: Path) -> Path:
     return Path("/dev/stdin") if str(file) == "-" else file
 
 
-@command(app)
+@command(app, reads_text=False)
 def demo(
     out: Out,
     model: ModelName = defaults.MODEL,
@@ -70,9 +80,7 @@ def demo(
     """Run the main job on a small built-in sample."""
     from ms_finkw.demo import run_demo
 
-    keywords, result = run_demo(out, model, language, device, precision)
-    printing.print_keywords(keywords)
-    printing.print_forecasts(result)
+    printing.print_run(run_demo(out, model, language, device, precision))
 
 
 @command(app)
@@ -92,17 +100,15 @@ def run(
     if check:
         pipeline.check(text, market, expansion, dated, test, out)
         return
-    keywords, result = pipeline.run(text, market, expansion, dated, test, out, language)
-    printing.print_keywords(keywords)
-    printing.print_forecasts(result)
+    printing.print_run(pipeline.run(text, market, expansion, dated, test, out, language))
 
 
 @command(app)
-def expand(files: TextFiles, out: Out, settings: ExpandSettings) -> None:
+def expand(files: TextFiles, out: Out, settings: ExpandSettings, language: Language = "en") -> None:
     """Grow seed words into a ranked list of keywords."""
     from ms_finkw.pipeline import run_expand
 
-    printing.print_keywords(run_expand(files, settings, out))
+    printing.print_keywords(run_expand(files, settings, out, language))
 
 
 @command(app)
@@ -121,6 +127,18 @@ def forecast(
     from ms_finkw.pipeline import run_forecast
 
     printing.print_forecasts(run_forecast(files, settings, out, language))
+
+
+@command(app, reads_text=False)
+def report(
+    folder: Annotated[Path, Flag("The --out of an earlier run.", "DIR", positional=True)],
+    language: Language = "en",
+    market: Annotated[str | None, Flag("What the report calls the market.", "NAME")] = None,
+) -> None:
+    """Make the pages again from saved results."""
+    from ms_finkw.results import remake_report
+
+    print(*remake_report(folder, language, market), sep="\n")
 
 
 @command(app)
@@ -149,12 +167,13 @@ def extract(
         printing.print_json({"keywords": [{"word": x, "score": round(p, 6)} for x, p in row]})
 
 
-@command(app)
+@command(app, reads_text=False)
 def similarity(
     word: Annotated[str, Flag("The word to compare with.", positional=True)],
     others: Annotated[Sequence[str], Flag("The other words.", "OTHER...", positional=True)],
     model: ModelName = defaults.MODEL,
-    layer: LayerNumber = defaults.LAYER,
+    layer: LayerNumber = None,
+    pooling: PoolingName = "auto",
     device: Device = "auto",
     precision: ExactPrecision = "auto",
 ) -> None:
@@ -162,23 +181,26 @@ def similarity(
     from ms_finkw.encoders import load_encoder
     from ms_finkw.keywords.extraction import word_similarities
 
-    encoder = load_encoder(model, layer=layer, device=device, precision=precision)
+    encoder = load_encoder(model, layer=layer, pooling=pooling, device=device, precision=precision)
     for other, cosine in zip(others, word_similarities(word, others, encoder), strict=True):
         print(f"{other}\t{cosine:.4f}")
 
 
-@command(app)
+@command(app, reads_text=False)
 def embed(
     texts: Annotated[Sequence[str], Flag("The texts to embed.", "TEXT...", positional=True)],
     model: ModelName = defaults.MODEL,
-    layer: LayerNumber = defaults.LAYER,
+    layer: LayerNumber = None,
+    pooling: PoolingName = "auto",
     device: Device = "auto",
     precision: ExactPrecision = "auto",
 ) -> None:
-    """Print each text's vector, the mean over its tokens, as a line of JSON."""
+    """Print each text's vector as a line of JSON."""
     from ms_finkw.encoders import load_encoder
 
-    for vector in load_encoder(model, layer=layer, device=device, precision=precision).embed(texts):
+    for vector in load_encoder(
+        model, layer=layer, pooling=pooling, device=device, precision=precision
+    ).embed(texts):
         printing.print_json([round(value, 7) for value in vector.tolist()])
 
 
@@ -207,7 +229,7 @@ def inspect(
     printing.print_frame(overview)
 
 
-@command(app)
+@command(app, reads_text=False)
 def convert(
     source: Annotated[str, Flag("A hub name, a model's folder, or its weights.", positional=True)],
     dest: Annotated[Path, Flag("A new or empty folder.", positional=True)],
@@ -226,6 +248,7 @@ def convert(
     """Convert a BERT, NEZHA or T5 from TensorFlow, PyTorch, safetensors or MindSpore."""
     from ms_finkw.checkpoints.conversion import convert
 
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it tidies up
     done = convert(source, dest, to, config=config, vocab=vocab, drop=drop, device="cpu")
     printing.print_conversion(done, dest)
 
@@ -254,7 +277,7 @@ def collect_text(
     print(f"{out} has {count} entries, for --corpus")
 
 
-@command(collect, "prices")
+@command(collect, "prices", reads_text=False)
 def collect_prices(
     out: Out,
     code: Annotated[str, Flag("The code of a Shanghai or Shenzhen index.", once=True)] = "sh000300",

@@ -15,7 +15,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ms_finkw.common.errors import InputError, error_context
-from ms_finkw.common.settings import Setting, Settings, alternatives, check_names
+from ms_finkw.common.settings import Flag, Setting, Settings, alternatives, check_names
+from ms_finkw.inputs.encoding import assuming_encoding
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -23,22 +24,36 @@ else:
     import tomli as tomllib
 
 CONFIG_HELP = "A TOML file of flags, such as top = 50. Those on the command line win."
+ENCODING = Setting(
+    "encoding",
+    str | None,
+    Flag("The encoding of the files that are not UTF-8, where it is told wrongly.", "NAME"),
+    None,
+)
 
 
 def command_group(help: str) -> typer.Typer:
     """Return an empty group of commands, with plain help and plain tracebacks."""
     plain: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
-    return typer.Typer(help=help, add_completion=False, no_args_is_help=True, **plain)
+    return typer.Typer(
+        help=help, short_help=help, add_completion=False, no_args_is_help=True, **plain
+    )
 
 
-def command(group: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], None]:
-    """Add the function to ``group``, with a flag for each of its settings and ``--config``."""
+def command(
+    group: typer.Typer, name: str | None = None, reads_text: bool = True
+) -> Callable[[Callable[..., None]], None]:
+    """Add the function to ``group``, with a flag for each of its settings and ``--config``.
+
+    A command that ``reads_text`` from files also gets ``--encoding``.
+    """
 
     def register(function: Callable[..., None]) -> None:
         """Add ``function`` to the group as a command, with a flag for each of its settings."""
         parameters = inspect.signature(function).parameters.values()
         declared = {parameter: list(_settings_of(parameter)) for parameter in parameters}
         settings = {x.key: x for its_settings in declared.values() for x in its_settings}
+        settings |= {ENCODING.key: ENCODING} if reads_text else {}
 
         def run(**flags: Any) -> None:
             """Convert the parsed flags to the function's arguments, and call it."""
@@ -49,7 +64,8 @@ def command(group: typer.Typer, name: str | None = None) -> Callable[[Callable[.
                 arguments |= (
                     {parameter.name: parameter.annotation(**values)} if is_class else values
                 )
-            function(**arguments)
+            with assuming_encoding(flags.get(ENCODING.key)):
+                function(**arguments)
 
         def apply_config(context: typer.Context, path: Path | None) -> Path | None:
             """Make the values in a TOML file the flags' defaults, and return --config's value."""
@@ -67,7 +83,9 @@ def command(group: typer.Typer, name: str | None = None) -> Callable[[Callable[.
         flags["config"] = _keyword("config", Annotated[Path | None, config], None)
         vars(run)["__signature__"] = inspect.Signature(list(flags.values()))
         run.__annotations__ = {key: parameter.annotation for key, parameter in flags.items()}
-        group.command(name or function.__name__.replace("_", "-"), help=function.__doc__)(run)
+        summary = (function.__doc__ or "").partition("\n")[0]  # or the list of commands cuts it off
+        own_name = name or function.__name__.replace("_", "-")
+        group.command(own_name, help=function.__doc__, short_help=summary)(run)
 
     return register
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ms_finkw.checkpoints.conversion import Conversion
     from ms_finkw.cli.probes import Check
     from ms_finkw.forecasting.result import Forecast, Markets
+    from ms_finkw.results import Run
 
 SHOWN = 10
 MEASURES = "precision", "recall", "F1", "accuracy"
@@ -23,6 +24,11 @@ MEASURES = "precision", "recall", "F1", "accuracy"
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False))
+
+
+def print_run(run: "Run") -> None:
+    print_keywords(run.keywords)
+    print_forecasts(run.markets)
 
 
 def print_keywords(table: "pd.DataFrame") -> None:
@@ -158,7 +164,7 @@ def _print_forecast(result: "Forecast") -> None:
         ),
         rows,
     )
-    print(f"\n{result.verdict()}")
+    print(f"\n{result.verdict()}\n{result.findings().next_forecast()}")
 
 
 def print_comparison(result: dict[str, Any]) -> None:

@@ -120,7 +120,7 @@ def compare_plans(
     printing.print_plans(result["plans"])
 
 
-@command(app)
+@command(app, reads_text=False)
 def doctor(
     device: Device = "auto",
     precision: TrainingPrecision = "auto",

@@ -14,18 +14,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import filelock
 import pandas as pd
 
 from ms_finkw.common.cache import sha256_of
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.progress import log, short_list
 
-KEYWORD_FILES = ("keywords.json", "keywords.csv", "to_collect.txt")
+KEYWORD_FILES = ("keywords.json", "keywords.csv", "keywords.html", "to_collect.txt")
 FORECAST_FILES = (
     *("metrics.json", "forecasts.csv", "drivers.csv", "screen.csv", "factor.csv"),
-    *("to_collect.txt", "report.html"),
+    *("to_collect.txt", "report.json", "report.html"),
 )
-SUMMARY_FILES = ("summary.json", "summary.csv")
+SUMMARY_FILES = ("summary.json", "summary.csv", "summary.html")
 MENTIONS_FILE = "mentions.csv"
 MENTION_COLUMNS = ("date", "keyword", "value", "count", "documents")
 CAUSE_FILES = ("causes.csv", "causes.html")
@@ -159,14 +160,20 @@ def check_empty_folder(folder: Path) -> None:
 
 @contextlib.contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
-    """Yield a hidden folder to fill, and move its content to ``folder`` if nothing is raised."""
+    """Yield a hidden folder to fill, and move its content to ``folder`` if nothing is raised.
+
+    If the process is killed, the next call for a folder in the same place removes the hidden one.
+    """
     check_empty_folder(folder)
     existed = folder.is_dir()  # if so, keep it: it may be a mount point or a working directory
     staged = (folder if existed else folder.parent) / f".new.{uuid.uuid4().hex}"
     made = [parent for parent in staged.parents if not parent.exists()]
-    with reporting_write_errors(folder):
+    with reporting_write_errors(folder), contextlib.ExitStack() as stack:
         try:
-            staged.mkdir(parents=True)
+            staged.parent.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned(staged.parent)
+            stack.enter_context(_lock_of(staged))
+            staged.mkdir()
             yield staged
             mode = staged.stat().st_mode  # by the umask, which some libraries ignore
             for path in staged.rglob("*"):
@@ -181,9 +188,28 @@ def staged_folder(folder: Path) -> Iterator[Path]:
                 staged.rename(folder)
         finally:
             shutil.rmtree(staged, ignore_errors=True)
+            stack.close()
             with contextlib.suppress(OSError):  # where they are not empty
                 for parent in made:
                     parent.rmdir()
+
+
+@contextlib.contextmanager
+def _lock_of(staged: Path) -> Iterator[None]:
+    """Hold the lock that says that a hidden folder is in use, and then delete the lock's file."""
+    path = staged.with_name(f".lock{staged.suffix}")
+    with filelock.FileLock(path, blocking=False):
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _remove_abandoned(parent: Path) -> None:
+    """Remove the hidden folders that no living process is filling."""
+    for staged in filter(is_staged, list(parent.glob(".new.*"))):
+        with contextlib.suppress(OSError), _lock_of(staged):  # filelock.Timeout is an OSError
+            shutil.rmtree(staged)
 
 
 def is_staged(path: Path) -> bool:

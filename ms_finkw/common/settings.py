@@ -117,12 +117,13 @@ class Settings:
         return cls(**keywords)
 
 
-def takes_settings(kind: type[Settings]) -> Callable[[Function], Function]:
-    """Show the settings of ``kind`` in the signature and docstring of a ``**settings`` function."""
+def takes_settings(*kinds: type[Settings]) -> Callable[[Function], Function]:
+    """Show these classes' settings in the signature and docstring of a ``**settings`` function."""
 
     def document(function: Function) -> Function:
         """Add each setting to the function's signature, and its help to the docstring."""
-        signature, settings = inspect.signature(function), list(kind.declared())
+        signature = inspect.signature(function)
+        settings = {x.name: x for kind in kinds for x in kind.declared()}.values()
         *own, _ = signature.parameters.values()
         keyword_only = inspect.Parameter.KEYWORD_ONLY
         added = [inspect.Parameter(x.name, keyword_only, default=x.default) for x in settings]
@@ -136,6 +137,14 @@ def takes_settings(kind: type[Settings]) -> Callable[[Function], Function]:
         return function
 
     return document
+
+
+def settings_from(keywords: Mapping[str, Any], *kinds: type[Settings]) -> list[Any]:
+    """Build each class's settings from a caller's keyword arguments, which they may share."""
+    names = [[setting.name for setting in kind.declared()] for kind in kinds]
+    check_names(keywords, [name for its in names for name in its])
+    given = ({k: x for k, x in keywords.items() if k in its} for its in names)
+    return [kind(**its) for kind, its in zip(kinds, given, strict=True)]
 
 
 def check_names(names: Iterable[str], known: Collection[str]) -> None:
@@ -215,4 +224,4 @@ Device = Annotated[
 ModelName = Annotated[
     str | Path, Flag("A BERT or NEZHA: a name on the hub, or a path.", "NAME|DIR", parsed_as=str)
 ]
-Language = Annotated[Literal["en", "zh"], Flag("The language of the report.")]
+Language = Annotated[Literal["en", "zh"], Flag("The language of the pages.")]

@@ -1,14 +1,15 @@
-"""Embedding a text as the mean of its token states, with any encoder."""
+"""Embedding a text by pooling its token states, with any encoder."""
 
 import abc
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ms_finkw.checkpoints.checkpoint import Checkpoint
+from ms_finkw.checkpoints.pooling import Pooling
 from ms_finkw.common.cache import cached_map
 from ms_finkw.common.progress import log, track
 from ms_finkw.common.settings import as_texts
@@ -30,6 +31,12 @@ ENCODER_CODE = (
     "text/wordpiece.py",
 )
 
+POOLS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda states: states.mean(0),
+    "cls": lambda states: states[0],
+    "max": lambda states: states.max(0),
+}
+
 
 class Embedder(abc.ABC):
     """The base class of encoders. A subclass computes the token states of a padded batch."""
@@ -39,6 +46,7 @@ class Embedder(abc.ABC):
     width: int
     max_tokens: int
     hardware = Hardware("cpu", "fp32")
+    pooling = Pooling()
 
     @property
     def identity(self) -> tuple[object, ...] | None:
@@ -55,14 +63,16 @@ class Embedder(abc.ABC):
             log.info("embedding %d words with %s", len(new), self.name)
             return map(np.ndarray.tobytes, self.embed([texts[n] for n in new]).astype("<f4"))
 
-        vectors = b"".join(cached_map(["vector", *self.identity], texts, compute, ENCODER_CODE))
+        vectors = b"".join(
+            cached_map(["vector", *self.identity, self.pooling], texts, compute, ENCODER_CODE)
+        )
         return np.frombuffer(vectors, "<f4").reshape(-1, self.width)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """Return the mean of each text's token states, [CLS] and [SEP] included: [N, D].
+        """Pool each text's token states, by default as their mean: [N, D].
 
-        The paper's Table 3 is reproduced only with those two in the mean. A text too long for one
-        pass is read in several, and texts with the same tokens are read once.
+        [CLS] and [SEP] are in the mean, as only then is the paper's Table 3 reproduced. A text too
+        long for one pass is read in several, and texts with the same tokens are read once.
         """
         texts = as_texts("texts", texts)
         rows: dict[tuple[int, ...], int] = {}
@@ -76,9 +86,9 @@ class Embedder(abc.ABC):
         sums = np.zeros((len(rows), self.width), np.float32)
         counts = np.zeros((len(rows), 1), np.float32)
         for index, states in self.states([ids for _, ids in windows], "embedding"):
-            sums[windows[index][0]] += states.sum(0)
+            sums[windows[index][0]] += POOLS[self.pooling.mode](states) * len(states)
             counts[windows[index][0]] += len(states)
-        sums /= counts
+        sums /= np.linalg.norm(sums, axis=1, keepdims=True) if self.pooling.normalizes else counts
         return sums[order]
 
     def states(

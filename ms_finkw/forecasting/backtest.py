@@ -8,6 +8,7 @@ import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -32,22 +33,23 @@ from ms_finkw.forecasting.study import Study, make_study
 from ms_finkw.forecasting.timing import price_copies
 from ms_finkw.inputs.prices import Prices, as_prices
 from ms_finkw.inputs.search import SearchVolumes, as_search, word_of
+from ms_finkw.inputs.search_tables import check_count
 from ms_finkw.inputs.word_lists import as_words
 from ms_finkw.report.phrases import Phrase
 from ms_finkw.runtime.device import CARDS, on_the_cpu, use_device
 from ms_finkw.text.folding import fold
 
-AnyPrices: TypeAlias = pd.DataFrame | pd.Series | Prices
+AnyPrices: TypeAlias = pd.DataFrame | pd.Series | Prices | str | Path
+AnySearch: TypeAlias = pd.DataFrame | SearchVolumes | str | Path
 
 PROTOCOLS = {"walk-forward": walk_forward.run, "paper": paper.run}
 PACKAGES = ("ms-finkw", "mindspore", "numpy", "pandas", "scipy", "statsmodels")
-MAX_SERIES = 5000
 
 
 @takes_settings(ForecastSettings)
 def forecast(
     prices: AnyPrices | Mapping[str, AnyPrices],
-    search: pd.DataFrame | SearchVolumes | None = None,
+    search: AnySearch | None = None,
     keywords: Mapping[str, Iterable[str]] | None = None,
     **settings: Any,
 ) -> Any:
@@ -56,14 +58,15 @@ def forecast(
     Each test period is forecast without keywords, with each set of them, and with all the series.
 
     Args:
-        prices: By date, the ``close`` and perhaps the ``high``, ``low`` and ``volume``. For
-            several markets, a mapping from their names to such tables.
-        search: By date, a column for each keyword, or the columns ``keyword`` and ``value``.
+        prices: By date, the ``close`` and perhaps the ``high``, ``low`` and ``volume``; or a
+            file of them. For several markets, a mapping from their names to such tables.
+        search: By date, a column for each keyword, or the columns ``keyword`` and ``value``; or a
+            file or folder of them.
         keywords: The sets of words to test, by their names.
         **settings
 
     Returns:
-        The forecasts, their ``metrics`` and the ``verdict()``. Its ``save()`` writes the report.
+        The forecasts, their ``metrics`` and the ``verdict()``, with ``plot()`` and ``save()``.
         For several markets, a mapping of such results, with a ``summary`` table and a ``save()``.
 
     Example:
@@ -87,7 +90,7 @@ class Trial(NamedTuple):
 
 def backtest(
     markets: Mapping[str, AnyPrices],
-    search: pd.DataFrame | SearchVolumes | None,
+    search: AnySearch | None,
     keywords: Mapping[str, Iterable[str]] | None,
     settings: ForecastSettings,
 ) -> Markets:
@@ -101,11 +104,10 @@ def backtest(
             prices[name] = as_prices(given, settings.timezone)
     zone = shared_timezone(prices.values())
     with capture_messages() as shared_warnings:
-        search = None if search is None else as_search(search, zone)
-    if search and (count := search.values.shape[1]) > MAX_SERIES:
-        raise InputError(f"there are {count} series, and the limit is {MAX_SERIES}")
+        series = None if search is None else as_search(search, zone)
+    check_count(series.values.shape[1] if series else 0)
 
-    job = functools.partial(_forecast_all, prices, search, sets, settings)
+    job = functools.partial(_forecast_all, prices, series, sets, settings)
     if any(model.needs_mindspore for model in models):
         if settings.device in CARDS:
             use_device(settings.device)  # which refuses an absent one, as every command does
@@ -135,6 +137,8 @@ def _forecast_all(
             p for x in trials.values() if x is not trial for p in x.outcome.p_values().values()
         ]
         results[str(name)] = _judged(trial, others, settings, flags, len(trials))
+        own = trial.prices.name or str(name)
+        results[str(name)].metrics["market"] = (settings.market or own) if len(trials) == 1 else own
     return Markets(results)
 
 
@@ -200,6 +204,7 @@ def _judged(
         "format_version": 1,
         "protocol": settings.protocol,
         "target": settings.target,
+        "from_returns": bool(target.from_returns) and settings.target == "volatility",
         "train_days": int(target.actual.iloc[study.train].count()),
         "train_from": f"{study.days[study.train][0]:%Y-%m-%d}",
         "period": prices.period,
@@ -224,7 +229,7 @@ def _judged(
         ],
     }
     tables = tested, widths.loc[tested.index], outcome.drivers, outcome.lags, outcome.screen
-    return Forecast(*tables, outcome.factors, metrics, notes)
+    return Forecast(*tables, outcome.factors, outcome.attention, metrics, notes)
 
 
 def check_set_names(names: Iterable[str], reserved: Iterable[str] = ("none", "all")) -> None:

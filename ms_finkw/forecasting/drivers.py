@@ -129,9 +129,9 @@ def describe_screen(
     times = Counter(words[number] for numbers in picked for number in numbers)
     unusable = outcome.lags.index[outcome.lags.isna().all(axis=1)]
     results = {
-        word: Phrase("unusable")
+        word: Phrase("screen_unusable")
         if word in unusable
-        else Phrase("chosen", times=times[word], refits=len(selections))
+        else Phrase("screen_chosen", times=times[word], refits=len(selections))
         for word in words
     }
     coverage = found.known.loc[study.days[lags] :].mean()

@@ -21,7 +21,7 @@ Lags = tuple[tuple[str, int], ...]  # the series that a model is given, each wit
 
 MAX_LAG = FREQUENCIES["day"].lags
 MIN_COVERAGE = 0.9
-PASSES, WEAK = Phrase("passes"), Phrase("weak")
+PASSES, WEAK = Phrase("screen_passes"), Phrase("screen_weak")
 
 
 def run(
@@ -106,9 +106,9 @@ def screen(
     coverage, results = volumes.iloc[study.train].notna().mean(), {}
     for keyword, strongest in lags.abs().max(axis=1).items():
         if coverage[keyword] < MIN_COVERAGE:
-            results[keyword] = Phrase("little_known", percent=int(100 * coverage[keyword]))
+            results[keyword] = Phrase("screen_little_known", percent=int(100 * coverage[keyword]))
         elif np.isnan(strongest):
-            results[keyword] = Phrase("constant")
+            results[keyword] = Phrase("screen_constant")
         else:
             results[keyword] = PASSES if strongest > min_correlation else WEAK
     return lags, screen_table(lags, coverage, results)

@@ -1,14 +1,16 @@
 """The result of a forecast run, and its output files."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
     SUMMARY_FILES,
     as_csv,
@@ -17,22 +19,20 @@ from ms_finkw.common.outputs import (
     write_files,
     write_results,
 )
-from ms_finkw.common.progress import short_list
-from ms_finkw.common.settings import check_types
-from ms_finkw.forecasting.drivers import POOLED
-from ms_finkw.forecasting.scores import REASONS
-from ms_finkw.forecasting.significance import MIN_GAIN, MIN_PERIODS
-from ms_finkw.inputs.search import word_of
-from ms_finkw.report.numbers import percent
-from ms_finkw.report.page import ForecastPage, render
-from ms_finkw.report.phrases import Phrase
+from ms_finkw.common.settings import check_names, check_types
+from ms_finkw.report import charts
+from ms_finkw.report.findings import Findings
+from ms_finkw.report.page import ForecastPage, notebook_html, report_page, summary_page
 from ms_finkw.text.folding import fold
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 SUMMARY_COLUMNS = ("verdict", "gain", "p_value", "gain_a_day_later", "tested", "rmse")
 BAIDU_GROUP = 5  # Baidu Index compares at most five words at a time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Forecast:
     """The forecasts of a run, with their metrics and verdicts."""
 
@@ -42,6 +42,7 @@ class Forecast:
     lags: pd.DataFrame  # by keyword, the correlation at each lag
     screen: pd.DataFrame  # by keyword: lag, correlation, coverage, result
     factors: pd.DataFrame  # by date, each set's pooled index as it was known before that period
+    attention: pd.DataFrame  # by date, the leading words' level before that period
     metrics: dict[str, Any]  # metrics.json, without the notes
     notes: list[str]  # about what was left out of the inputs
 
@@ -53,77 +54,31 @@ class Forecast:
 
     def verdict(self, language: str = "en") -> str:
         """Return the finding on the leading set in words, and then each other set's verdict."""
-        by_set = self._leading_forecasts()
-        periods = Phrase(f"test_{self.metrics['period']}s", count=self.metrics["test_days"])
-        target = Phrase(self.metrics["target"])
-        if (horizon := self.metrics["horizon"]) > 1:
-            target = Phrase(
-                "ahead", target=target, count=horizon, period=Phrase(self.metrics["period"])
-            )
-        about = {"periods": periods, "target": target}
-        if not any(self._word_count(name) for name in by_set):
-            return Phrase("verdict_no_search", **about).text(language)
-        (name, forecast), *others = by_set.items()
-        score = self.metrics["forecasts"][forecast]
-        key = "verdict_" + (score["reason"] or "helps").replace(" ", "_")
-        if key == "verdict_could_be_chance" and not score["smallest_gain"]:
-            key = "verdict_could_be_chance_plain"
-        sentences = [
-            Phrase(
-                key,
-                **about,
-                set=self._described(name, forecast),
-                name=forecast,
-                words=self._main_words(forecast),
-                gain=percent(score["gain"], 1 if score["verdict"] == "helps" else 2),
-                smallest=percent(score["smallest_gain"]),
-                floor=percent(MIN_GAIN),
-                fewest=MIN_PERIODS * horizon,
-            )
-        ]
-        for name, forecast in others:
-            verdict = Phrase(self.metrics["forecasts"][forecast]["verdict"])
-            sentences.append(
-                Phrase("verdict_other", set=self._described(name, forecast), verdict=verdict)
-            )
-        return ("" if language == "zh" else " ").join(x.text(language) for x in sentences)
+        return self.findings(language).verdict()
 
-    def _leading_forecasts(self) -> dict[str, str]:
-        """Return each set's most favourable forecast, with the most favourable set first.
+    def findings(self, language: str = "en") -> Findings:
+        """Return what the report says in words. Its ``answers()`` are the first screen."""
+        return Findings(self.metrics, self.drivers, language)
 
-        Between equal verdicts a set of the user's comes before ``all``, and ridge before the LSTM.
+    def plot(self, kind: str | None = None, language: str = "en") -> "Figure":
+        """Return one of the report's charts as a Plotly figure, which a notebook shows.
+
+        Args:
+            kind: attention, gain, forecast or lags. By default the first that has anything to show.
+            language: The language of its labels, en or zh.
         """
-        scores, helping = self.metrics["forecasts"], self.helping()
+        check_names([kind] if kind else [], charts.KINDS)
+        page, found = ForecastPage(**vars(self)), self.findings(language)
+        figures = (charts.KINDS[x](page, found) for x in ([kind] if kind else charts.KINDS))
+        if (figure := next(filter(None, figures), None)) is None:
+            raise InputError(f"this forecast has nothing to show in the chart {kind}")
+        return figure
 
-        def rank(name: str) -> tuple[int, bool, int]:
-            """Return a forecast's sort key: its reason, the set "all" last, then its accuracy."""
-            accuracy = helping.index(name) if name in helping else 0
-            return REASONS.index(scores[name]["reason"]), name.partition(":")[2] == "all", accuracy
+    def _repr_html_(self) -> str:
+        return notebook_html({"": self.findings()})
 
-        leading: dict[str, str] = {}
-        for name in sorted((name for name in scores if "verdict" in scores[name]), key=rank):
-            leading.setdefault(name.partition(":")[2], name)
-        return leading
-
-    def _word_count(self, name: str) -> int:
-        """Return the number of words in the keyword set ``name``."""
-        return len({word_of(x) for its in self.metrics["sets"][name].values() for x in its})
-
-    def _described(self, name: str, forecast: str) -> Phrase:
-        """Return the set's name, with how many of its words could be tested."""
-        tested = self.metrics["forecasts"][forecast]["tested"]
-        return Phrase("set_described", name=name, tested=tested, total=self._word_count(name))
-
-    def _main_words(self, name: str) -> str:
-        """Name the top keyword, and up to two more that have over a quarter of its gain."""
-        words, rows = (
-            self.metrics["forecasts"][name]["keywords"],
-            self.drivers[self.drivers["forecast"] == name],
-        )
-        gains = rows.groupby("keyword")["gain"].sum()
-        main = [*words[:1], *(x for x in words[1:3] if gains.empty or gains[x] > gains.max() / 4)]
-        is_pooled = rows["gain"][rows["form"] == POOLED].sum() > rows["gain"].sum() / 2 > 0
-        return Phrase("pooled_words", words=short_list(main)) if is_pooled else short_list(main)
+    def __repr__(self) -> str:
+        return f"<Forecast: {self.verdict()}>"
 
     def save(
         self,
@@ -148,7 +103,8 @@ class Forecast:
     ) -> dict[str, str | bytes]:
         """Return the content of each output file, by name. The arguments are as for ``save``."""
         sets = self.metrics["sets"].values()
-        data = ForecastPage(**vars(self), verdict=self.verdict(language), helping=self.helping())
+        tables = {name: getattr(self, name) for name in ("half_widths", "lags", "attention")}
+        rest = {name: as_record(x) for name, x in (tables | {"keywords": keywords}).items()}
         return {
             "metrics.json": as_json(self.metrics | {"notes": self.notes}),
             "forecasts.csv": as_csv(self.forecasts.reset_index()),
@@ -158,7 +114,10 @@ class Forecast:
             ),
             "screen.csv": as_csv(self.screen.reset_index()),
             "to_collect.txt": in_baidu_groups(x for found in sets for x in found["without_series"]),
-            "report.html": render(data, language, keywords, notice),
+            "report.json": json.dumps(
+                {"format_version": 1, "notice": notice, **rest}, ensure_ascii=False
+            ),
+            "report.html": report_page(ForecastPage(**vars(self)), language, keywords, notice),
         }
 
 
@@ -176,6 +135,16 @@ class Markets(dict[str, Forecast]):
         ]
         return pd.DataFrame(rows)
 
+    def findings(self, language: str = "en") -> dict[str, Findings]:
+        return {market: result.findings(language) for market, result in self.items()}
+
+    def plot(self, language: str = "en") -> "Figure":
+        """Return a Plotly figure of the gain in each market."""
+        return charts.markets_chart(self.findings(language))
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.findings())
+
     def save(
         self,
         folder: str | Path,
@@ -188,10 +157,20 @@ class Markets(dict[str, Forecast]):
         for market, result in self.items():
             result.save(Path(folder, folders[market]), language, keywords, notice)
         about = as_json({"format_version": 1, "folders": folders})
-        files = dict(zip(SUMMARY_FILES, (about, as_csv(self.summary)), strict=True))
+        page = summary_page(self.findings(language), folders, language, notice)
+        contents: list[str | bytes] = [about, as_csv(self.summary), page]
+        files = dict(zip(SUMMARY_FILES, contents, strict=True))
         written = {*files, *folders.values()}
         outdated = [name for name in earlier_forecast(Path(folder)) if name not in written]
         write_files(Path(folder), files, outdated)
+
+
+def as_record(table: pd.DataFrame | None) -> dict[str, Any] | None:
+    """Return a table as plain data, for report.json."""
+    if table is None:
+        return None
+    split = table.to_json(orient="split", date_format="iso", double_precision=15)
+    return {**json.loads(split), "attrs": table.attrs}
 
 
 def folder_names(markets: Iterable[str]) -> dict[str, str]:

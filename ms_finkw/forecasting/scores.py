@@ -25,11 +25,6 @@ from ms_finkw.report.phrases import Phrase
 DRIVER_COLUMNS = ["forecast", "keyword", "lag", "form", "correlation", "chosen", "refits", "gain"]
 
 ScoresByName = dict[str, dict[str, Any]]
-# Why a set does not help, from the nearest miss to the farthest. None is a set that helps.
-REASONS = (
-    *(None, "last_value is better", "below the floor", "no lower error", "used too seldom"),
-    *("could be chance", "none passes the screen", "too few periods", "no usable series"),
-)
 VERDICTS = {None: "helps", "below the floor": "negligible", "no usable series": "not tested"}
 
 INTERVAL_LEVEL = 0.9
@@ -85,6 +80,7 @@ class Outcome:
     )
     drivers: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=DRIVER_COLUMNS))
     factors: pd.DataFrame = field(default_factory=pd.DataFrame)  # each set's pooled index, by date
+    attention: pd.DataFrame = field(default_factory=pd.DataFrame)  # the leading words', by date
     notes: list[Phrase] = field(default_factory=list)
 
     def p_values(self) -> dict[Hashable, float]:

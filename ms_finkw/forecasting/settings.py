@@ -59,6 +59,9 @@ class ForecastSettings(Settings):
         int | None, Flag("The LSTM's epochs. By default at most 50; for paper, 500.", at_least=1)
     ] = None
     repeats: Annotated[int, Flag("How many random seeds each LSTM is fitted from.", at_least=1)] = 3
+    market: Annotated[
+        str | None, Flag("What the report calls the market. By default as its file does.", "NAME")
+    ] = None
     timezone: Timezone = defaults.TIMEZONE
     device: Device = "auto"
 

@@ -15,12 +15,11 @@ from ms_finkw.common.errors import InputError
 from ms_finkw.forecasting.settings import ForecastSettings
 from ms_finkw.forecasting.timing import Frequency
 from ms_finkw.inputs.prices import Prices
+from ms_finkw.report.units import SMALL_RETURN
 
 ByDate = TypeVar("ByDate", pd.Series, pd.DataFrame)
 
 LAGS = (1, 2, 3, 4, 5)
-# Added to an absolute return that stands in for the range, since 0 has no log.
-SMALL_RETURN = 0.001
 NEW_YEAR_DAYS = 15  # the travel and shopping before Chinese New Year, and the holiday after it
 
 

@@ -1,5 +1,6 @@
 """``--protocol walk-forward``: refit on all days so far, and forecast until the next refit."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -34,6 +35,7 @@ from ms_finkw.forecasting.windows import WalkForward
 from ms_finkw.inputs.search import word_of
 
 PLACEBOS = 199
+LEADERS = 3  # the words of each forecast whose attention is kept for the chart
 MIN_SHIFT = 0.36  # years, or 90 trading days: beyond the features' own memory
 
 
@@ -82,6 +84,11 @@ def run(
             label = outcome.add(model, name, study.target.reported(baseline + added), evidence)
             drivers += [{"forecast": label, **row} for row in rows]
     outcome.drivers = pd.DataFrame(drivers, columns=DRIVER_COLUMNS)
+    if members["all"]:
+        leaders = (x.evidence.keywords[:LEADERS] for x in outcome.forecasts.values() if x.evidence)
+        shown = list(dict.fromkeys(itertools.chain(*leaders, outcome.screen.index[:LEADERS])))
+        days = study.days[study.first_test :]
+        outcome.attention = pd.DataFrame(found.of(shown, len(days))[:, :: len(FORMS)], days, shown)
     return outcome
 
 

@@ -1,6 +1,7 @@
 """Parsing dates and time stamps in many formats, and assigning each to a day of the market."""
 
 import datetime
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -137,12 +138,15 @@ def search_days(stamps: Stamps, zone: str) -> pd.DatetimeIndex:
     return local.normalize() + pd.to_timedelta(a_day_later.astype(int), unit="D")
 
 
+@functools.lru_cache(2**16)
 def is_date(cell: str, or_serial: bool = False, or_month: bool = False) -> bool:
     """Return whether a cell holds a date. ``or_serial`` also accepts Excel's day numbers.
 
     Any number could be such a day number, so set it only for a column known to hold dates.
     ``or_month`` also accepts 2021-03, which stands for that month's first day.
     """
+    if len(cell) < 5 or (cell.isdecimal() and len(cell) < 8 and not or_serial):
+        return False
     forms = [YEAR_FIRST, COMPACT, YEAR_LAST, MONTH_NAME, SHORT_YEAR]
     if or_serial:
         forms.append(SERIAL)

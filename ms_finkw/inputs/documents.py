@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ms_finkw.common.errors import InputError, error_context
+from ms_finkw.inputs.encoding import as_text
 from ms_finkw.inputs.files import (
     MAX_FILE_BYTES,
-    as_text,
     read_bytes,
     read_first_line,
     stream_lines,

@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import io
-import math
 import os
 import re
 import weakref
@@ -12,12 +11,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import AnyStr, BinaryIO, cast
 
-import charset_normalizer
-
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import CAUSE_FILES, FORECAST_FILES, KEYWORD_FILES, SUMMARY_FILES
+from ms_finkw.inputs.encoding import as_text, bad_byte, encoding_of
 
-ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 MAX_FILE_BYTES = 512 * 2**20
 MAX_LINE = 2_000_000
 HEAD_BYTES = 16 * 2**20  # the start of a streamed file, which decides its encoding
@@ -42,7 +39,7 @@ def _read_to_limit(file: BinaryIO, path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """Return the text of a UTF-8, GBK or UTF-16 file."""
+    """Return a file's text."""
     return as_lines(read_bytes(path, max_bytes), path)
 
 
@@ -53,27 +50,25 @@ def as_lines(raw: bytes, path: Path) -> str:
     return text
 
 
-def as_text(raw: bytes, path: Path) -> str:
-    """Decode a file's bytes as UTF-8, GBK or UTF-16; ``path`` is only for the error message."""
-    return str(_decoded(raw, path))
-
-
 def stream_lines(path: Path) -> Iterator[str]:
     """Yield the lines of a file of any size, with their line ends. A pipe is read whole."""
     with open_bytes(path) as file:
         head = file.read(HEAD_BYTES) if path.is_file() else None
         if head is None or len(head) < HEAD_BYTES:
             raw = _read_to_limit(file, path, MAX_FILE_BYTES) if head is None else head
-            yield from io.StringIO(as_lines(raw, path).removeprefix("\ufeff"), newline="")
+            yield from io.StringIO(as_lines(raw, path), newline="")
             return
         file.seek(0)
-        whole_lines = head[: max(head.rfind(b"\n"), head.rfind(b"\r"), 0)]
-        text = io.TextIOWrapper(file, _decoded(whole_lines, path).encoding, newline="")
-        del head, whole_lines
-        while line := text.readline(MAX_LINE + 2):
-            if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
-                raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
-            yield line.removeprefix("\ufeff")
+        text, done = io.TextIOWrapper(file, encoding_of(head), newline=""), 0
+        del head
+        try:
+            while line := text.readline(MAX_LINE + 2):
+                if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
+                    raise InputError(f"{path}: a line is over the limit of {MAX_LINE:,} characters")
+                yield line.removeprefix("\ufeff")
+                done += 1
+        except UnicodeError as error:
+            raise bad_byte(path, error, text.encoding, done) from error
 
 
 def check_not_a_pipe(path: Path) -> None:
@@ -195,21 +190,9 @@ def _has_long_line(text: AnyStr, limit: int) -> bool:
     return False
 
 
-def _decoded(raw: bytes, path: Path) -> charset_normalizer.CharsetMatch:
-    """Return the first supported encoding that fits the bytes, with the decoded text."""
-    # By default, the library reads a short GBK list as Korean, and UTF-8 with accents as GBK.
-    matches = charset_normalizer.from_bytes(
-        raw, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if match is None:
-        raise InputError(f"{path}: not UTF-8, GBK or UTF-16 text")
-    return match
-
-
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    """Turn errors from opening, decompressing or decoding ``path`` into an ``InputError``."""
+    """Turn errors from opening or decompressing ``path`` into an ``InputError``."""
     try:
         yield
     except FileNotFoundError as error:
@@ -218,7 +201,3 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: not a whole gzip file") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: begins as {error.encoding} text, but goes on otherwise"
-        ) from error

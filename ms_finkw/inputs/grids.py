@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
+from ms_finkw.inputs.encoding import as_text
 from ms_finkw.inputs.files import (
     HEAD_BYTES,
     MAX_FILE_BYTES,
     MAX_LINE,
     as_lines,
-    as_text,
     is_pipe,
     open_bytes,
     read_bytes,

@@ -58,6 +58,10 @@ class Header:
         """Return this header with a blank for each name that contains ``pattern``."""
         return Header([["" if pattern.search(fold(x)) else x for x in row] for row in self.rows])
 
+    def without_column(self, column: int) -> "Header":
+        """Return this header with blanks for one column's names."""
+        return Header([[*row[:column], "", *row[column + 1 :]] for row in self.rows])
+
     def find(
         self, role: str, asked: str | None, names: Sequence[str | re.Pattern[str]]
     ) -> int | None:

@@ -2,10 +2,9 @@
 
 import collections
 import math
-import re
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,27 +17,9 @@ from ms_finkw.inputs.dates import DatedBy, Stamps, market_zone, trading_days
 from ms_finkw.inputs.frequency import days_between, describe_dates, is_weekly, period_of
 from ms_finkw.inputs.headers import Header
 from ms_finkw.inputs.options import DEFAULT_OPTIONS, MarketOptions
-from ms_finkw.inputs.tables import Table, by_date, read_table
-from ms_finkw.text.folding import fold
+from ms_finkw.inputs.price_columns import COLUMNS, find_columns, numbers_by_date, one_index
+from ms_finkw.inputs.tables import CODE_COLUMN, by_date, read_table
 
-_NOT_YESTERDAYS = r"(?!.*(pre|yest|last|chg|change|pct|date|time|前收|昨|涨|跌|日期|时间))"
-ANY_CLOSE = re.compile(
-    _NOT_YESTERDAYS + r".*(close|closeprice|closingprice|收盘(价|价格|指数|点位?)?(前复权|后复权)?)"
-)
-# The usual names, and then patterns for names with a prefix, such as Idclose and S_DQ_HIGH.
-COLUMNS: dict[str, tuple[str | re.Pattern[str], ...]] = {
-    "close": (
-        *("close", "收盘", "收盘价", ANY_CLOSE, "clsindex", "clsprc", "clpr"),
-        *("price", "last", "close/last", "pxlast", "lastprice", "latest"),
-    ),
-    "high": ("high", "最高", "最高价", "高", re.compile(r"\D*(high|highprice|最高\D*)")),
-    "low": ("low", "最低", "最低价", "低", re.compile(r"\D*((?<!f)low|lowprice|最低\D*)")),
-    "volume": ("volume", "成交量", "交易量", "vol", re.compile(r"\D*(volume|vol|成交量)|总手")),
-}
-CODE_COLUMN = re.compile(r".*(code|代码|名称|简称)|symbol|ticker|name|indexcd|stkcd")
-ADJUSTED = re.compile(r"(?<!un)(?<!not )adj|(?<![不未])复权|[hq]fq")
-ADJUSTED_FROM_THE_START = re.compile("后复权|hfq")  # 前复权 can make old prices negative
-FACTOR = re.compile(r".*(adj(ust(ment)?)?factor|复权因子)")
 LONGEST_STEP = 10
 CODE_STEPS = 20  # a value that is so many usual moves from any other may be a code for "missing"
 
@@ -64,6 +45,10 @@ class Prices:
     splits: pd.DatetimeIndex  # days whose close cannot be compared with the one before
     ends_unfinished: bool  # whether the last bar was still trading when it was saved
     timezone: str  # of the market
+    name: str = ""  # as the file gives it
+
+    def _repr_html_(self) -> str:
+        return str(self.bars._repr_html_())
 
     @property
     def finished_bars(self) -> pd.DataFrame:
@@ -80,8 +65,9 @@ def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
     """Read a table of prices, and log what was left out or repaired."""
     table = read_table(path, options)
     with error_context(path):
-        table = _one_index(table)
-        columns, values = _find_columns(table.header, options.columns), {}
+        table, values = one_index(table), {}
+        header = table.header.without_column(table.date_column)
+        columns = find_columns(header, options.columns, lambda: numbers_by_date(table))
         for role, column in columns.items():
             try:
                 values[role] = table.numbers(column)
@@ -95,44 +81,26 @@ def read_prices(path: Path, options: MarketOptions = DEFAULT_OPTIONS) -> Prices:
     log.info(
         "prices: %d closes, %s; columns %s", len(prices.bars), describe_dates(prices.bars), names
     )
-    return prices
+    labels = (table.rows[-1][n].lstrip("'") for n in header.matching(CODE_COLUMN))
+    return replace(prices, name=" ".join(labels))
 
 
 def as_prices(
-    given: Prices | pd.DataFrame | pd.Series, timezone: str = defaults.TIMEZONE
+    given: Prices | pd.DataFrame | pd.Series | str | Path, timezone: str = defaults.TIMEZONE
 ) -> Prices:
-    """Clean a caller's DataFrame, or Series of closes, in the same way as a file of prices."""
+    """Read a caller's file, or clean a DataFrame or a Series of closes in the same way."""
     if isinstance(given, Prices):
         return given
+    if isinstance(given, str | Path):
+        prices = read_prices(Path(given), MarketOptions(timezone=timezone))
+        return replace(prices, name=prices.name or Path(given).stem)
     frame = given.to_frame("close") if isinstance(given, pd.Series) else given
     frame, stamps, dated_by = by_date(frame, "prices")
-    values = {
-        role: pd.to_numeric(frame.iloc[:, column], "coerce").to_numpy(float)
-        for role, column in _find_columns(Header([list(map(str, frame))]), {}).items()
-    }
+    numbers = [pd.to_numeric(column, "coerce").to_numpy(float) for _, column in frame.items()]
+    order, header = np.argsort(stamps.written), Header([list(map(str, frame))])
+    columns = find_columns(header, {}, lambda: {n: x[order] for n, x in enumerate(numbers)})
+    values = {role: numbers[column] for role, column in columns.items()}
     return _tidy(values, stamps, dated_by, timezone)
-
-
-def _find_columns(header: Header, asked: Mapping[str, str]) -> dict[str, int]:
-    """Return the column for each of ``COLUMNS``, and for an ``adjusted`` close or a ``factor``."""
-    plain, adjusted = header.without(ADJUSTED), header.only(ADJUSTED)
-    found: dict[str, int | None] = {}
-    for role, names in COLUMNS.items():
-        try:
-            column = None if role in asked else plain.find(role, None, names)
-            found[role] = header.find(role, asked.get(role), names) if column is None else column
-        except InputError as error:
-            if role == "close" or role in asked:
-                raise
-            log.warning("prices: %s; the %s is left out", error, role)
-    if found["close"] is None:
-        raise header.lack("close", "close or 收盘价")
-    if "close" not in asked and any(row[found["close"]] for row in plain.rows):
-        closes = re.compile(_NOT_YESTERDAYS + ".*((close|收盘|复权价|adjprc).*|adjusted(price)?)")
-        choices = header.only(ADJUSTED_FROM_THE_START).matching(closes) or adjusted.matching(closes)
-        role, choices = ("adjusted", choices) if choices else ("factor", header.matching(FACTOR))
-        found[role] = next(iter(choices), None)
-    return {role: column for role, column in found.items() if column is not None}
 
 
 def _tidy(
@@ -190,41 +158,6 @@ def _adjusted(bars: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     scaled = {name: bars[name] * factor for name in ("close", "high", "low")}
     scaled["close"] = bars["adjusted"].fillna(scaled["close"])
     return bars[list(COLUMNS)].assign(**scaled), factor
-
-
-def _one_index(table: Table) -> Table:
-    """Return the rows of the index that --code names. Without it, refuse a table of several.
-
-    Two codes are two indexes. A name may change, so two names count as two only if they share a
-    day.
-    """
-    columns = table.header.matching(CODE_COLUMN)
-    labels = [tuple(row[n].lstrip("'") for n in columns) for row in table.rows]
-    choices = short_list(" ".join(label) for label in dict.fromkeys(labels))
-    if code := table.options.code:
-        exact = [fold(code) in map(fold, label) for label in labels]
-        wanted = exact if any(exact) else [any(_same_code(code, x) for x in xs) for xs in labels]
-        if not any(wanted):
-            raise InputError(f"no row is of {code}; it has {choices or 'no column of codes'}")
-        return table.where(wanted)
-    dates = table.texts(table.date_column)
-    codes = {
-        _bare_code(label[0]) for label in set(labels) if label and _bare_code(label[0]).isdigit()
-    }
-    if len(codes) > 1 or len(set(zip(labels, dates, strict=True))) > len(set(dates)):
-        raise InputError(f"it holds several indexes: {choices}. Choose one with --code")
-    return table
-
-
-def _same_code(code: str, other: str) -> bool:
-    """Return whether two codes name the same security. 000001.SH (an index) is not 000001.SZ."""
-    shenzhen = {bool(re.search("sz|she", fold(x))) for x in (code, other) if not x.isdigit()}
-    return _bare_code(code) == _bare_code(other) and len(shenzhen) < 2
-
-
-def _bare_code(code: str) -> str:
-    """Strip a code's exchange and leading zeros, which spreadsheets drop: sh000300 gives 300."""
-    return m[1] if (m := re.fullmatch(r"[a-z.#]*0*(\d+)(\.[a-z]+)?", fold(code))) else fold(code)
 
 
 def without_rows(bars: pd.DataFrame, unwanted: np.ndarray, why: str) -> pd.DataFrame:

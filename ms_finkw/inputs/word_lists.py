@@ -1,6 +1,5 @@
 """Reading lists of words: seeds, and keyword sets for a forecast."""
 
-import operator
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,14 +12,14 @@ from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.outputs import unescape_formula
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.common.settings import check_type
+from ms_finkw.inputs.annotations import NUMBER, without_annotations
 from ms_finkw.inputs.files import as_lines, lines_of, read_bytes
 from ms_finkw.inputs.grids import grids_in, is_binary, parse_delimited
 from ms_finkw.inputs.headers import column_key
 from ms_finkw.inputs.options import DEFAULT_OPTIONS, TableOptions
 from ms_finkw.text.folding import fold, to_half_width
 
-MAX_BYTES = 16 * 2**20
-MAX_SEEDS = 10_000
+MAX_BYTES = 64 * 2**20
 MAX_WORDS = 1_000_000
 MAX_WORD_LENGTH = 40
 
@@ -31,7 +30,6 @@ WORD_COLUMNS = (
 GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 VARIANT_COLUMNS = ("variants", "variant", "变体", "别名", "同义词")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
-JIEBA_FIELDS = re.compile(r"(?: \d+)?(?: (?:[a-z]{1,2}|nrt|nrfg|eng))? *$")  # 北向资金 20 n
 TYPED_WORDS = re.compile(r"(?!.*\.[A-Za-z]\w{1,7}$)(?=.*[\u4e00-\u9fff,A-Z])[^/\\]+")
 COMMENT = re.compile(r"^\s*#.*| # .*")
 NUMBERING = re.compile(r"^\s*\d{1,3}(\. |[、)）])")
@@ -39,36 +37,25 @@ SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
 def read_seeds(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, str]:
-    """Return each seed word's group, which is "" where it has none.
+    """Return each word's group, which is "" where it has none.
 
     The file is a list, where a ``[macro]`` line starts a group and ``#`` a comment, or a table with
     a ``keyword`` column and perhaps a ``group`` column, such as keywords.csv.
     """
-    lines = _lines(path, options)
     with error_context(path):
-        return as_seeds(_parsed(lines, options.columns.get("seed")))
+        return as_seeds(_read(path, options, options.columns.get("seed")))
 
 
-def read_words(
-    path: Path, options: TableOptions = DEFAULT_OPTIONS, or_jiebas: bool = False
-) -> list[str]:
-    """Read a list of words, which may be long or empty.
-
-    With ``or_jiebas``, a file whose lines mostly have a count or tag is read as a jieba dictionary.
-    """
-    lines = [line.strip() for line in _lines(path, options) if line.strip()]
-    bare = [JIEBA_FIELDS.sub("", line) for line in lines] if or_jiebas else lines
-    if 2 * sum(map(operator.ne, lines, bare)) > len(lines):
-        lines = bare
+def read_words(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> list[str]:
+    """Read such a file for its words alone. It may be empty."""
     with error_context(path):
-        return as_words(_parsed(lines))
+        return as_words(_read(path, options))
 
 
 def read_variants(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, list[str]]:
     """Return each word's other spellings, from a table's column ``variants`` if it has one."""
-    lines = _lines(path, options)
     with error_context(path):
-        return as_variants(_parsed(lines, options.columns.get("seed"), VARIANT_COLUMNS))
+        return as_variants(_read(path, options, options.columns.get("seed"), VARIANT_COLUMNS))
 
 
 def as_variants(words: Iterable[str] | Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
@@ -83,18 +70,18 @@ def as_variants(words: Iterable[str] | Mapping[str, Iterable[str]]) -> dict[str,
 
 def as_seeds(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
     """Map each distinct word, in its first spelling, to its group. Refuse an empty list."""
-    if not (seeds := _distinct(words, MAX_SEEDS)):
+    if not (seeds := _distinct(words)):
         raise InputError("there are no words")
     return seeds
 
 
 def as_words(words: Iterable[str] | None) -> list[str]:
     """Return the words normalised and without duplicates, or an empty list for None."""
-    return list(_distinct(() if words is None else words, MAX_WORDS))
+    return list(_distinct(() if words is None else words))
 
 
-def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str, str]:
-    """Return each distinct normalised word with its group, and refuse more than ``limit``."""
+def _distinct(words: Iterable[str] | Mapping[str, str]) -> dict[str, str]:
+    """Return each distinct normalised word with its group."""
     check_type("the words", words, Iterable[str])
     if isinstance(words, str):
         words = [words]
@@ -104,14 +91,21 @@ def _distinct(words: Iterable[str] | Mapping[str, str], limit: int) -> dict[str,
         words = words["keyword"]
     groups = words if isinstance(words, Mapping) else dict.fromkeys(words, "")
     distinct: dict[str, tuple[str, str]] = {}
+    if len(groups) > MAX_WORDS:
+        raise InputError(f"{len(groups):,} words are more than the limit of {MAX_WORDS:,}")
+    too_long = []
     for word, group in groups.items():
         word = "" if pd.isna(word) else to_half_width(" ".join(str(word).split()))
         if len(word) > MAX_WORD_LENGTH:
-            raise InputError(f"{word[:20]}… is over {MAX_WORD_LENGTH} characters, so not a word")
-        if any(map(str.isalnum, word)):
+            too_long.append(f"{word[:20]}…")
+        elif any(map(str.isalnum, word)):
             distinct.setdefault(fold(word), (word, group))
-    if len(distinct) > limit:
-        raise InputError(f"{len(distinct)} words are more than the limit of {limit}")
+    if len(too_long) > len(groups) / 100:  # a large lexicon has a few titles of laws and the like
+        raise InputError(f"{too_long[0]} is over {MAX_WORD_LENGTH} characters, so not a word")
+    if too_long:
+        log.warning(
+            "left out %d entries that are too long: %s", len(too_long), short_list(too_long)
+        )
     return dict(distinct.values())
 
 
@@ -120,6 +114,8 @@ def _lines(path: Path, options: TableOptions) -> list[str]:
     if is_typed(path):
         log.info("there is no file named %s, so it is taken as words", path)
         return [str(path)]
+    if path.suffix.lower() == ".scel":
+        raise InputError("this is Sogou's own binary format; export the lexicon as text")
     if not is_binary(raw := read_bytes(path, MAX_BYTES)):
         return [COMMENT.sub("", line) for line in lines_of(as_lines(raw, path))]
     filled = [grid for grid in grids_in(raw, path, options.sheets) if any(grid.rows())]
@@ -130,10 +126,15 @@ def _lines(path: Path, options: TableOptions) -> list[str]:
     return ["\t".join(" ".join(cell.replace('"', "").split()) for cell in row) for row in rows]
 
 
-def _parsed(
-    lines: list[str], column: str | None = None, beside: Sequence[str] = GROUP_COLUMNS
+def _read(
+    path: Path,
+    options: TableOptions,
+    column: str | None = None,
+    beside: Sequence[str] = GROUP_COLUMNS,
 ) -> dict[str, str]:
     """Return each word with its cell in the column ``beside`` it, or with its group in a list."""
+    if len(lines := _lines(path, options)) > 2 * MAX_WORDS:
+        raise InputError(f"its {len(lines):,} lines are more than the limit of {MAX_WORDS:,} words")
     table = _from_table(lines, [column_key(column)] if column else WORD_COLUMNS, beside)
     if table is None and column:
         raise InputError(f"no column is named {column}")
@@ -143,7 +144,7 @@ def _parsed(
 def _from_table(
     lines: list[str], names: Sequence[str], beside: Sequence[str]
 ) -> dict[str, str] | None:
-    """Parse a table as ``_parsed`` does, or return None if no header has one of ``names``."""
+    """Parse a table as ``_read`` does, or return None if no header has one of ``names``."""
     for number, line in enumerate(lines[:20]):
         separator = next((s for s in "\t,;|，" if s in line), ",")
         header = [column_key(cell) for _, row in parse_delimited([line], separator) for cell in row]
@@ -173,16 +174,12 @@ def _from_list(lines: list[str], beside: Sequence[str]) -> dict[str, str]:
 
 def _groups_in(lines: list[str]) -> dict[str, str]:
     """Parse a word list without a header into a dict of each word's group, "" for none."""
-    rows = [
-        [cell.strip().strip('"') for cell in SEPARATORS.split(NUMBERING.sub("", line))]
-        for line in lines
-    ]
+    lines = [NUMBERING.sub("", line) for line in lines]
+    rows = [[cell.strip().strip('"') for cell in SEPARATORS.split(line)] for line in lines]
     rows = [cells for row in rows if (cells := [unescape_formula(cell) for cell in row if cell])]
-    # Of two columns without a header, the second is a group if it repeats or is the paper's group.
-    if rows and all(len(row) == 2 for row in rows):
-        seconds = {row[1].lower() for row in rows}
-        if 2 * len(seconds) <= len(rows) or seconds <= {"macro", "micro", "宏观", "微观"}:
-            return {row[0]: row[1] for row in rows}
+    rows = rows if _are_grouped(rows) else without_annotations(rows)
+    if _are_grouped(rows):
+        return {row[0]: row[1] for row in rows}
     words: dict[str, str] = {}
     group = ""
     for row in rows:
@@ -192,6 +189,15 @@ def _groups_in(lines: list[str]) -> dict[str, str]:
             for word in row:
                 words.setdefault(word, group)
     return words
+
+
+def _are_grouped(rows: list[list[str]]) -> bool:
+    """Return whether the second of two columns is a group: it repeats, or is the paper's."""
+    if not rows or any(len(row) != 2 or row[0].isdecimal() for row in rows):
+        return False
+    seconds = {row[1].lower() for row in rows}
+    repeats = 2 * len(seconds) <= len(rows) or seconds <= {"macro", "micro", "宏观", "微观"}
+    return repeats and all(len(x) > 2 and not NUMBER.fullmatch(x) for x in seconds if x.isascii())
 
 
 def is_typed(given: Path) -> bool:

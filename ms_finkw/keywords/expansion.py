@@ -16,6 +16,7 @@ RANKERS: dict[str, Callable[..., pd.DataFrame]] = {
     "graph": rank_by_graph,
 }
 DIGITS = 4
+MAX_LISTED = 5000  # excluded words that keywords.html takes over into its next list
 
 
 def ranking(
@@ -35,7 +36,9 @@ def ranking(
         "seeds": len(request.seeds),
         "negative_seeds": list(request.negative_seeds),
         "excluded": len(request.exclude),
+        "exclude": list(request.exclude) if len(request.exclude) <= MAX_LISTED else [],
         "dictionary": len(request.dictionary),
+        "groups": {seed: group for seed, group in groups.items() if group},
         **({"text_before": str(corpus.before[0])} if corpus and corpus.before else {}),
         **found.attrs,
     }

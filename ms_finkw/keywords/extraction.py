@@ -14,7 +14,7 @@ from ms_finkw.encoders.embedder import Embedder
 from ms_finkw.keywords.headlines import headline_keywords, split_headline
 from ms_finkw.keywords.scorers import Scorer, resolve_scorer
 from ms_finkw.keywords.signals import cosine_similarity
-from ms_finkw.keywords.terms import Passage, find_terms
+from ms_finkw.keywords.terms import Passage, whole_terms
 from ms_finkw.runtime.device import choose_hardware
 from ms_finkw.text.folding import fold
 from ms_finkw.text.segmenter import segment
@@ -69,7 +69,7 @@ def extract(
         headlines, chunk = zip(
             *map(split_headline, texts[start : start + DOCUMENTS_AT_ONCE]), strict=True
         )
-        passages = [Passage(text, find_terms(segment(text))) for text in chunk]
+        passages = [Passage(text, whole_terms(segment(text))) for text in chunk]
         for passage, headline, scores in zip(
             passages, headlines, scorer.score(passages), strict=True
         ):

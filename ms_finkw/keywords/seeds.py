@@ -77,7 +77,7 @@ def _usable(
     present = np.any([np.diff(x.indptr) for x in texts], axis=0)
     notes = absent_seeds(request.seeds, present, where)
     layer = defaults.LAYER if as_paper else defaults.BLEND_LAYER
-    encoder = load_encoder(request.model, layer=layer, **request.hardware._asdict())
+    encoder = load_encoder(request.model, layer=layer, pooling="mean", **request.hardware._asdict())
     unknown = np.array([encoder.tokenizer.unknown_share(key) for key in keys])
     notes += _warn_about(
         "seeds left out, as the encoder knows none of their characters", words[unknown == 1]

@@ -20,6 +20,7 @@ from ms_finkw.text.folding import fold, simplified
 
 PAPER_THRESHOLD = 0.9
 COLUMNS = ["keyword", "score", "seed", "similarity", "importance", "count", "context"]
+MAX_SEEDS = 20_000
 WORD_LISTS = ("negative_seeds", "exclude", "dictionary")
 ONLY_FOR = {
     "negative_seeds": "blend",
@@ -107,6 +108,8 @@ class ExpandRequest(ExpandSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if len(self.seeds) > MAX_SEEDS:
+            raise InputError(f"{len(self.seeds):,} seeds are more than the limit of {MAX_SEEDS:,}")
         negative = set(map(fold, self.negative_seeds))
         if both := [seed for seed in self.seeds if fold(seed) in negative]:
             raise InputError(f"both a seed and a negative seed: {short_list(both)}")

@@ -28,6 +28,7 @@ from ms_finkw.common.outputs import check_writable, write_files
 from ms_finkw.common.parallel import map_shards
 from ms_finkw.common.progress import log, track_shares
 from ms_finkw.inputs.corpus import Corpus
+from ms_finkw.inputs.encoding import named_encoding
 from ms_finkw.inputs.paragraphs import distinct_paragraphs
 from ms_finkw.inputs.records import Document
 from ms_finkw.keywords.counts import as_passages, count_terms
@@ -165,7 +166,7 @@ def _in_groups(files: Sequence[Path]) -> list[list[Path]]:
 
 def _identity(corpus: Corpus, files: Sequence[Path]) -> Iterator[object]:
     """Yield all that the documents of some files depend on, short of reading the files."""
-    yield corpus.options.columns, corpus.options.sheets, corpus.before
+    yield corpus.options.columns, corpus.options.sheets, corpus.before, named_encoding.get()
     for file in files:
         status = file.stat()
         yield file, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

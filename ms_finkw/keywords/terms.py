@@ -1,9 +1,10 @@
 """The terms of one text, which are what a scorer scores."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ms_finkw.text.dictionary import is_term, stop_words
+from ms_finkw.text.dictionary import dictionary, is_term, stop_words
 from ms_finkw.text.segmenter import Word
 
 MAX_WORDS = 3
@@ -48,3 +49,16 @@ def find_terms(words: Sequence[Word]) -> list[Term]:
             if len(run) == MAX_WORDS:
                 break
     return list(terms.values())
+
+
+def whole_terms(words: Sequence[Word]) -> list[Term]:
+    """Return the terms, but for those that always begin inside an abbreviation, as 深300 does.
+
+    jieba cuts one that it does not know, such as 沪深, into single characters, tagged j.
+    """
+    inside = {
+        second.start
+        for first, second in itertools.pairwise(words)
+        if len(first.text) == len(second.text) == 1 and dictionary().tag(first.text) == "j"
+    }
+    return [term for term in find_terms(words) if any(x not in inside for x, _ in term.spans)]

@@ -30,21 +30,16 @@ class Phrase(str):
         return _format_phrase(language, self.key, self.values)
 
 
-def translated(text: Any, language: str) -> Any:
-    """Return a Phrase in ``language``, and any other value unchanged."""
-    return text.text(language) if isinstance(text, Phrase) else text
-
-
 def _format_phrase(language: str, key: str, values: dict[str, Any]) -> str:
     """Look up the phrase ``key`` in ``language``, and fill in the translated values."""
     if language not in LANGUAGES:
         raise InputError(f"unknown language {language!r}: choose {' or '.join(LANGUAGES)}")
-    said = {name: translated(value, language) for name, value in values.items()}
-    return _phrases()[key][LANGUAGES.index(language)].format(**said)
+    said = {k: x.text(language) if isinstance(x, Phrase) else x for k, x in values.items()}
+    return all_phrases()[key][LANGUAGES.index(language)].format(**said)
 
 
 @functools.cache
-def _phrases() -> dict[str, list[str]]:
+def all_phrases() -> dict[str, list[str]]:
     """Load phrases.yaml, which gives each key a template in every language."""
     text = (resources.files("ms_finkw.report") / "phrases.yaml").read_bytes()
     return dict(yaml.load(text, yaml.BaseLoader))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ms_finkw.text.folding import to_half_width
+from ms_finkw.text.folding import fold, to_half_width
 
 SPECIAL = ("[UNK]", "[CLS]", "[SEP]")
 MASK = "[MASK]"
@@ -49,12 +49,13 @@ class Tokenizer(abc.ABC):
 
 
 def has_capitals(vocabulary: Iterable[str]) -> bool:
-    """Return whether the vocabulary has words with capitals. If not, text must be lower-cased.
+    """Return whether the vocabulary can spell words with capitals. A few added ones do not count.
 
-    The tokenizer's config is ignored. That of bert-base-chinese says not to lower-case, although
-    its vocabulary has no capitals; obeying it turns GDP and CPI into the same [UNK].
+    If it cannot, text must be lower-cased, whatever the tokenizer's config says. That of
+    bert-base-chinese says not to, and obeying it turns GDP and CPI into the same [UNK].
     """
-    return any(re.fullmatch("[A-Z][A-Za-z]*", token) for token in vocabulary)
+    letters = [token for token in vocabulary if len(token) == 1 and token in string.ascii_letters]
+    return 3 * sum(map(str.isupper, letters)) > len(letters)
 
 
 class Tokens(NamedTuple):
@@ -63,18 +64,28 @@ class Tokens(NamedTuple):
 
 
 class WordPiece(Tokenizer):
-    """BERT's tokenizer. It lower-cases and strips accents if the vocabulary has no capitals."""
+    """BERT's tokenizer. Unless it is ``cased``, it lower-cases and strips accents.
 
-    def __init__(self, vocabulary: Sequence[str]) -> None:
+    The ``added`` tokens, as from transformers' ``add_tokens``, follow the vocabulary. Each stays
+    whole wherever it is in a text.
+    """
+
+    def __init__(
+        self, vocabulary: Sequence[str], cased: bool | None = None, added: Sequence[str] = ()
+    ) -> None:
         self._ids = {token: index for index, token in enumerate(vocabulary)}
         self.unknown, self.cls, self.sep = (self._ids[token] for token in SPECIAL)
-        self.cased = has_capitals(vocabulary)
-        self.vocabulary = vocabulary
+        self.cased = has_capitals(vocabulary) if cased is None else cased
+        self.vocabulary = [*vocabulary, *added]
+        self.added = {token: index for index, token in enumerate(added, len(vocabulary))}
+        self._whole = {self._comparable(token): index for token, index in self.added.items()}
+        self._longest_first = sorted(filter(None, self._whole), key=len, reverse=True)
 
     @property
     def content(self) -> bytes:
         """Return the vocabulary as the bytes of vocab.txt."""
-        return "".join(f"{token}\n" for token in self.vocabulary).encode()
+        own = self.vocabulary[: len(self.vocabulary) - len(self.added)]
+        return "".join(f"{token}\n" for token in own).encode()
 
     @property
     def mask(self) -> int:
@@ -93,12 +104,29 @@ class WordPiece(Tokenizer):
 
     def __call__(self, text: str) -> Tokens:
         """Tokenize without adding [CLS] and [SEP]. A literal "[SEP]" is treated as plain text."""
-        tokens = Tokens([], [])
+        tokens, done = Tokens([], []), 0
+        for whole in self._added_pattern.finditer(self._comparable(text)) if self.added else ():
+            self._extend(tokens, text[done : whole.start()], done)
+            tokens.ids.append(self._whole[whole[0]])
+            tokens.offsets.append(whole.span())
+            done = whole.end()
+        self._extend(tokens, text[done:], done)
+        return tokens
+
+    def _extend(self, tokens: Tokens, text: str, offset: int) -> None:
+        """Append the word pieces of a part of a text, which begins at ``offset``."""
         for word, places in words_of(text, self.cased):
             for token, start, end in self._pieces(word):
                 tokens.ids.append(token)
-                tokens.offsets.append((places[start], places[end - 1] + 1))
-        return tokens
+                tokens.offsets.append((offset + places[start], offset + places[end - 1] + 1))
+
+    def _comparable(self, text: str) -> str:
+        """Return the text as added tokens are matched in it, with each character in its place."""
+        return to_half_width(text) if self.cased else fold(text)
+
+    @functools.cached_property
+    def _added_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, self._longest_first)) or "(?!)")
 
     def ids(self, text: str) -> list[int]:
         return self(text).ids

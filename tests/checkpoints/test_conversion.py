@@ -14,6 +14,7 @@ from support import Trap, edit_config, edit_tensors, largest_difference, write_m
 
 from ms_finkw import InputError, convert
 from ms_finkw.checkpoints import formats
+from ms_finkw.checkpoints.encoder_family import head_shapes
 from ms_finkw.checkpoints.loading import load_checkpoint
 from ms_finkw.checkpoints.locate import locate
 
@@ -186,3 +187,17 @@ def test_a_missing_extra_gets_its_command(model, refuses, monkeypatch):
     monkeypatch.setattr(metadata, "distributions", lambda name: ())
     command = f"{shlex.quote(sys.executable)} -m pip install 'torch>=2.6'"
     refuses(model, f"needs the extra ms-finkw[bin]: {command}", "--to", "pytorch")
+
+
+@pytest.mark.parametrize("has_decoder_bias", [False, True])
+def test_a_head_that_was_not_resized_with_the_embeddings(tmp_path, has_decoder_bias):
+    source = write_model(tmp_path / "source")
+    config = load_checkpoint(source).config
+    shapes = head_shapes(config)["masked language model"]
+    head = {name: np.ones(shape, "f4") for name, shape in shapes.items()}
+    expected = np.r_[np.ones(config.vocab_size - 2), 0, 0].astype("f4") + has_decoder_bias
+    head["cls.predictions.bias"] = head["cls.predictions.bias"][:-2]
+    head |= {"cls.predictions.decoder.bias": expected} if has_decoder_bias else {}
+    edit_tensors(source, lambda tensors: tensors | head)
+    convert(source, tmp_path / "copy")
+    assert np.array_equal(load_checkpoint(tmp_path / "copy").read("cls.predictions.bias"), expected)

@@ -43,7 +43,7 @@ def test_inspect_says_what_was_understood(finkw, file):
         "66 closes, daily, 2021-03-01 to 2021-06-30",
         "gaps from 2021-03-31 to 2021-05-03",
         "close=乙",
-        "1 rows without a close: 2021-07-01",
+        "1 rows without a close above zero: 2021-07-01",
         "without a date, on line 69",
     ):
         assert said in out

@@ -54,7 +54,7 @@ def test_mentions_beside_searches_and_from_all_the_text(finkw, flags, file):
     metrics = results(finkw, flags, "--all-text")
     assert metrics["sets"]["seeds"]["with_series"] == ["股票", "股票 (mentions)"]
     assert metrics["forecasts"]["ridge:seeds"]["tested"] == 1 and "原油" in metrics["mentions"]
-    assert "and 1 are search volumes" in (flags["--out"] / "report.html").read_text("utf-8")
+    assert "their search volumes (1)" in (flags["--out"] / "report.html").read_text("utf-8")
     assert results(finkw, flags, "--no-mentions")["mentions"] == []
 
 

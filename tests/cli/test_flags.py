@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 from support import ROOT, level_market
 
 import ms_finkw
 from ms_finkw import InputError
+from ms_finkw.cli import app
 from ms_finkw.training.settings import Resources, TrainingArguments
 
 TRAINERS = (
@@ -106,8 +108,9 @@ def test_a_public_function_documents_every_argument_and_shows_a_call(name):
 @pytest.mark.parametrize(
     ("name", "arguments", "keywords", "message"),
     [
-        ("forecast", ["prices.csv"], {}, "prices must be a pandas DataFrame"),
-        ("forecast", [CLOSE, Path("a.csv")], {}, "search volumes must be a pandas DataFrame"),
+        ("forecast", [5], {}, "prices must be a pandas DataFrame"),
+        ("forecast", [CLOSE, Path("a.csv")], {}, "a.csv: no such file"),
+        ("run", [["股市"], "news", CLOSE], {"targte": "volume"}, "did you mean target"),
         ("forecast", [CLOSE, SEARCH, ["股市"]], {}, "keywords must be a Mapping"),
         ("forecast", [CLOSE, SEARCH, {"a": 1}], {}, "words must be a list"),
         ("forecast", [CLOSE], {"targte": "volume"}, "did you mean target"),
@@ -129,3 +132,12 @@ def test_a_public_function_documents_every_argument_and_shows_a_call(name):
 def test_a_wrong_type_or_name_is_an_input_error(name, arguments, keywords, message):
     with pytest.raises(InputError, match=message):
         getattr(ms_finkw, name)(*arguments, **keywords)
+
+
+def test_every_flag_has_help_and_no_summary_is_cut_off(finkw):
+    groups = [("", typer.main.get_command(app))]
+    for name, group in groups:
+        assert not re.search(r"\w\.\.\.$", finkw(*name.split(), "--help").out, re.MULTILINE), name
+        for own, command in group.commands.items():
+            assert command.help and all(x.help for x in command.params), own
+            groups += [(own, command)] if hasattr(command, "commands") else []

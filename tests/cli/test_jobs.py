@@ -172,7 +172,7 @@ def test_several_markets_by_file_or_by_code(finkw, flags, file):
     )
     assert (out / "keywords.csv").exists() and (out / "b" / "factor.csv").exists()
     first, second = (
-        pd.read_csv(out / x / "forecasts.csv")["ridge:all"] for x in ("000300", "prices")
+        pd.read_csv(out / x / "forecasts.csv")["ridge:all"] for x in ("earlier-1/000300", "prices")
     )
     pd.testing.assert_series_equal(first, second)
 

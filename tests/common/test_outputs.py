@@ -1,12 +1,20 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from ms_finkw import InputError
-from ms_finkw.common.outputs import as_csv, check_writable, write_files, write_results
+from ms_finkw.common.outputs import (
+    as_csv,
+    check_writable,
+    staged_folder,
+    write_files,
+    write_results,
+)
 
 
 def test_a_full_disk_leaves_the_earlier_results(tmp_path, monkeypatch):
@@ -54,3 +62,17 @@ def test_expand_keeps_the_list_of_a_forecast_that_stays(tmp_path):
     write_results(tmp_path, {"metrics.json": "{}", "to_collect.txt": "the forecast's"})
     write_results(tmp_path, {"keywords.csv": "new", "to_collect.txt": "new"})
     assert (tmp_path / "to_collect.txt").read_text() == "the forecast's"
+
+
+def test_the_next_conversion_removes_what_a_killed_one_left(tmp_path):
+    program = (
+        "import os, pathlib, sys; from ms_finkw.common.outputs import staged_folder\n"
+        "with staged_folder(pathlib.Path(sys.argv[1])) as x: os.kill(os.getpid(), 9)"
+    )
+    with staged_folder(tmp_path / "living") as living:
+        subprocess.run([sys.executable, "-c", program, tmp_path / "killed"])
+        assert len(list(tmp_path.glob(".new.*"))) == 2
+        with staged_folder(tmp_path / "next"):
+            pass
+        assert list(tmp_path.glob(".new.*")) == [living]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["living", "next"]

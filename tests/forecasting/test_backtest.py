@@ -251,7 +251,7 @@ def test_nothing_is_claimed_of_series_that_could_not_be_used():
     result = forecast(
         MARKET.prices, MARKET.search * 0, {"a": ["word00"], "b": ["黄金"]}, models="ridge"
     )
-    assert result.verdict().startswith("Not tested: the set a (0 of 1 words tested) has no")
+    assert result.verdict().startswith("Not tested: no series could be used for the list a (0 of 1")
     for name in ("a", "b", "all"):
         score = result.metrics["forecasts"][f"ridge:{name}"]
         assert (score["verdict"], score["p_value"], score["gain"]) == ("not tested", None, None)
@@ -261,8 +261,8 @@ def test_nothing_is_claimed_of_series_that_could_not_be_used():
 def test_the_headline_names_each_set_and_how_many_of_its_words_were_tested():
     sets = {"empty": ["黄金"], "mine": [MARKET.planted, "白银", "原油"]}
     headline = forecast(*MARKET[:2], sets, models="ridge").verdict()
-    assert f"{MARKET.planted} from the set mine (1 of 3 words tested) cut" in headline
-    assert headline.endswith("For the set empty (0 of 1 words tested): not tested.")
+    assert f"{MARKET.planted} from the list mine (1 of 3 tested) cut" in headline
+    assert headline.endswith("No series could be used for the list empty (0 of 1 tested).")
 
 
 def test_nothing_helps_on_fewer_than_sixty_periods():
@@ -284,7 +284,7 @@ def test_nothing_helps_on_fewer_than_sixty_periods():
             "negligible",
             "but below the floor of 0.5%",
         ),
-        (1.2, 1.1, "no evidence", "(last_value) was better still"),
+        (1.2, 1.1, "no evidence", "the last value was better still"),
     ],
 )
 def test_the_verdict_says_what_happened(monkeypatch, without, with_words, verdict, said):
@@ -307,7 +307,7 @@ def test_the_verdict_says_what_happened(monkeypatch, without, with_words, verdic
     result = forecast(*MARKET[:2], models="ridge")
     assert result.metrics["forecasts"]["ridge:all"]["verdict"] == verdict
     assert said in result.verdict()
-    assert "ridge:all" in result.verdict("zh")
+    assert "全部词" in result.verdict("zh")
 
 
 def test_volumes_in_another_unit_and_an_unfinished_bar_change_nothing():

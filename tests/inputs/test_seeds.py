@@ -47,8 +47,8 @@ def test_what_is_no_list_of_words(file, text, message):
 def test_a_word_list_may_be_a_jieba_dictionary_or_empty(file):
     text = "北向资金 20 n\n融资融券 5\n科创板 nz\n5G 100\n沪深300 9 n\n降准\n"
     words = ["北向资金", "融资融券", "科创板", "5G", "沪深300", "降准"]
-    assert read_words(file("words.txt", text), or_jiebas=True) == words
-    assert read_words(file("plain.txt", "S&P 500\n降准\n"), or_jiebas=True) == ["S&P 500", "降准"]
+    assert read_words(file("words.txt", text)) == words
+    assert read_words(file("plain.txt", "S&P 500\n降准\n")) == ["S&P 500", "降准"]
     assert read_words(file("none.txt", "# none so far\n")) == []
 
 

@@ -1,3 +1,5 @@
+import string
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ CHARACTERS = "股市GDPgdp5019.%$，。[]#—“ \t\n\u200b\xa0\x00\u2028éİß�
 def test_ids_and_offsets_match_transformers(bert_base, file, cased):
     transformers = pytest.importorskip("transformers")
     vocabulary = bert_base.tokenizer.vocabulary + ["GDP", "G", "##D", "é", "が"] * cased
-    ours, path = WordPiece(vocabulary), file("vocab.txt", "\n".join(vocabulary))
+    ours, path = WordPiece(vocabulary, cased), file("vocab.txt", "\n".join(vocabulary))
     theirs = transformers.BertTokenizerFast(str(path), do_lower_case=not cased)
 
     @given(st.text(CHARACTERS, min_size=20))
@@ -26,7 +28,8 @@ def test_ids_and_offsets_match_transformers(bert_base, file, cased):
 
 
 def test_capitals_are_folded_only_for_a_vocabulary_without_them():
-    uncased, cased = WordPiece(VOCABULARY), WordPiece([*VOCABULARY, "GDP"])
+    uncased = WordPiece([*VOCABULARY, "IPO", "A"])
+    cased = WordPiece([*VOCABULARY, "GDP", *string.ascii_uppercase])
     assert uncased("ＧＤP").ids == uncased("gdp").ids
     assert uncased.unknown_share("GDP") == 0
     assert cased("GDP").ids == [len(VOCABULARY)]

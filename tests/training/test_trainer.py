@@ -18,6 +18,7 @@ from ms_finkw.training.trainer import MicroBatch, Trainer
 class Counter:
     """Its one weight counts the steps that it has applied."""
 
+    sharded = False
     framework, device = "a counter", "cpu"
 
     def __init__(self, precision="fp32", overflows=(), before_step=None):
@@ -49,6 +50,7 @@ def scripted_task(arguments, **changed):
         "grouped": False,
         "eval_every": lambda epoch, _: epoch,
         "length": int,
+        "in_epoch": lambda example, _: example,
         "collate": lambda chosen, _: chosen,
         "evaluate": lambda _: {},
         "export": lambda *_: {},

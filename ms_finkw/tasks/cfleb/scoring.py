@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from ms_finkw.common import defaults
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import short_list
-from ms_finkw.inputs.files import as_text, read_bytes
+from ms_finkw.inputs.encoding import as_text
+from ms_finkw.inputs.files import read_bytes
 from ms_finkw.inputs.grids import MAX_TABLE_BYTES
 from ms_finkw.inputs.records import json_rows
 from ms_finkw.tasks.cfleb.benchmark import TASKS, BenchmarkTask, Row, UnderstandingTask

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.inputs.documents import JSON_SUFFIXES
-from ms_finkw.inputs.files import as_text, files_under, read_bytes, read_lines, without_gz
+from ms_finkw.inputs.encoding import as_text
+from ms_finkw.inputs.files import files_under, read_bytes, read_lines, without_gz
 from ms_finkw.inputs.grids import MAX_TABLE_BYTES, TABLE_SUFFIXES, Grid, read_grids
 from ms_finkw.inputs.headers import Header
 from ms_finkw.inputs.options import TableOptions

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log
 from ms_finkw.inputs.documents import JSON_SUFFIXES
+from ms_finkw.inputs.encoding import as_text
 from ms_finkw.inputs.files import (
-    as_text,
     check_not_a_pipe,
     files_under,
     read_bytes,

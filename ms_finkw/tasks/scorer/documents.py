@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from ms_finkw.common.cache import hash_text
 from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.encoding import as_text
 from ms_finkw.inputs.files import (
-    as_text,
     check_not_a_pipe,
     files_under,
     read_bytes,
@@ -49,6 +49,17 @@ def read_keyworded(path: Path) -> Iterator[KeywordedDocument]:
 
     A JSON array is read whole. In news without keywords, the headlines give them.
     """
+    head = list(itertools.islice(documents := _documents_in(path), HEAD_ROWS))
+    filled = [document for document in head if document.text and document.keywords]
+    if 2 * sum(len("".join(x.keywords)) > 1.5 * len(x.text) for x in filled) > len(filled):
+        raise InputError(
+            f"{path}: its keywords are longer than its texts, such as {filled[0].text[:30]!r}. Are "
+            "the two columns swapped?"
+        )
+    yield from itertools.chain(head, documents)
+
+
+def _documents_in(path: Path) -> Iterator[KeywordedDocument]:
     check_not_a_pipe(path)
     if JSON_ARRAY.match(read_opening(path)):
         text = as_text(read_bytes(path), path)

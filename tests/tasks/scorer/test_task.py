@@ -84,7 +84,7 @@ def test_a_ckpt_of_the_zoo_is_fine_tuned_as_it_is_and_its_tables_learn(finkw, fl
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ({"--precision": "bf16", "--device": "cpu"}, "no bf16 on this cpu"),
+        ({"--precision": "int8"}, "must be one of auto, fp32, fp16, bf16"),
         ({"--freeze": 3}, "more than the 2 layers"),
         ({"--dev": "absent.tsv"}, "absent.tsv: no such file"),
     ],
