@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 # Relative to the largest value. Accelerators round even fp32 products (TF32; fp16 on the 910A).
 TOLERANCES = {"fp32": 0.01, "fp16": 0.02, "bf16": 0.1}
 ONLY_FP32 = "Viterbi"
+TAGGER = "GRU and CRF"
 SECONDS_FOR_ALL_REDUCE = 1800  # NCCL may have to be compiled for the cards first
 
 Probe = tuple[str, "Network", Sequence[Batch]]  # each batch ends with the network's inputs
@@ -94,12 +95,14 @@ def probe_numbers(hardware: Hardware, jit_level: str = "O0") -> Iterator[tuple[s
         set_weights(network.model, weights.items())
         learner = GraphLearner(network, ARGUMENTS, hardware, jit_level=jit_level)
         inputs = batches[0][-len(network.inputs) :]
-        yield f"{name}: forward", learner.predict(*inputs)
+        # A tagger also scores the padding, which the CPU's kernels do not compute.
+        compared = inputs[2] > 0 if name == TAGGER else ...
+        yield f"{name}: forward", learner.predict(*inputs)[compared]
         overflow = learner.update(1e-3, 1e12 if precision == "fp16" else np.inf, batches)
         yield f"{name}: an overflow is skipped", np.array([not overflow.applied], float)
         update = learner.update(1e-3, 64.0 if precision == "fp16" else 1.0, batches)
         yield f"{name}: loss and gradient norm", np.array(update[:2])
-        yield f"{name}: after a LAMB step", learner.predict(*inputs)
+        yield f"{name}: after a LAMB step", learner.predict(*inputs)[compared]
     scores = random.random((2, 9, tags), np.float32), random.random((tags, tags), np.float32)
     yield "Viterbi: best paths", crf_graphs()[0](*scores, np.ones((2, 9), np.float32))
 
@@ -168,7 +171,7 @@ def _heads(random: np.random.Generator) -> Iterator[Probe]:
     ids, mask = pad([random.integers(29, size=length) for length in (20, 11)])
     zeros, places = np.zeros_like(ids), np.array([3, 7, 25], np.int32)
     network = build_tagger(NO_LAYERS, False, ARGUMENTS, TOKEN_INPUTS)
-    yield "GRU and CRF", network, [[zeros, ids, ids, zeros, mask, ids, zeros]]
+    yield TAGGER, network, [[zeros, ids, ids, zeros, mask, ids, zeros]]
 
     network = BertObjective("", NO_LAYERS, SPECIAL).network(ARGUMENTS)
     counts, is_random = np.array([2, 1], np.float32), np.array([0, 1], np.int32)

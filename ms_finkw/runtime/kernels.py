@@ -156,7 +156,8 @@ def attention_pieces(lengths: Iterable[int], heads: int) -> Iterator[Piece]:
     start = 0
     for length, equal in itertools.groupby(lengths):
         fitting, left = max(SCORES_PER_PIECE // length**2, 1), len(list(equal))
-        together = max(min(fitting // heads, ROWS_PER_BLOCK // length), 1)
+        most = ROWS_PER_BLOCK // length if length > 1 else 1  # oneDNN errs on a batch of 1 x 1
+        together = max(min(fitting // heads, most), 1)
         for count in (min(together, left - done) for done in range(0, left, together)):
             for head in range(0, heads, fitting):
                 yield Piece(start, count, length, slice(head, head + fitting))

@@ -112,6 +112,10 @@ def matmul(
 
     "erf" and "tanh" are the two forms of GELU, and "sum" adds what ``out`` held before.
     """
+    if isinstance(b, np.ndarray) and any(map(_seems_contiguous, (a, b, out))):
+        for part in slice(1), slice(1, None):
+            matmul(a[part], b[part] if len(b) > 1 else b, out[part], *steps)
+        return out
     arrays = {SOURCE: a, WEIGHTS: b, RESULT: out, BIAS: bias, SCALES_OF | WEIGHTS: scales}
     _run(_matmul, arrays, steps)
     return out
@@ -158,6 +162,17 @@ def layer_norm_gradients(
     arrays = {SOURCE: x, SCALE: gamma, MEAN: moments[0], VARIANCE: moments[1], D_RESULT: gradient}
     _run(_layer_norm_gradients, arrays | found, (), epsilon)
     return found[D_SOURCE], found[D_SCALE], found[D_SHIFT]
+
+
+def _seems_contiguous(x: np.ndarray) -> bool:
+    """Return whether oneDNN would take a batch [B, H, M, N] for contiguous, whether or not it is.
+
+    It asks only if the ratio of the two strides is B * H, and then reads and writes in the wrong
+    places (its pull request 5556 mends that). A batch that is cut in two no longer has that ratio.
+    """
+    if x.ndim < 4 or len(x) == 1:
+        return False
+    return max(x.strides[:2]) // min(x.strides[:2]) == math.prod(x.shape[:2])
 
 
 def _reorder(x: Descriptions, attributes: c_void_p) -> c_void_p:

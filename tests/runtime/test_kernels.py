@@ -9,6 +9,7 @@ import hypothesis.strategies as st
 import numpy as np
 import pytest
 from hypothesis import given
+from scipy import special
 from support import write_model
 
 from ms_finkw import load_encoder
@@ -65,6 +66,37 @@ def test_the_pieces_cover_each_head_of_each_token_once(lengths, heads):
         piece.of(covered)[...] += 1
         assert {piece.start + n * piece.length for n in range(piece.sequences + 1)} <= starts
     assert (covered == 1).all()
+
+
+@pytest.mark.parametrize(("heads", "reach"), [(1, 0), (4, 0), (12, 0), (4, 3)])
+def test_attention_matches_numpy_in_every_shape_of_batch(heads, reach):
+    """oneDNN confuses the strides of some, such as 13 or 39 sequences of 13 tokens."""
+    random = np.random.default_rng(0)
+    table = random.random((2 * reach + 1, 8), "f4") if reach else None
+    for length in 1, 2, 3, 5, 13:
+        distances = np.clip(np.arange(length) - np.arange(length)[:, None], -reach, reach) + reach
+        by_pair = table[distances] if reach else np.zeros((length, length, 8))
+        for count in range(1, 3 * length + 2):
+            qkv = random.standard_normal((count * length, 3, heads, 8), "f4")
+            gradient = random.standard_normal(qkv[:, 0].shape, "f4")
+            out, d_qkv = np.zeros_like(gradient), np.zeros_like(qkv)
+            for piece in kernels.attention_pieces([length] * count, heads):
+                kernels.Attention(piece, qkv, table, None).forward(out)
+                kernels.Attention(piece, qkv, table, None).backward(gradient, d_qkv, False)
+            whole = kernels.Piece(0, count, length, slice(None))
+            q, k, v, g = map(whole.of, (*qkv.swapaxes(0, 1), gradient))
+            keys, values = k[:, :, None] + by_pair, v[:, :, None] + by_pair
+            weights = special.softmax((q[..., None, :] * keys).sum(-1), -1)
+            d_weights = (g[..., None, :] * values).sum(-1)
+            d_scores = weights * (d_weights - (weights * d_weights).sum(-1, keepdims=True))
+            expected = (
+                (weights[..., None] * values).sum(-2),
+                (d_scores[..., None] * keys).sum(-2),
+                d_scores.swapaxes(2, 3) @ q,
+                weights.swapaxes(2, 3) @ g,
+            )
+            for found, right in zip((out, *d_qkv.swapaxes(0, 1)), expected, strict=True):
+                assert np.allclose(whole.of(found), right, atol=1e-3), (count, length)
 
 
 @given(st.integers(1, 200), st.integers(1, 70))
