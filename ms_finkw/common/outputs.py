@@ -198,7 +198,7 @@ def staged_folder(folder: Path) -> Iterator[Path]:
 def _lock_of(staged: Path) -> Iterator[None]:
     """Hold the lock that says that a hidden folder is in use, and then delete the lock's file."""
     path = staged.with_name(f".lock{staged.suffix}")
-    with filelock.FileLock(path, blocking=False):
+    with filelock.FileLock(path, timeout=0):
         try:
             yield
         finally:

@@ -238,7 +238,7 @@ def _passage_sums(
         if not number:
             sums = np.zeros((marks.shape[0], weighted.shape[1]), np.float32)
             sizes = np.zeros(len(sums), np.float32)
-        columns = marks.tocsc().astype(np.float32)
+        columns = sparse.csc_array(marks, dtype=np.float32)
         picked = np.flatnonzero((np.diff(columns.indptr) > 0) & (np.diff(uses.indptr) > 0))
         for start in range(0, len(picked), PASSAGES_AT_ONCE):
             some = picked[start : start + PASSAGES_AT_ONCE]

@@ -7,7 +7,6 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, nn, ops
 from mindspore.common.initializer import initializer
-from mindspore.ops.auto_generate import SplitWithSize
 
 from ms_finkw.models.layers import TensorTuple, add_up
 from ms_finkw.runtime.graph import Graph
@@ -30,10 +29,8 @@ class FlatLayout(nn.Cell):
         self.shapes = tuple(weight.shape for weight in weights)
         used = sum(weight.size for weight in weights)
         self.spare = ROW + -used % ROW
-        self.sizes, self.size = (
-            (*(weight.size for weight in weights), self.spare),
-            used + self.spare,
-        )
+        self.sizes, self.size = (*(x.size for x in weights), self.spare), used + self.spare
+        self.starts = (0, *itertools.accumulate(self.sizes))
         self.zeros = Tensor(np.zeros(self.spare, np.float32))
 
     def join(self, tensors: TensorTuple, last: Tensor | None = None) -> Tensor:
@@ -43,8 +40,11 @@ class FlatLayout(nn.Cell):
 
     def split(self, buffer: Tensor) -> list[Tensor]:
         """Return each weight's part of the buffer, in the weight's shape."""
-        parts = SplitWithSize()(buffer, self.sizes, 0)  # ops.split's checks nest once for each size
-        return [parts[i].reshape(self.shapes[i]) for i in range(len(self.shapes))]
+        # ops.split's checks recurse once for each size, and 2.7 cannot run its operator on a CPU.
+        return [
+            buffer[self.starts[i] : self.starts[i + 1]].reshape(self.shapes[i])
+            for i in range(len(self.shapes))
+        ]
 
     def buffer(self, name: str) -> ms.Parameter:
         """Return a new buffer of zeros."""
