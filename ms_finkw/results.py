@@ -193,16 +193,12 @@ def _read_forecast(
     folder: Path, keywords: pd.DataFrame | None
 ) -> tuple[Forecast, pd.DataFrame | None, str]:
     """Return a saved forecast, the generated words that it tested, and its notice."""
-    metrics, forecasts = (
-        _read_versioned(folder / "metrics.json"),
-        _read_csv(folder / "forecasts.csv"),
-    )
+    metrics = _read_versioned(folder / "metrics.json")
+    forecasts = _read_csv(folder / "forecasts.csv")
     forecasts, factors, rest = _by_date(forecasts), pd.DataFrame(), {}
     if "horizon" in metrics:
-        rest, factors = (
-            _read_versioned(folder / "report.json"),
-            _by_date(_read_csv(folder / "factor.csv")),
-        )
+        rest = _read_versioned(folder / "report.json")
+        factors = _by_date(_read_csv(folder / "factor.csv"))
         keywords = rest["keywords"] and _from_record(rest["keywords"])
     else:
         _upgrade(metrics, forecasts)

@@ -55,10 +55,8 @@ def as_if_on_a_card() -> Iterator[None]:
 
 def step_operators(layers: int, precision: str, workers: int = 1) -> Counter[str]:
     """Count the operators of one micro-batch and one update by LAMB, with dropout."""
-    config, arguments = (
-        EncoderConfig(99, 64, layers, 2, 128, "sinusoidal", "tanh"),
-        TrainingArguments(),
-    )
+    config = EncoderConfig(99, 64, layers, 2, 128, "sinusoidal", "tanh")
+    arguments = TrainingArguments()
     network, random = build_scorer(config, "pair", arguments), np.random.default_rng(0)
     learner = GraphLearner(network, arguments, Hardware(use_device("cpu"), precision), workers)
     learner.update(1e-3, 1.0, [collate([random_example("pair", 80, random)], [random])])

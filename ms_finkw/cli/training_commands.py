@@ -165,10 +165,8 @@ def evaluate_classifier(
     from ms_finkw.tasks.classify.labelled import read_labelled
     from ms_finkw.tasks.classify.predictor import TextClassifier
 
-    predictor, rows = (
-        TextClassifier(model, choose_hardware(device, precision)),
-        read_labelled(paths, options),
-    )
+    predictor = TextClassifier(model, choose_hardware(device, precision))
+    rows = read_labelled(paths, options)
     with error_context(short_list(paths)):
         printing.print_json(predictor.evaluate(rows))
 

@@ -49,10 +49,8 @@ def driver_rows(
     of the baseline's ``errors``. The gains of pooled indexes and shrinkage are divided among words.
     """
     weights, words = walk.weights[walk.first_test :], candidates.words
-    left, views = (
-        errors - added.total.mean(axis=0),
-        views_of(candidates.features, walk.choose.lagged),
-    )
+    left = errors - added.total.mean(axis=0)
+    views = views_of(candidates.features, walk.choose.lagged)
     gains, partials = Counter[Driver](), defaultdict[Driver, list[float]](list)
     for number, selection in enumerate(candidates.selections):
         _, start, stop = walk.windows[number]

@@ -96,10 +96,8 @@ def make_target(
         raise InputError("no day has a volume above zero, in a column named volume or 成交量")
     else:
         means = levels[name].rolling(horizon, min_periods=horizon // 2 + 1).mean()
-        base, last_value = (
-            _mean_before(levels[name], frequency.usual).ffill(),
-            means.ffill().shift(),
-        )
+        base = _mean_before(levels[name], frequency.usual).ffill()
+        last_value = means.ffill().shift()
         actual = means[:-1].reindex(dates).shift(1 - horizon).where(base.notna())
         modelled, weight, change = actual - base, pd.Series(1.0, dates), actual - last_value
         spread = np.sqrt(change.pow(2).shift(horizon).ewm(halflife=60).mean() + 1e-8)

@@ -59,8 +59,8 @@ def find_columns(header: Header, asked: Mapping[str, str], numbers: Numbers) -> 
         named = {role: column for role, column in found.items() if column is not None}
         if not (told := _by_values(header, numbers(), named)):
             raise header.lack("close", "close or 收盘价")
-        names = short_list(f"{role}={header.names[n] or n + 1}" for role, n in told.items())
-        log.warning("prices: no column is named close, and the values suggest %s", names)
+        listed = short_list(f"{role}={header.names[n] or n + 1}" for role, n in told.items())
+        log.warning("prices: no column is named close, and the values suggest %s", listed)
         return told | named
     if "close" not in asked and any(row[found["close"]] for row in plain.rows):
         closes = re.compile(_NOT_YESTERDAYS + ".*((close|收盘|复权价|adjprc).*|adjusted(price)?)")

@@ -193,7 +193,7 @@ def _labelled(table: Table, labels: list[int]) -> tuple[Table, int | None, list[
         keyword = next(splitting, next((n for n in others if n in sure), None))
     for column in parts:
         table = _totals(table, column, keyword)
-    known, qualifiers = [] if keyword is None else [keyword], []
+    known, qualifiers = [] if keyword is None else [keyword], list[int]()
     for column in (n for n in labels if n != keyword):
         if _distinct_rows(table, known + qualifiers, column):
             qualifiers.append(column)
@@ -203,10 +203,8 @@ def _labelled(table: Table, labels: list[int]) -> tuple[Table, int | None, list[
 
 def _distinct_rows(table: Table, known: list[int], column: int) -> bool:
     """Return whether a column tells apart many rows of one date and the same ``known`` labels."""
-    key = [table.texts(n) for n in (table.date_column, *known) if n >= 0] or [
-        [""] * len(table.rows)
-    ]
     cells = table.texts(column)
+    key = [[""] * len(cells), *(table.texts(n) for n in (table.date_column, *known) if n >= 0)]
     before, after = (len(set(zip(*x, strict=True))) for x in (key, [*key, cells]))
     return all(cells) and after >= 1.2 * before
 

@@ -279,10 +279,8 @@ class Blend:
     def _with_nearest_seed(self, terms: pd.DataFrame, vectors: np.ndarray) -> pd.DataFrame:
         """Add the nearest seed of each term's theme, and drop terms at or below the threshold."""
         cosines = np.where(self.themes[terms["theme"]], vectors @ self.seed_vectors.T, -np.inf)
-        seeds, threshold = (
-            np.array(self.seeds.words)[cosines.argmax(axis=1)],
-            self.request.threshold,
-        )
+        seeds = np.array(self.seeds.words)[cosines.argmax(axis=1)]
+        threshold = self.request.threshold
         terms = terms.assign(seed=seeds, similarity=cosines.max(axis=1).astype(float))
         if threshold is not None and not (terms["similarity"] > threshold).any():
             raise InputError(

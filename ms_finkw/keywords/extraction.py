@@ -59,10 +59,8 @@ def extract(
     check_types(extract, top=top, scorer_encoder=scorer_encoder, device=device, precision=precision)
     if top is not None and top < 1:
         raise InputError("top must be at least 1")
-    texts, scorer = (
-        as_texts("documents", documents),
-        resolve_scorer(None, scorer, scorer_encoder, choose_hardware(device, precision)),
-    )
+    texts = as_texts("documents", documents)
+    scorer = resolve_scorer(None, scorer, scorer_encoder, choose_hardware(device, precision))
     log.info("importance: %(scorer)s on %(scorer_encoder)s", scorer.describe())
     keywords = []
     for start in range(0, len(texts), DOCUMENTS_AT_ONCE):

@@ -72,10 +72,8 @@ class Shard:
     def uses(self, keys: pd.Index) -> sparse.csr_array:
         """Return the matrix [passages, keys] that is 1 where a passage uses a term."""
         columns, passages = self._sequence(keys)
-        places, shape = (
-            (passages[columns >= 0], columns[columns >= 0]),
-            (self.about["passages"], len(keys)),
-        )
+        places = (passages[columns >= 0], columns[columns >= 0])
+        shape = (self.about["passages"], len(keys))
         return sparse.csr_array((np.ones(len(places[0]), bool), places), shape).astype(np.float32)
 
     def cooccurrences(self, keys: pd.Index) -> sparse.csr_array:

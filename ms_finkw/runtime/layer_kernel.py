@@ -95,12 +95,8 @@ class LayerPass:
     """A batch's way through a layer. All but attention is done on blocks of rows."""
 
     def __init__(self, kernel: LayerKernel, tokens: np.ndarray, trains: bool) -> None:
-        self.kernel, self.trains, self.pairs, self.table = (
-            kernel,
-            trains,
-            kernel.pairs,
-            kernel.table,
-        )
+        self.kernel, self.trains = kernel, trains
+        self.pairs, self.table = kernel.pairs, kernel.table
         self.dropout = kernel.dropout if trains else None
         counts = np.bincount(tokens[:, 0].astype(int))[1:]
         self.lengths, self.used = counts[counts > 0].tolist(), int(counts.sum())
@@ -140,11 +136,8 @@ class LayerPass:
         kernel, d_x = self.kernel, self._new(len(gradient), self.width, "f4")
         # The gradients of each dense layer's output.
         d = [self._new(self.rows, len(self.pairs[part][0]), kernel.dtype) for part in DENSE]
-        d_mixed, d_qkv = (
-            empty(d[OUT].shape, kernel.dtype),
-            self._new(self.rows, 3 * self.width, "f4"),
-        )
-        d_sum = empty(d[OUT].shape)
+        d_mixed, d_sum = empty(d[OUT].shape, kernel.dtype), empty(d[OUT].shape)
+        d_qkv = self._new(self.rows, 3 * self.width, "f4")
 
         def finish(rows: slice) -> list[np.ndarray]:
             d_last, *last = self._norm_gradients(OUTPUT_NORM, rows, gradient[rows], d[DOWN])

@@ -22,17 +22,8 @@ DATA_TYPES = {np.dtype(bfloat16): 2, np.dtype("f4"): 3, np.dtype("i1"): 5, np.dt
 ALGORITHMS = {"tanh": 43, "erf": 49, "add": 0x1FFF0, "multiply": 0x1FFF1, "softmax": 0x30000}
 FORWARD, BACKWARD, SCALE_AND_SHIFT, ANY_LAYOUT, QUERY_WEIGHTS = 64, 128, 6, 1, 131
 # The roles of a primitive's arguments.
-SOURCE, OTHER, RESULT, WEIGHTS, BIAS, MEAN, VARIANCE, SCALE, SHIFT = (
-    1,
-    2,
-    17,
-    33,
-    41,
-    49,
-    50,
-    51,
-    52,
-)
+SOURCE, OTHER, RESULT, WEIGHTS, BIAS = 1, 2, 17, 33, 41
+MEAN, VARIANCE, SCALE, SHIFT = 49, 50, 51, 52
 D_SOURCE, D_RESULT, D_SCALE, D_SHIFT, SCALES_OF, POST_OP = 129, 145, 255, 256, 4096, 32768
 INSTRUCTIONS = {"avx2": 7, "avx2_vnni": 15, "avx512_vnni": 103, "avx512_bf16": 231}
 OLDEST = (3, 10)

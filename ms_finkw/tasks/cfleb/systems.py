@@ -104,10 +104,8 @@ def _answers(
     """Return ``rows`` with the answers of the T5 or the classifier in ``folder``."""
     if not (isinstance(task, UnderstandingTask) and folder.is_dir()) or is_t5(folder):
         length = read_model_info(folder, KIND, "finkw cfleb train", "max_length")["max_length"]
-        prompts, t5 = (
-            list(map(task.prompt, rows)),
-            load_t5(folder, device=device, precision=precision),
-        )
+        prompts = list(map(task.prompt, rows))
+        t5 = load_t5(folder, device=device, precision=precision)
         written = t5.generate(prompts, task.max_tokens, beams, length)
         return list(map(task.answered, rows, written))
     questions = [list(map(LabelledText, task.questions(row))) for row in rows]
