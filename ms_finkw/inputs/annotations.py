@@ -9,12 +9,15 @@ import re
 from collections import Counter
 
 from ms_finkw.common.progress import log, short_list
+from ms_finkw.inputs.cells import MISSING
 from ms_finkw.inputs.headers import CHINESE
 
 NUMBER = re.compile(r"[-+]?\d[\d.]*(?:[eE][-+]?\d+)?%?")
 LOWER_CASE = re.compile(r"['a-zà-üā-ǜ][-'’ |a-z1-5à-üā-ǜ]*")  # pinyin, a tag or a translation
 # What is joined to a Chinese word without a space: /n, or (gu|piao), which was cut at its bars.
 ATTACHED = re.compile(r"(?<=[\u4e00-\u9fff\d])(?:/(?=[a-z]{1,4}\b)|\((?=[a-z]))|(?<=[a-z])\)")
+SECTION = re.compile(r"[\[【](.+)[\]】]")
+TOTALS = ("total", "sum", "合计", "总计")
 INDEX_SIZES = {"30", "50", "100", "180", "200", "225", "300", "380", "500", "800", "1000", "2000"}
 
 
@@ -34,7 +37,12 @@ def without_annotations(rows: list[list[str]]) -> list[list[str]]:
     width = Counter(map(len, annotated)).most_common(1)[0][0]
     has_header = len(rows) > 2 and len(split[0]) > 1 and not any(map(NUMBER.fullmatch, split[0]))
     has_header &= len(annotated) == len(rows) - 1 and split[0] is not annotated[0]
-    return [_words(row, place, width) for row in rows[has_header:]]
+    words = [_words(row, place, width) for row in rows[has_header:]]
+    if words[-1] and words[-1][0].lower() in TOTALS and NUMBER.fullmatch(split[-1][-1]):
+        words.pop()
+    if not has_header and len(split[0]) == 1 and not SECTION.fullmatch(split[0][0]):
+        log.warning("%s is taken as a word; if it is a title, put # before it", split[0][0])
+    return words
 
 
 def _fields(cells: list[str]) -> list[str]:
@@ -46,7 +54,7 @@ def _fields(cells: list[str]) -> list[str]:
 
 
 def _is_annotation(field: str) -> bool:
-    return bool(NUMBER.fullmatch(field) or LOWER_CASE.fullmatch(field))
+    return bool(NUMBER.fullmatch(field) or LOWER_CASE.fullmatch(field)) or field.lower() in MISSING
 
 
 def _is_annotated(fields: list[str], alone: bool) -> bool:
@@ -64,11 +72,8 @@ def _is_annotated(fields: list[str], alone: bool) -> bool:
 def _words(cells: list[str], place: int, width: int) -> list[str]:
     """Return a row's words. Without Chinese, only its ``place`` among ``width`` fields tells."""
     fields = _fields(cells)
-    if (
-        words := [x for x in fields if not _is_annotation(x)]
-        if CHINESE.search("".join(cells))
-        else []
-    ):
+    words = [field for field in fields if not _is_annotation(field)]
+    if words and CHINESE.search("".join(cells)):
         return words if len(cells) > 1 else [" ".join(words)]
     if len(fields) == 1:
         spaced = fields[0].rsplit(None, width - 1)

@@ -12,7 +12,7 @@ from ms_finkw.common.errors import InputError, error_context
 from ms_finkw.common.outputs import unescape_formula
 from ms_finkw.common.progress import log, short_list
 from ms_finkw.common.settings import check_type
-from ms_finkw.inputs.annotations import NUMBER, without_annotations
+from ms_finkw.inputs.annotations import NUMBER, SECTION, without_annotations
 from ms_finkw.inputs.files import as_lines, lines_of, read_bytes
 from ms_finkw.inputs.grids import grids_in, is_binary, parse_delimited
 from ms_finkw.inputs.headers import column_key
@@ -31,9 +31,8 @@ GROUP_COLUMNS = ("group", "aspect", "category", "分组", "类别")
 VARIANT_COLUMNS = ("variants", "variant", "变体", "别名", "同义词")
 SEPARATORS = re.compile(r"[,，、;；|\t]|(?<=[\u4e00-\u9fff])\s+(?=[\u4e00-\u9fff])")
 TYPED_WORDS = re.compile(r"(?!.*\.[A-Za-z]\w{1,7}$)(?=.*[\u4e00-\u9fff,A-Z])[^/\\]+")
-COMMENT = re.compile(r"^\s*#.*| # .*")
+COMMENT = re.compile(r"^\s*(#|```).*| # .*")  # or the fence around a list from a chat
 NUMBERING = re.compile(r"^\s*\d{1,3}(\. |[、)）])")
-SECTION = re.compile(r"[\[【](.+)[\]】]")
 
 
 def read_seeds(path: Path, options: TableOptions = DEFAULT_OPTIONS) -> dict[str, str]:

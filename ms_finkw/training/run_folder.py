@@ -114,7 +114,14 @@ class RunFolder:
     def save_state(self, progress: Mapping[str, Any], tensors: dict[str, np.ndarray]) -> None:
         """Save the progress and the tensors that are needed to resume the run."""
         about = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress)}
-        self.publish({STATE: lambda path: safetensors.numpy.save_file(tensors, path, about)})
+
+        def write(path: Path) -> None:
+            try:
+                safetensors.numpy.save_file(tensors, path, about)
+            except safetensors.SafetensorError as error:  # as on a full disk
+                raise OSError(None, str(error)) from error
+
+        self.publish({STATE: write})
 
     def load_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
         """Return the progress and the tensors of the last checkpoint, or None."""

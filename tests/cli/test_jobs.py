@@ -112,7 +112,12 @@ def test_a_folder_never_mixes_two_runs(finkw, flags, monkeypatch):
 
     words = {x: flags[x] for x in ("--seeds", "--corpus", "--model", "--scorer", "--out")}
     assert finkw("expand", *as_arguments(words), "--top", 3).status == 0
-    assert set(contents(out)) == {"keywords.csv", "keywords.json", "to_collect.txt"}
+    assert set(contents(out)) == {
+        "keywords.csv",
+        "keywords.html",
+        "keywords.json",
+        "to_collect.txt",
+    }
     assert contents(out / "earlier-1") == {x: first[x] for x in first if "keywords" not in x}
 
 

@@ -142,6 +142,7 @@ def test_several_markets_share_one_correction(tmp_path, monkeypatch):
         "沪深300",
         "other",
         "summary.csv",
+        "summary.html",
         "summary.json",
     }
     alone.save(tmp_path / "out")

@@ -176,10 +176,20 @@ def test_a_lexicon_in_any_form(file, line):
         ("S&P 500\ninterest rate\n降息", ["S&P 500", "interest rate", "降息"]),
         ("词\t词频\n股票\t5\nS&P 500\t7\ndebt\t9", ["股票", "S&P 500", "debt"]),
         ("股票 5 n\n基金 7 n\nS&P 500 9 nz", ["股票", "基金", "S&P 500"]),
+        (
+            "股票\tNaN\n基金\t7\n汇率\t#DIV/0!\n债券\t2\n利率\t1",
+            ["股票", "基金", "汇率", "债券", "利率"],
+        ),
+        ("```txt\n股票\t5\n基金\t7\n合计\t12\n```", ["股票", "基金"]),
     ],
 )
 def test_what_only_looks_like_an_annotation(file, text, words):
     assert list(read_seeds(file("a.txt", text))) == words
+
+
+def test_a_bare_line_above_a_lexicon_is_named(file, caplog):
+    assert "财经词库" in read_seeds(file("a.txt", "财经词库\n股票\t5\n基金\t7\n汇率\t1"))
+    assert "财经词库 is taken as a word; if it is a title" in caplog.text
 
 
 def test_a_large_lexicon(file):
