@@ -107,7 +107,9 @@ def _tidy(
     values: Mapping[str, np.ndarray], stamps: Stamps, dated_by: DatedBy, timezone: str
 ) -> Prices:
     """Check and clean raw price columns, and return them with one row for each trading day."""
-    rows = pd.DataFrame(values, trading_days(stamps, timezone).rename("date"))
+    # pandas 2 cannot group by an index that has a falling frequency.
+    dates = pd.DatetimeIndex(trading_days(stamps, timezone), freq=None, name="date")
+    rows = pd.DataFrame(values, dates)
     rows = rows.reindex(columns=[*COLUMNS, "adjusted", "factor"])
     is_monthly = period_of(rows.index.unique().sort_values()) == "month"
     is_real = rows > 0
