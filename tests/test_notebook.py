@@ -12,8 +12,8 @@ def test_the_example_goes_from_seeds_to_a_factor(bert_base, tmp_path):
     nbclient, nbformat = map(pytest.importorskip, ("nbclient", "nbformat"))
     notebook = nbformat.read(ROOT / "docs" / "seeds-to-factor.ipynb", 4)
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = (x for cell in notebook.cells for x in cell.get("outputs", ()))
-    _, result, chart, _, correlation = (x.data for x in outputs if "data" in x)
+    shown = ([x.data for x in cell.get("outputs", ()) if "data" in x] for cell in notebook.cells)
+    _, result, chart, _, correlation = (outputs[-1] for outputs in shown if outputs)
     assert "Yes, they help" in result["text/html"]
     assert "application/vnd.plotly.v1+json" in chart
     assert float(correlation["text/plain"].removeprefix("np.float64(").rstrip(")")) > 0.1

@@ -45,6 +45,7 @@ no mentions are tested, since the text is not from the searches' days: 文本与
 "{word} (mentions)": "{word}（提及量）"
 
 "left out what stands beside the words, such as {others} for {word}": "剔除了词旁的附加内容，如“{word}”旁的 {others}"
+"{word} is taken as a word; if it is a title, put # before it": "“{word}”已当作一个词；如果它是标题，请在前面加上 #"
 "left out {count} entries that are too long: {words}": "剔除了 {count} 个过长的词条：{words}"
 "left out the lines above the header {name}: {lines}": "剔除了表头“{name}”上方的内容：{lines}"
 "seeds that are not in the corpus: {words}": "语料中没有出现的种子词：{words}"
