@@ -181,8 +181,9 @@ class Runner:
         if examples and not has_kernels(hardware):
             return MicroBatch(examples)
         tokens = TOKENS_PER_MICRO_BATCH[hardware.device] / max(task.cost(), 1 / 4)
-        halved = 2 if has_kernels(hardware) else 1  # they keep half as much for the gradient
-        return MicroBatch(examples or sys.maxsize, int(halved * tokens))
+        if has_kernels(hardware):  # the kernels keep half as much for the gradient
+            tokens *= 2
+        return MicroBatch(examples or sys.maxsize, int(tokens))
 
     def learner(self, task: Task[Any], weights_for: Callable[[Shapes], Tensors]) -> Learner:
         """Return the task's network with a new optimizer and the weights from ``weights_for``."""
