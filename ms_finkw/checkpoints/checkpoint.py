@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from ms_finkw import __version__
 from ms_finkw.checkpoints.config import model_info, read_settings
@@ -21,7 +20,7 @@ from ms_finkw.checkpoints.encoder_family import (
     head_name,
 )
 from ms_finkw.checkpoints.family import Family, Files, Shapes
-from ms_finkw.checkpoints.formats import FLOATS, SAFETENSORS_METADATA, open_tensors
+from ms_finkw.checkpoints.formats import FLOATS, open_tensors, write_safetensors
 from ms_finkw.checkpoints.locate import ModelFiles
 from ms_finkw.checkpoints.naming import TRAINING_STATE, detect_naming_scheme, is_transposed
 from ms_finkw.checkpoints.pooling import Pooling, read_pooling
@@ -217,7 +216,7 @@ def model_files(
     settings = {**(settings or {}), "finkw": model_info(provenance, **about)}
     shapes = {name: value.shape for name, value in tensors.items()}
     return {
-        "model.safetensors": safetensors.numpy.save(named, SAFETENSORS_METADATA),
+        "model.safetensors": lambda path: write_safetensors(path, named.items()),
         **family.text_files(config, tokenizer, settings, shapes),
     }
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ms_finkw.checkpoints.naming import NamingScheme
+from ms_finkw.common.outputs import Content
 
 if TYPE_CHECKING:
     from ms_finkw.checkpoints.checkpoint import Checkpoint
 
 Shapes = Mapping[str, tuple[int, ...]]
-Files = dict[str, str | bytes]  # the content of each, by its name
+Files = dict[str, Content]  # the content of each, by its name
 
 
 class StackedTensors(NamedTuple):

@@ -68,10 +68,13 @@ def _read_safetensors(path: Path) -> LazyTensors:
         raise InputError(f"{path}: truncated, or not a safetensors file ({error})") from error
 
 
-def _write_safetensors(path: Path, tensors: TensorStream) -> None:
+def write_safetensors(
+    path: Path, tensors: TensorStream, metadata: dict[str, str] = SAFETENSORS_METADATA
+) -> None:
+    """Write the tensors straight to the file, with no copy of them in memory."""
     try:
-        safetensors.numpy.save_file(dict(tensors), path, SAFETENSORS_METADATA)
-    except SafetensorError as error:
+        safetensors.numpy.save_file(dict(tensors), path, metadata)
+    except SafetensorError as error:  # as on a full disk
         raise OSError(0, str(error)) from error
 
 
@@ -214,7 +217,7 @@ FORMATS = (
     TENSORFLOW,
 )
 WRITERS = {
-    "safetensors": Writer("model.safetensors", _write_safetensors),
+    "safetensors": Writer("model.safetensors", write_safetensors),
     "mindspore": Writer("mindspore.ckpt", _write_mindspore),
     "pytorch": Writer("pytorch_model.bin", _write_pytorch),
 }

@@ -98,7 +98,9 @@ def write_files(folder: Path, files: Mapping[str, Content], outdated: Sequence[s
                 if (folder / name).exists():  # a private file stays private
                     shutil.copymode(folder / name, staged[name])
                 if callable(content):
+                    mode = staged[name].stat().st_mode
                     content(staged[name])
+                    staged[name].chmod(mode)  # safetensors puts a private file in its place
                 else:
                     staged[name].write_bytes(
                         content.encode() if isinstance(content, str) else content

@@ -81,7 +81,7 @@ class GraphLearner:
         self.reduce = graph(Reduce(sums, workers))
         self.apply, self.discard = graph(Apply(sums, self.optimizer)), graph(Apply(sums, None))
         self.inference = Graph(network.inference, *network.inputs)
-        self._load = WeightLoader(self.optimizer, frozen)
+        self._load = WeightLoader(self.optimizer, frozen, self.has_kernels)
 
     def restart(self, values: Mapping[str, np.ndarray]) -> None:
         """Load all the weights, and the optimizer's state if it is given."""
@@ -115,13 +115,13 @@ class GraphLearner:
         return get_weights(self.model)
 
     def state(self) -> Tensors:
-        """Return the trained weights and the optimizer's state."""
+        """Return the trained weights and the optimizer's state, without copying them on a CPU."""
         changing = *self.optimizer.weights, self.optimizer.t
-        return {x.name: np.array(x.asnumpy()) for x in changing} | self.optimizer.moments()
+        return {x.name: x.asnumpy() for x in changing} | self.optimizer.moments()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Load the weights and the optimizer's state that ``state()`` returned."""
-        self.restart(self.weights() | dict(state))
+        self.restart({x.name: x.asnumpy() for x in self.model.get_parameters()} | dict(state))
 
 
 class Accumulate(nn.Cell):

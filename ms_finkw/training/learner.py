@@ -38,7 +38,8 @@ class Learner(Protocol):
     def state(self) -> Tensors:
         """Return all that training changes: the unfrozen weights and the optimizer's state.
 
-        If the learner is sharded, every worker must call it.
+        The arrays may change with the next update. If the learner is sharded, every worker must
+        call it.
         """
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:

@@ -51,8 +51,8 @@ class FlatLayout(nn.Cell):
         return ms.Parameter(initializer("zeros", (self.size,)), name, requires_grad=False)
 
     def by_name(self, buffer: ms.Parameter) -> Tensors:
-        """Return a copy of each weight's part, named by the buffer and the weight."""
-        parts = np.split(np.array(buffer.asnumpy()), np.cumsum(self.sizes[:-1]))
+        """Return each weight's part, named by the buffer and the weight. It may be a view."""
+        parts = np.split(buffer.asnumpy(), np.cumsum(self.sizes[:-1]))
         named = zip(self.names, self.shapes, parts, strict=False)
         return {f"{buffer.name}.{name}": part.reshape(shape) for name, shape, part in named}
 
@@ -60,7 +60,8 @@ class FlatLayout(nn.Cell):
         """Undo ``by_name``. A part that ``values`` lacks is 0."""
         flat = np.zeros(self.size, np.float32)
         for name, part in zip(self.names, np.split(flat, np.cumsum(self.sizes)), strict=False):
-            part[:] = np.ravel(values.get(f"{buffer.name}.{name}", 0))
+            if (key := f"{buffer.name}.{name}") in values:  # untouched zeros take no memory
+                part[:] = np.ravel(values[key])
         return flat
 
 
@@ -76,7 +77,7 @@ class Optimizer(nn.Cell):
         self.t = ms.Parameter(Tensor(np.zeros((), np.float32)), "t", requires_grad=False)
 
     def moments(self) -> Tensors:
-        """Return a copy of all the moments, by name. Every worker must call it."""
+        """Return all the moments, by name. Every worker must call it."""
         raise NotImplementedError
 
     def placed(self, moments: Mapping[str, np.ndarray]) -> list[tuple[ms.Parameter, np.ndarray]]:
@@ -218,18 +219,27 @@ class WeightLoader:
     """Sets the optimizer's weights and the ``frozen`` ones, and resets the optimizer's state.
 
     It is a graph, since ``set_data`` on what a step has updated corrupts MindSpore 2.7's heap.
+    That graph holds two more copies of every value, so with the CPU's kernels they are written
+    ``in_place``, as ``adam_step`` writes them.
     """
 
-    def __init__(self, optimizer: Optimizer, frozen: Sequence[ms.Parameter] = ()) -> None:
+    def __init__(
+        self, optimizer: Optimizer, frozen: Sequence[ms.Parameter] = (), in_place: bool = False
+    ) -> None:
         self._optimizer, self._weights = optimizer, (*optimizer.weights, *frozen)
+        self._in_place = in_place
         self._assign: Graph | None = None
 
     def __call__(self, values: Mapping[str, np.ndarray]) -> None:
         """Load the weights. The optimizer's state is loaded too if it is given, else zeroed."""
         pairs = [(x, values[x.name]) for x in self._weights] + self._optimizer.placed(values)
         targets, arrays = zip(*pairs, (self._optimizer.t, values.get("t", 0)), strict=True)
-        self._assign = self._assign or Graph(Assign(targets))
-        self._assign(*(np.asarray(x, np.float32) for x in arrays))
+        if self._in_place:
+            for target, array in zip(targets, arrays, strict=True):
+                target.asnumpy()[...] = array
+        else:
+            self._assign = self._assign or Graph(Assign(targets))
+            self._assign(*(np.asarray(x, np.float32) for x in arrays))
 
 
 class Assign(nn.Cell):

@@ -16,10 +16,11 @@ from typing import Any
 
 import filelock
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from ms_finkw import __version__
 from ms_finkw.checkpoints.config import RUN, read_json
+from ms_finkw.checkpoints.formats import write_safetensors
 from ms_finkw.common.errors import InputError
 from ms_finkw.common.outputs import (
     Content,
@@ -114,14 +115,7 @@ class RunFolder:
     def save_state(self, progress: Mapping[str, Any], tensors: dict[str, np.ndarray]) -> None:
         """Save the progress and the tensors that are needed to resume the run."""
         about = {"format_version": str(FORMAT_VERSION), "progress": json.dumps(progress)}
-
-        def write(path: Path) -> None:
-            try:
-                safetensors.numpy.save_file(tensors, path, about)
-            except safetensors.SafetensorError as error:  # as on a full disk
-                raise OSError(None, str(error)) from error
-
-        self.publish({STATE: write})
+        self.publish({STATE: lambda path: write_safetensors(path, tensors.items(), about)})
 
     def load_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
         """Return the progress and the tensors of the last checkpoint, or None."""

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from ms_finkw import InputError
+from ms_finkw.checkpoints.formats import write_safetensors
 from ms_finkw.common.outputs import (
     as_csv,
     check_writable,
@@ -76,3 +78,10 @@ def test_the_next_conversion_removes_what_a_killed_one_left(tmp_path):
             pass
         assert list(tmp_path.glob(".new.*")) == [living]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["living", "next"]
+
+
+def test_a_file_that_a_library_writes_has_the_usual_permissions(tmp_path):
+    """safetensors makes its files private, and then another user could not load the model."""
+    weights = [("weight", np.ones(3))]
+    write_files(tmp_path, {"text": "", "model": lambda path: write_safetensors(path, weights)})
+    assert (tmp_path / "model").stat().st_mode == (tmp_path / "text").stat().st_mode

@@ -1,4 +1,5 @@
 import contextlib
+import copy
 import subprocess
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_fp16_tracks_fp32_and_skips_an_overflow(setup, fp32, as_if_on):
         half, losses = learner_for(setup, "fp16", as_if_on), []
     for step in range(20):
         if step == 10:
-            before = half.state()
+            before = copy.deepcopy(half.state())
             assert not half.update(2e-3, 2.0**24, batch(setup, step)).applied
             assert all(np.array_equal(x, before[name]) for name, x in half.state().items())
         losses.append(half.update(2e-3, 1024, batch(setup, step)).loss)
