@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 16  # more would only wait for the GIL
 ROW_MULTIPLE = 16  # so that few shapes are compiled
 ROWS_PER_BLOCK = 512  # fewer would stay in a nearer cache, but each call hands the GIL over
-SCORES_PER_PIECE = 2**22
+SCORES_PER_PIECE = 2**20
 QUERIES_PER_BAND = 64
 OUTLIERS = 16
 # The byte that stands for 0. GELU's values are seldom far below it.
@@ -174,18 +174,16 @@ class RelativeTable:
     def __init__(self, table: np.ndarray, length: int, dtype: np.dtype) -> None:
         self.reach, self.length = len(table) // 2, length
         self.furthest = min(self.reach + QUERIES_PER_BAND, length) - 1
-        distances = np.arange(-self.furthest, self.furthest + 1)
+        distances = np.arange(-self.furthest, self.furthest + 2)  # one spare, to align the rows
         self.places = np.clip(distances, -self.reach, self.reach) + self.reach
         self.rows = converted(table[self.places], dtype)[None, None]
 
-    def add_products(self, x: np.ndarray, out: np.ndarray) -> None:
-        """Add x_i . T[p] to ``out`` [B, H, L, L]."""
+    def write_products(self, x: np.ndarray, out: np.ndarray) -> None:
+        """Write x_i . T[p] into ``out`` [B, H, L, L]."""
         products = empty((*x.shape[:3], len(self.places)))
         onednn.matmul(x, self.rows.swapaxes(2, 3), products)
         for left, near, right, by_key, by_distance in self._bands(out, products):
-            left += by_distance[..., :1]
-            near += by_key
-            right += by_distance[..., -1:]
+            left[...], near[...], right[...] = by_distance[..., :1], by_key, by_distance[..., -1:]
 
     def sum_by_distance(self, weights: np.ndarray) -> np.ndarray:
         """Sum weights [B, H, L, L] for each of ``rows``. Times those, it is sum_j w_ij T[p]."""
@@ -263,10 +261,11 @@ class Attention:
 
     def _compare(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return x_i . (y_j + T[p]): [B, H, L, L]."""
-        products = onednn.matmul(x, y.swapaxes(2, 3), empty((*x.shape[:3], self.piece.length)))
+        products, steps = empty((*x.shape[:3], self.piece.length)), []
         if self.relative is not None:
-            self.relative.add_products(x, products)
-        return products
+            self.relative.write_products(x, products)
+            steps.append(("sum", None))
+        return onednn.matmul(x, y.swapaxes(2, 3), products, *steps)
 
     def _mix(self, weights: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
         """Write sum_j weights_ij (y_j + T[p]) into ``out`` [B, H, L, d]."""
