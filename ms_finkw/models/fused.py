@@ -1,4 +1,4 @@
-"""The cells through which an encoder's layers call the CPU's kernels.
+"""The cells through which an encoder's layers and a T5 call the CPU's kernels.
 
 MindSpore's custom Python operators need fixed shapes. So the real tokens of a batch of any shape
 are packed into the first of a fixed number of rows, and the kernels pass over the rest.
@@ -9,8 +9,11 @@ from collections.abc import Callable
 import mindspore as ms
 from mindspore import Tensor, nn, ops
 
+from ms_finkw.models.config import T5Config
 from ms_finkw.models.layers import TensorTuple
+from ms_finkw.models.t5 import T5
 from ms_finkw.runtime.layer_kernel import LayerKernel
+from ms_finkw.runtime.t5_kernel import T5Kernel
 
 
 class Packing(nn.Cell):
@@ -62,6 +65,45 @@ class FusedLayer(nn.Cell):
     ) -> tuple[Tensor, Tensor, TensorTuple]:
         gradients = self.backward(ops.depend(gradient, out))
         return gradients[0], ops.zeros_like(tokens), gradients[1:]
+
+
+class FusedEncoding(nn.Cell):
+    """T5's ``Encoding``, for sources of ``rows`` tokens in all. The kernel keeps the result."""
+
+    def __init__(self, model: T5, kernel: T5Kernel, rows: int) -> None:
+        super().__init__(auto_prefix=False)
+        self.words, self.packing = model.words, Packing(rows)
+        self.layers = custom_operator(kernel.encode, (1,))
+
+    def construct(self, source: Tensor, mask: Tensor) -> Tensor:
+        x = ops.gather(self.words, source.reshape(-1), 0)
+        return self.layers(self.packing.pack(x, mask), self.packing.tokens(mask, None))
+
+
+class FusedDecoding(nn.Cell):
+    """T5's ``Decoding``, for at most ``rows`` beams. The kernel keeps the caches."""
+
+    def __init__(self, model: T5, kernel: T5Kernel, rows: int) -> None:
+        super().__init__(auto_prefix=False)
+        self.words, self.norm, self.head = model.words, model.decoder.norm, model.head
+        self.packing, self.layers = (
+            Packing(rows),
+            custom_operator(kernel.decode, (rows, model.width)),
+        )
+
+    def construct(self, tokens: Tensor, parents: Tensor) -> Tensor:
+        every = ops.ones_like(parents)
+        x = self.packing.pack(ops.gather(self.words, tokens.reshape(-1), 0), every)
+        x = self.layers(x, self.packing.pack((parents + 1).astype(ms.float32), every))
+        return ops.log_softmax(self.head(self.norm(self.packing.unpack(x, every))), -1)
+
+
+def t5_kernel(model: T5, config: T5Config) -> T5Kernel:
+    """Return the kernel of a T5 that has its weights."""
+    weights = {name: x.asnumpy() for name, x in model.parameters_and_names()}
+    stacks = model.encoder.positions, model.decoder.positions
+    biases = tuple(x.table.asnumpy()[x.buckets.asnumpy()].T for x in stacks)
+    return T5Kernel(config, weights, biases)
 
 
 def custom_operator(function: Callable[..., object], *shapes: tuple[int, ...]) -> ops.Custom:

@@ -1,6 +1,7 @@
 """Writing text with a T5, by greedy or beam search."""
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,14 +16,17 @@ from ms_finkw.common.progress import track
 from ms_finkw.common.settings import as_texts, check_types
 from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import TOKENS_PER_BATCH, Signature, pad
-from ms_finkw.runtime.device import Hardware, choose_hardware, precisions, use_device
+from ms_finkw.runtime.device import Hardware, choose_hardware, has_kernels, precisions, use_device
 
 if TYPE_CHECKING:
     from ms_finkw.runtime.graph import Graph
 
 
 MAX_BEAMS = 16
+MAX_PROMPT_TOKENS = 8192  # also the most in a batch of the CPU's kernels
+BEAMS_PER_BATCH = 256  # of those kernels
 IDS: Signature = (None, None), "int32"
+PARENTS: Signature = (None,), "int32"
 MASK: Signature = (None, None), "float32"
 
 # The last tokens [B, K], and the beams [B * K] that they follow -> log-probabilities [B * K, V].
@@ -35,6 +39,7 @@ class TextGenerator:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self.checkpoint, self.config = checkpoint, checkpoint.config
         self.hardware = hardware
+        self._one_batch = threading.Lock()  # the CPU's kernel holds the caches of a single batch
 
     def generate(
         self,
@@ -66,13 +71,17 @@ class TextGenerator:
         limits = self.config.decoder_start_token_id, self.config.eos_token_id, max_tokens
         # A step costs much the same for few sources as for many, so large padded batches pay.
         order = sorted(range(len(sources)), key=lambda n: -len(sources[n]))
-        longest = max(map(len, sources), default=0) + beams * max_tokens
-        size = max(4 * TOKENS_PER_BATCH[self.hardware.device] // longest, 1)
+        if (longest := max(map(len, sources), default=1)) > MAX_PROMPT_TOKENS:
+            raise InputError(f"a prompt may have {MAX_PROMPT_TOKENS} tokens; lower max_length")
+        size = max(4 * TOKENS_PER_BATCH[self.hardware.device] // (longest + beams * max_tokens), 1)
+        if has_kernels(self.hardware):
+            size = min(size, BEAMS_PER_BATCH // beams, MAX_PROMPT_TOKENS // longest)
         outputs: dict[int, list[int]] = {}
         for first in track(range(0, len(order), size), "generating"):
             batch = order[first : first + size]
-            step = self._start_decoding([sources[n] for n in batch], beams)
-            outputs.update(zip(batch, search(step, len(batch), *limits), strict=True))
+            with self._one_batch:
+                step = self._start_decoding([sources[n] for n in batch], beams)
+                outputs.update(zip(batch, search(step, len(batch), *limits), strict=True))
         return [outputs[n] for n in range(len(sources))]
 
     def _start_decoding(self, sources: Sequence[Sequence[int]], beams: int) -> DecodeStep:
@@ -83,6 +92,9 @@ class TextGenerator:
         """
         (encode, decode), (ids, mask) = self._graphs, pad(sources)
         memory, rows = encode.run(ids, mask), len(sources) * beams
+        if has_kernels(self.hardware):  # which keep the caches themselves
+            memory.asnumpy()  # wait for the encoder
+            return decode
         caches = [np.zeros((rows, self.config.num_heads, 1, self.config.d_kv), "f4")] * len(memory)
 
         def step(tokens: np.ndarray, parents: np.ndarray) -> np.ndarray:
@@ -97,16 +109,23 @@ class TextGenerator:
     @functools.cached_property
     def _graphs(self) -> tuple["Graph", "Graph"]:
         """The compiled encoder, and the compiled decoding step."""
+        from ms_finkw.models.fused import FusedDecoding, FusedEncoding, t5_kernel
         from ms_finkw.models.layers import set_precision
         from ms_finkw.models.t5 import T5, Decoding, Encoding
         from ms_finkw.runtime.graph import Graph, set_weights
 
         model, config = T5(self.config), self.config
         set_weights(model, self.checkpoint.weights())
+        if has_kernels(self.hardware):
+            kernel = t5_kernel(model, config)
+            return (
+                Graph(FusedEncoding(model, kernel, MAX_PROMPT_TOKENS), IDS, MASK),
+                Graph(FusedDecoding(model, kernel, BEAMS_PER_BATCH), IDS, PARENTS),
+            )
         set_precision(model, self.hardware.precision)
         cache: Signature = (None, config.num_heads, None, config.d_kv), "float32"
         caches = [cache] * 4 * config.num_decoder_layers
-        decoding = Graph(Decoding(model), IDS, ((None,), "int32"), MASK, MASK, *caches)
+        decoding = Graph(Decoding(model), IDS, PARENTS, MASK, MASK, *caches)
         return Graph(Encoding(model), IDS, MASK), decoding
 
 
@@ -161,12 +180,12 @@ def beam_search(
     searching = set(range(sources))
     for length in range(1, most + 1):
         following = step(paths[:, -1].reshape(sources, beams), parents.astype(np.int32))
-        totals = (following + scores.reshape(-1, 1)).reshape(sources, -1)
         # Twice as many as needed, since up to half of them may end here.
-        best = np.argpartition(-totals, 2 * beams - 1, axis=1)[:, : 2 * beams]
-        best = best[rows, np.argsort(-totals[rows, best], axis=1, kind="stable")]
-        origins, tokens = np.divmod(best, following.shape[1])
-        origins, totals = origins + rows * beams, totals[rows, best]
+        tokens, following = _likeliest(following, 2 * beams)
+        totals = (following + scores.reshape(-1, 1)).reshape(sources, -1)
+        best = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beams]
+        origins = best // tokens.shape[1] + rows * beams
+        tokens, totals = tokens.reshape(sources, -1)[rows, best], totals[rows, best]
 
         unfinished = np.argsort(tokens == end, axis=1, kind="stable")[:, :beams]
         for n in list(searching):
@@ -180,3 +199,16 @@ def beam_search(
         scores, parents = totals[rows, unfinished], origins[rows, unfinished].ravel()
         paths = np.column_stack([paths[parents], tokens[rows, unfinished].ravel().astype(np.int32)])
     return [found[0][1] for found in ended]
+
+
+def _likeliest(log_probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Take each row's likeliest tokens out of it, and return them with their log-probabilities.
+
+    A few passes of argmax are several times as quick as one argpartition.
+    """
+    rows, tokens, values = np.arange(len(log_probabilities)), [], []
+    for _ in range(count):
+        tokens.append(best := log_probabilities.argmax(axis=1))
+        values.append(log_probabilities[rows, best])
+        log_probabilities[rows, best] = -np.inf
+    return np.column_stack(tokens), np.column_stack(values)

@@ -1,5 +1,7 @@
 """Against transformers, on a small random model."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import mindspore as ms
 import numpy as np
 import pytest
@@ -11,10 +13,13 @@ from transformers.models.t5.modeling_t5 import T5Attention
 
 from ms_finkw import load_t5
 from ms_finkw.checkpoints.t5_family import t5_name_table
+from ms_finkw.common.errors import InputError
 from ms_finkw.models.config import T5Config
-from ms_finkw.models.t5 import buckets_of
+from ms_finkw.models.t5 import Decoding, buckets_of
+from ms_finkw.runtime import device, kernels
 from ms_finkw.runtime.batching import pad
 from ms_finkw.runtime.graph import Graph, set_weights
+from ms_finkw.tasks.seq2seq.generator import TextGenerator
 from ms_finkw.tasks.seq2seq.task import Seq2SeqExample, build_t5_network, collate_t5
 from ms_finkw.training.settings import TrainingArguments
 
@@ -71,6 +76,39 @@ def test_search_writes_the_same_tokens(models, beams):
     assert found == [row[1 : len(x) + 1] for row, x in zip(expected.tolist(), found, strict=True)]
     assert all(x[-1] == 3 or len(x) == 16 for x in found) and len(set(map(len, found))) > 2
     assert [len(graph.cell.compile_cache) for graph in ours._graphs] == [1, 1]
+
+
+@pytest.mark.skipif(not kernels.cpu_precisions(), reason="this machine has no kernels")
+def test_the_kernel_decodes_as_the_plain_operators_do(models, monkeypatch):
+    """With padding, one token, distances beyond the last bucket, and beams that change places."""
+    batches = [([1], 1), ([1, 1, 1], 2), ([13] * 39, 1), ([300, 140, 5, 5, 1], 16)]
+
+    def log_probabilities(t5):
+        random = np.random.default_rng(0)
+        for lengths, beams in batches:
+            step = t5._start_decoding([random.integers(5, 500, n) for n in lengths], beams)
+            for _ in range(6):
+                tokens = random.integers(5, 500, (len(lengths), beams), "i4")
+                parents = tokens % beams + beams * np.arange(len(lengths), dtype="i4")[:, None]
+                yield step(tokens, parents.ravel())
+
+    found = np.concatenate(list(log_probabilities(models[0])))
+    monkeypatch.setattr(device, "cpu_precisions", tuple)
+    plain = TextGenerator(models[0].checkpoint, models[0].hardware)
+    np.testing.assert_allclose(found, np.concatenate(list(log_probabilities(plain))), atol=1e-3)
+    assert isinstance(plain._graphs[1].cell, Decoding)
+
+
+def test_threads_may_share_one_model(models):
+    ours, batches = models[0], [random_ids(seed, 4) for seed in range(6)]
+    expected = [ours.generate_ids(sources, 8, 2) for sources in batches]
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(lambda x: ours.generate_ids(x, 8, 2), batches)) == expected
+
+
+def test_a_prompt_over_the_limit_is_refused(models):
+    with pytest.raises(InputError, match="may have 8192 tokens"):
+        models[0].generate_ids([[5] * 8193], 4, 1)
 
 
 @pytest.mark.parametrize("causal", [False, True])
