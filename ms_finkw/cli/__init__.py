@@ -1,5 +1,7 @@
 """The ``finkw`` command. Each subcommand parses its flags, calls the library and prints."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -22,6 +24,7 @@ def main() -> None:
     """Run the command in ``sys.argv``. A user's mistake exits with 2 and one message."""
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")  # whatever the locale
     _log_to_stderr()
+    atexit.register(gc.freeze)  # or Python's last collection walks all of MindSpore, for 0.4 s
     try:
         app(prog_name="finkw")
     except InputError as error:

@@ -12,11 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from ml_dtypes import bfloat16
 from numpy.lib.stride_tricks import as_strided
 
 from ms_finkw.runtime import onednn
-from ms_finkw.runtime.onednn import Step, empty
+from ms_finkw.runtime.onednn import BFLOAT16, Step, empty
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,10 +40,10 @@ def cpu_precisions() -> tuple[str, ...]:
 
 def float_type(precision: str) -> np.dtype:
     """Return the type of the factors in the products that are not of integers."""
-    return np.dtype(bfloat16 if precision != "fp32" and "bf16" in cpu_precisions() else "f4")
+    return BFLOAT16 if precision != "fp32" and "bf16" in cpu_precisions() else np.dtype("f4")
 
 
-def converted(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def converted(x: np.ndarray, dtype: np.dtype | str) -> np.ndarray:
     return x if x.dtype == dtype else onednn.copy(x, empty(x.shape, dtype))
 
 
@@ -196,7 +195,7 @@ class RelativeTable:
 
     def gradient(self, sums: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Return T's gradient from one of its uses, given the ``sums`` and the x of that use."""
-        by_row = np.tensordot(sums.astype("f4"), x.astype("f4"), ((0, 1, 2), (0, 1, 2)))
+        by_row = np.tensordot(converted(sums, "f4"), converted(x, "f4"), ((0, 1, 2), (0, 1, 2)))
         return np.eye(2 * self.reach + 1, dtype="f4")[:, self.places] @ by_row
 
     def _bands(self, pairs: np.ndarray, distances: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:

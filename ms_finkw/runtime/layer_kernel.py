@@ -20,6 +20,7 @@ from ms_finkw.runtime.kernels import (
     Piece,
     QuantizedLinear,
     attention_pieces,
+    converted,
     float_type,
     in_parallel,
     outlier_units,
@@ -166,7 +167,7 @@ class LayerPass:
     def _dense_gradients(self, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Return the gradients of the dense layers' weights and biases, from their outputs'."""
         found = [empty(x.shape) for part in DENSE for x in self.pairs[part]]
-        ones = np.ones((1, self.rows), self.kernel.dtype)
+        ones = converted(np.ones((1, self.rows), "f4"), self.kernel.dtype)
 
         def compute(task: tuple[int, slice]) -> None:
             part, units = task

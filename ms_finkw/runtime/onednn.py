@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from ml_dtypes import bfloat16
 
-DATA_TYPES = {np.dtype(bfloat16): 2, np.dtype("f4"): 3, np.dtype("i1"): 5, np.dtype("u1"): 6}
+# NumPy only holds these bits, and refuses to compute with them. ml_dtypes has a real bfloat16, but
+# takes half a second to import.
+BFLOAT16 = np.dtype([("bits", "u2")])
+DATA_TYPES = {BFLOAT16: 2, np.dtype("f4"): 3, np.dtype("i1"): 5, np.dtype("u1"): 6}
 ALGORITHMS = {"tanh": 43, "erf": 49, "add": 0x1FFF0, "multiply": 0x1FFF1, "softmax": 0x30000}
 FORWARD, BACKWARD, SCALE_AND_SHIFT, ANY_LAYOUT, QUERY_WEIGHTS = 64, 128, 6, 1, 131
 # The roles of a primitive's arguments.

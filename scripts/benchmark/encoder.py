@@ -115,10 +115,10 @@ def _onnx_runtime() -> dict[str, Job]:
 def _products_alone(precision: str) -> Job:
     """Return a job that does as many multiplications as the dense layers, on one packed matrix."""
     dtype = "i1" if precision == "int8" else kernels.float_type(precision)
-    packed = onednn.pack(np.ones((768, 3072), dtype), dtype)
+    packed = onednn.pack(np.ones((768, 3072), "f4"), dtype)
 
     def multiply(rows: slice) -> None:
-        x = np.ones((rows.stop - rows.start, 768), "u1" if precision == "int8" else dtype)
+        x = np.zeros((rows.stop - rows.start, 768), "u1" if precision == "int8" else dtype)
         out = onednn.empty((len(x), 3072))
         for _ in range(3 * 12):
             onednn.matmul(x, packed, out)
