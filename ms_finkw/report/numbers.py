@@ -3,12 +3,16 @@
 
 def amount(value: float | None, target: str) -> str:
     """Format a value in the target's units, which are index points or a logarithm."""
-    return "" if value is None else f"{value:.{2 if target == 'close' and abs(value) >= 1 else 4}f}"
+    if value is None:
+        return ""
+    if abs(value) >= 10_000:
+        return f"{value:,.0f}"
+    return f"{value:.{2 if target == 'close' and abs(value) >= 1 else 4}f}"
 
 
 def percent(share: float | None, digits: int = 1) -> str:
     """Format a fraction as a percentage, and None as an empty string."""
-    return "" if share is None else f"{share:.{digits}%}"
+    return "" if share is None else f"{round(share, digits + 2) + 0:.{digits}%}"  # never -0.0%
 
 
 def p_value(p: float | None) -> str:

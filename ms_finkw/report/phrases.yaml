@@ -251,6 +251,8 @@ about_paper:
 rank: [Rank, 排名]
 seed: [Seed, 种子词]
 group: [Group, 类别]
+group_macro: [macro, 宏观]
+group_micro: [micro, 微观]
 similarity: [Similarity, 相似度]
 importance: [Importance, 重要性]
 count: [Count, 词频]

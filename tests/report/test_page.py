@@ -48,6 +48,7 @@ def opened(browser):
     for page in pages:
         assert page.locator("b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.locator(".wide").evaluate_all("x => x.every(t => t.scrollWidth <= 390)")
 
 
 @pytest.fixture(scope="module")
