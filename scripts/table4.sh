@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The paper's Table 4 on CSL, sized to about 40 minutes a row on 2 cores. Arguments go to `finkw compare`.
+# The paper's Table 4 on CSL, within 40 minutes a row on 2 cores. Arguments go to `finkw compare`.
 # NEZHA names the third row's weights. Where it is unset, they are made from BERT's.
 set -euo pipefail
 # shellcheck source=scripts/venv.sh
@@ -14,5 +14,5 @@ if [[ -z "${NEZHA:-}" ]]; then
 fi
 finkw compare --nezha "$NEZHA" \
   --train "$FINKW_DATA/csl/dev.tsv" --test "$FINKW_DATA/csl/test.tsv" --test-documents 200 \
-  --steps 270 --batch 32 --max-length 64 --freeze 3 --baseline-rate 3e-5 \
+  --epochs 4 --batch 32 --max-length 64 --freeze 3 --baseline-rate 3e-5 \
   --out out/table4 "$@"
