@@ -208,7 +208,8 @@ def model_files(
     """Return a cell's weights as the files of a Hugging Face folder, which transformers reads too.
 
     ``settings`` are added to the config for transformers, and ``about`` under our own key. The
-    config comes last, so a folder that has a config has all the other files.
+    config comes last, so a folder that has a config has all the other files. The weights are read
+    only when the files are written, and must not change before that.
     """
     family: Family = T5S if isinstance(config, T5Config) else ENCODERS
     tensors = family.stored_tensors(config, weights)

@@ -215,8 +215,8 @@ def _remove_abandoned(parent: Path) -> None:
 
 
 def is_staged(path: Path) -> bool:
-    """Return whether ``path`` is a temporary file of this module, as a killed process leaves."""
-    return re.fullmatch(r"\..+\.[0-9a-f]{32}", path.name) is not None
+    """Return whether ``path`` is a temporary file, ours or safetensors', as a kill leaves."""
+    return re.fullmatch(r"\..+\.[0-9a-f]{32}|\.tmp[0-9A-Za-z]{6}", path.name) is not None
 
 
 @contextlib.contextmanager

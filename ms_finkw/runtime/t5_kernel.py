@@ -39,6 +39,8 @@ class T5Kernel:
             config.layer_norm_epsilon,
         )
         self.encoder_bias, self.decoder_bias = biases
+        self.memory: list[np.ndarray] = []  # of the sources, for each layer of the decoder
+        self.cache = np.empty(0, "f4")  # of the beams: [steps, layers, rows, 2, H, d]
         self.encoder, self.decoder = (
             in_parallel(lambda name: _packed_layer(weights, name), names)
             for names in (
@@ -48,7 +50,10 @@ class T5Kernel:
         )
 
     def encode(self, x: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        """Run the encoder on packed embeddings. ``tokens`` are as for a ``LayerKernel``."""
+        """Run the encoder on packed embeddings. ``tokens`` are as for a ``LayerKernel``.
+
+        The result is only the number of sources, as an operator must return something.
+        """
         lengths = np.bincount(tokens[:, 0].astype(int))[1:]
         x = x[: lengths.sum()].copy()
         qkv = empty((len(x), 3 * self.heads * self.size))
@@ -75,14 +80,18 @@ class T5Kernel:
         return np.array([len(lengths)], "f4")
 
     def decode(self, x: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """Run the decoder on each beam's last token. ``parents`` count from 1."""
+        """Run the decoder on each beam's last token.
+
+        ``parents`` are the beams that they follow, from 1. Spare rows have 0.
+        """
         x, parents = x.copy(), parents[parents > 0].astype(int) - 1
         if not self.steps:
             self.cache = np.empty(
                 (1, len(self.decoder), len(parents), 2, self.heads, self.size), "f4"
             )
         if self.steps == len(self.cache):
-            self.cache = np.concatenate([self.cache, np.empty_like(self.cache)])
+            full, self.cache = self.cache, np.empty((2 * self.steps, *self.cache.shape[1:]), "f4")
+            self.cache[: self.steps] = full
         moved = np.flatnonzero(parents != np.arange(len(parents)))
         self.cache[: self.steps, :, moved] = self.cache[: self.steps, :, parents[moved]]
         self.steps += 1
@@ -92,6 +101,10 @@ class T5Kernel:
         shares = [slice(n, min(n + size, sources)) for n in range(0, sources, size)]
         in_parallel(lambda share: self._step(x, share, beams), shares)
         return x
+
+    def forget(self) -> None:
+        """Free the keys and values of the last batch."""
+        self.memory, self.cache = [], np.empty(0, "f4")
 
     def _step(self, states: np.ndarray, sources: slice, beams: int) -> None:
         """Take the beams of some sources through all the layers, in place."""

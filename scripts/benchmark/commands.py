@@ -1,5 +1,6 @@
 """Time whole commands, start-up included, for each of several checkouts in turn.
 
+python scripts/download_data.py data
 git worktree add ../released 98bfe64
 python -m scripts.benchmark.commands data . ../released [--only JOB]
 """

@@ -118,7 +118,8 @@ def _products_alone(precision: str) -> Job:
     packed = onednn.pack(np.ones((768, 3072), "f4"), dtype)
 
     def multiply(rows: slice) -> None:
-        x = np.zeros((rows.stop - rows.start, 768), "u1" if precision == "int8" else dtype)
+        x = np.ones((rows.stop - rows.start, 768), "f4")
+        x = kernels.converted(x, "u1" if precision == "int8" else dtype)
         out = onednn.empty((len(x), 3072))
         for _ in range(3 * 12):
             onednn.matmul(x, packed, out)

@@ -13,6 +13,7 @@ from ms_finkw.checkpoints.formats import write_safetensors
 from ms_finkw.common.outputs import (
     as_csv,
     check_writable,
+    is_staged,
     staged_folder,
     write_files,
     write_results,
@@ -85,3 +86,7 @@ def test_a_file_that_a_library_writes_has_the_usual_permissions(tmp_path):
     weights = [("weight", np.ones(3))]
     write_files(tmp_path, {"text": "", "model": lambda path: write_safetensors(path, weights)})
     assert (tmp_path / "model").stat().st_mode == (tmp_path / "text").stat().st_mode
+
+
+def test_the_file_that_a_killed_safetensors_leaves_is_known_as_ours():
+    assert is_staged(Path(".tmp0gDinQ")) and not is_staged(Path(".tmp"))

@@ -105,7 +105,7 @@ def test_the_relative_terms_match_a_table_for_each_pair(length, reach):
     table, x = random.random((2 * reach + 1, 4), "f4"), random.random((2, 3, length, 4), "f4")
     by_pair = table[np.clip(places - places[:, None], -reach, reach) + reach]
     relative = kernels.RelativeTable(table, length, np.dtype("f4"))
-    relative.write_products(x, products := np.zeros((2, 3, length, length), "f4"))
+    relative.write_products(x, products := np.full((2, 3, length, length), np.nan, "f4"))
     np.testing.assert_allclose(products, np.einsum("bhid,ijd->bhij", x, by_pair), rtol=1e-5)
     mixed = relative.sum_by_distance(products) @ relative.rows
     np.testing.assert_allclose(mixed, np.einsum("bhij,ijd->bhid", products, by_pair), rtol=1e-4)

@@ -107,6 +107,7 @@ def _answers(
         prompts = list(map(task.prompt, rows))
         t5 = load_t5(folder, device=device, precision=precision)
         written = t5.generate(prompts, task.max_tokens, beams, length)
+        t5.release()  # as the next task has a model of its own
         return list(map(task.answered, rows, written))
     questions = [list(map(LabelledText, task.questions(row))) for row in rows]
     classifier = TextClassifier(folder, choose_hardware(device, precision))

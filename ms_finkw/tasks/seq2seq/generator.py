@@ -17,6 +17,7 @@ from ms_finkw.common.settings import as_texts, check_types
 from ms_finkw.models.config import MAX_TRAINING_TOKENS
 from ms_finkw.runtime.batching import TOKENS_PER_BATCH, Signature, pad
 from ms_finkw.runtime.device import Hardware, choose_hardware, has_kernels, precisions, use_device
+from ms_finkw.runtime.t5_kernel import T5Kernel
 
 if TYPE_CHECKING:
     from ms_finkw.runtime.graph import Graph
@@ -39,6 +40,7 @@ class TextGenerator:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self.checkpoint, self.config = checkpoint, checkpoint.config
         self.hardware = hardware
+        self._kernel: T5Kernel | None = None
         self._one_batch = threading.Lock()  # the CPU's kernel holds the caches of a single batch
 
     def generate(
@@ -57,6 +59,8 @@ class TextGenerator:
             max_length: The most tokens of a prompt. The rest is not read.
         """
         check_types(self.generate, max_tokens=max_tokens, beams=beams, max_length=max_length)
+        if max_length < 2:
+            raise InputError("max_length must be at least 2, as one token marks a prompt's end")
         tokenizer, texts = self.checkpoint.tokenizer, as_texts("texts", texts)
         sources = [tokenizer.framed(tokenizer.ids(text), max_length) for text in texts]
         return list(map(tokenizer.text, self.generate_ids(sources, max_tokens, beams)))
@@ -75,14 +79,23 @@ class TextGenerator:
             raise InputError(f"a prompt may have {MAX_PROMPT_TOKENS} tokens; lower max_length")
         size = max(4 * TOKENS_PER_BATCH[self.hardware.device] // (longest + beams * max_tokens), 1)
         if has_kernels(self.hardware):
-            size = min(size, BEAMS_PER_BATCH // beams, MAX_PROMPT_TOKENS // longest)
+            size = min(size, BEAMS_PER_BATCH // beams, MAX_PROMPT_TOKENS // max(longest, 1))
         outputs: dict[int, list[int]] = {}
         for first in track(range(0, len(order), size), "generating"):
             batch = order[first : first + size]
             with self._one_batch:
                 step = self._start_decoding([sources[n] for n in batch], beams)
                 outputs.update(zip(batch, search(step, len(batch), *limits), strict=True))
+                if self._kernel:
+                    self._kernel.forget()
         return [outputs[n] for n in range(len(sources))]
+
+    def release(self) -> None:
+        """Free the weights, which MindSpore would keep. The model cannot be used afterwards."""
+        for graph in self._graphs:
+            graph.release()
+        if self._kernel:
+            self._kernel.encoder = self._kernel.decoder = []
 
     def _start_decoding(self, sources: Sequence[Sequence[int]], beams: int) -> DecodeStep:
         """Encode the sources, and return a function that decodes one more token for each beam.
@@ -117,7 +130,7 @@ class TextGenerator:
         model, config = T5(self.config), self.config
         set_weights(model, self.checkpoint.weights())
         if has_kernels(self.hardware):
-            kernel = t5_kernel(model, config)
+            self._kernel = kernel = t5_kernel(model, config)
             return (
                 Graph(FusedEncoding(model, kernel, MAX_PROMPT_TOKENS), IDS, MASK),
                 Graph(FusedDecoding(model, kernel, BEAMS_PER_BATCH), IDS, PARENTS),

@@ -109,6 +109,8 @@ def test_threads_may_share_one_model(models):
 def test_a_prompt_over_the_limit_is_refused(models):
     with pytest.raises(InputError, match="may have 8192 tokens"):
         models[0].generate_ids([[5] * 8193], 4, 1)
+    with pytest.raises(InputError, match="at least 2"):
+        models[0].generate("股票", max_length=0)
 
 
 @pytest.mark.parametrize("causal", [False, True])
