@@ -93,7 +93,9 @@ def _resolve(name: str) -> tuple[Path, Path | None]:
         if not format_of(path):
             raise InputError(f"{name} is no file of weights; give the model's folder, unpacked")
         return path.parent, path
-    if not HUB_NAME.fullmatch(name) or format_of(path):
+    # The manual keeps models in ckpt, and a mistyped path there must not fetch a stranger's model.
+    is_local = path.parent == Path("ckpt") and path.parent.is_dir()
+    if is_local or not HUB_NAME.fullmatch(name) or format_of(path):
         raise InputError(f"{name}: no such model folder or file")
     return _download(name), None
 

@@ -45,6 +45,13 @@ def test_paths_that_are_no_model(tmp_path):
         locate(str(tmp_path / "absent"))
 
 
+def test_a_mistyped_path_in_ckpt_is_not_sought_on_the_hub(tmp_path, monkeypatch):
+    (tmp_path / "ckpt").mkdir()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="ckpt/scorrer: no such model folder"):
+        locate("ckpt/scorrer")
+
+
 def test_a_mirror_is_not_bypassed_by_xet(server, monkeypatch):
     monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
     monkeypatch.setattr(constants, "ENDPOINT", server.url)
