@@ -178,11 +178,13 @@ def print_comparison(result: dict[str, Any]) -> None:
                 f"{row[style]['precision']:.2f}",
                 "{:.1f} to {:.1f}".format(*row[style]["precision_interval"]),
                 *(f"{row[style][score]:.2f}" for score in ("recall", "f1")),
+                f"{row[style]['precision_at_85_recall']:.2f}" if "training" in row else "",
                 f"{row['training']['seconds'] / 60:.1f} min" if "training" in row else "",
             )
             for name, row in rows.items()
         ]
-        _print_table(("model", "precision", "95%", "recall", "F1", "training"), lines)
+        header = "model", "precision", "95%", "recall", "F1", "precision at 85% recall", "training"
+        _print_table(header, lines)
         print()
     for name, row in result["rows"].items():
         print(f"{name}: from {row['from']}, with {row['training']['how']}")

@@ -44,6 +44,14 @@ class Matches(NamedTuple):
         return float(low), float(high)
 
 
+def precision_at_recall(scores: np.ndarray, true: np.ndarray, recall: float) -> float:
+    """Return the precision at the highest threshold that finds this share of the true items."""
+    if not true.any():
+        return 0.0
+    threshold = -np.quantile(-scores[true], recall, method="inverted_cdf")
+    return Matches.of_flags(scores >= threshold, true).scores()["precision"]
+
+
 def macro_scores(true: np.ndarray, predicted: np.ndarray) -> Scores:
     """Return macro averages over the labels that occur, and the share of wholly right rows.
 

@@ -24,12 +24,13 @@ from ms_finkw.tasks.scorer.task import ScorerTask
 from ms_finkw.text.folding import fold
 from ms_finkw.text.whole_words import occurrences
 from ms_finkw.training.learner import Learner, Tensors
-from ms_finkw.training.metrics import Matches, in_percent
+from ms_finkw.training.metrics import Matches, in_percent, precision_at_recall
 from ms_finkw.training.runner import Runner, Task, TrainingContext
 from ms_finkw.training.settings import Resources, TrainingArguments
 from ms_finkw.training.splits import letters_and_digits
 
 RESULT = "comparison.json"
+RECALL = 0.85  # at which the precisions are compared too, as a threshold of 0.5 favours some rows
 STYLES = ("paper", "hard")
 DrawnPairs = list[tuple[KeywordedDocument, list[LabelledWord]]]
 
@@ -101,10 +102,7 @@ def compare(
         outcome = runner_for(name).run(task, folder)
         trained = load_scorer(folder, hardware=choose_hardware(resources.device, exact=True))
         assert isinstance(trained, PairScorer)
-        scores = {
-            style: _scores(_model_predictions(trained, drawn), drawn)
-            for style, drawn in tests.items()
-        }
+        scores = {style: _model_scores(trained, drawn) for style, drawn in tests.items()}
         rows[name] = {"from": model, "folder": str(folder), "training": outcome, **scores}
 
     result = {
@@ -138,13 +136,15 @@ def _test_documents(
     return list(unseen.values()) or split.held_out[:limit]
 
 
-def _model_predictions(scorer: PairScorer, drawn: DrawnPairs) -> np.ndarray:
-    """Return for each drawn word whether the scorer takes it for a keyword."""
+def _model_scores(scorer: PairScorer, drawn: DrawnPairs) -> dict[str, Any]:
+    """Return the scorer's scores at a probability of 0.5, and its precision at ``RECALL``."""
     pairs = []
     for document, labelled in drawn:
         maker = PairMaker(document.text, scorer.checkpoint.tokenizer, scorer.max_length)
         pairs += [maker(word, occurrences(word, fold(document.text))) for word, _ in labelled]
-    return scorer.probabilities(pairs, len(pairs)) > 0.5
+    probabilities = scorer.probabilities(pairs, len(pairs))
+    at_recall = 100 * precision_at_recall(probabilities, _truth(drawn), RECALL)
+    return _scores(probabilities > 0.5, drawn) | {"precision_at_85_recall": at_recall}
 
 
 def _rule_predictions(drawn: DrawnPairs) -> Sequence[bool]:
@@ -158,7 +158,11 @@ def _rule_predictions(drawn: DrawnPairs) -> Sequence[bool]:
 
 def _scores(predicted: Sequence[bool] | np.ndarray, drawn: DrawnPairs) -> dict[str, Any]:
     """Return precision, recall, F1 and the precision's confidence interval, in percent."""
-    true = np.array([pair.is_keyword for _, labelled in drawn for pair in labelled], bool)
+    true = _truth(drawn)
     matches = Matches.of_flags(np.array(predicted, bool), true)
     interval = [100 * bound for bound in matches.precision_interval()]
     return {"pairs": len(true), **in_percent(matches.scores()), "precision_interval": interval}
+
+
+def _truth(drawn: DrawnPairs) -> np.ndarray:
+    return np.array([pair.is_keyword for _, labelled in drawn for pair in labelled], bool)

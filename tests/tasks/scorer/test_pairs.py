@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_curve
 
 from ms_finkw.tasks.scorer.documents import KeywordedDocument, read_keyworded
 from ms_finkw.tasks.scorer.examples import draw_pairs, rule_says_keyword
-from ms_finkw.training.metrics import Matches, in_percent
+from ms_finkw.training.metrics import Matches, in_percent, precision_at_recall
 
 WORDS = st.sampled_from(["股票", "利率", "GDP", "gdp", "央行", "债券市场", "货币政策", "的", "，"])
 
@@ -51,3 +52,13 @@ def test_wilsons_interval():
 
     expected = proportion_confint(81, 263, method="wilson")
     assert Matches(81, 263, 100).precision_interval() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_precision_at_a_recall_lies_on_the_curve_of_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    true = random.random(60) < 0.5
+    scores = (true + random.normal(size=60)).round(1)  # with ties
+    precisions, recalls, _ = precision_recall_curve(true, scores)
+    expected = precisions[recalls >= 0.85][-1]
+    assert precision_at_recall(scores, true, 0.85) == pytest.approx(expected)
