@@ -86,10 +86,8 @@ class FusedDecoding(nn.Cell):
     def __init__(self, model: T5, kernel: T5Kernel, rows: int) -> None:
         super().__init__(auto_prefix=False)
         self.words, self.norm, self.head = model.words, model.decoder.norm, model.head
-        self.packing, self.layers = (
-            Packing(rows),
-            custom_operator(kernel.decode, (rows, model.width)),
-        )
+        self.packing = Packing(rows)
+        self.layers = custom_operator(kernel.decode, (rows, model.width))
 
     def construct(self, tokens: Tensor, parents: Tensor) -> Tensor:
         every = ops.ones_like(parents)

@@ -33,11 +33,8 @@ class T5Kernel:
 
     def __init__(self, config: Any, weights: Weights, biases: tuple[np.ndarray, ...]) -> None:
         """``biases`` are [H, distances] for each stack, with the distance 0 in the middle."""
-        self.heads, self.size, self.epsilon = (
-            config.num_heads,
-            config.d_kv,
-            config.layer_norm_epsilon,
-        )
+        self.heads, self.size = config.num_heads, config.d_kv
+        self.epsilon = config.layer_norm_epsilon
         self.encoder_bias, self.decoder_bias = biases
         self.memory: list[np.ndarray] = []  # of the sources, for each layer of the decoder
         self.cache = np.empty(0, "f4")  # of the beams: [steps, layers, rows, 2, H, d]
@@ -86,9 +83,8 @@ class T5Kernel:
         """
         x, parents = x.copy(), parents[parents > 0].astype(int) - 1
         if not self.steps:
-            self.cache = np.empty(
-                (1, len(self.decoder), len(parents), 2, self.heads, self.size), "f4"
-            )
+            one_step = len(self.decoder), len(parents), 2, self.heads, self.size
+            self.cache = np.empty((1, *one_step), "f4")
         if self.steps == len(self.cache):
             full, self.cache = self.cache, np.empty((2 * self.steps, *self.cache.shape[1:]), "f4")
             self.cache[: self.steps] = full
